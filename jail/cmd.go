@@ -1,0 +1,168 @@
+package jail
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+// Errors of [Cmd.Start], to be tested with errors.Is.
+var (
+	ErrNotFound      = errors.New("program not found")
+	ErrNotExecutable = errors.New("program cannot be executed")
+	ErrDir           = errors.New("working folder cannot be entered")
+)
+
+// A Cmd is a program to run in a jail, together with every process that it
+// goes on to start: its tree. No process can leave its tree.
+//
+// A Cmd runs once. After Start, its methods may be called from several
+// goroutines at once.
+type Cmd struct {
+	// Args holds the program and its arguments. A program named without a
+	// folder is looked up inside the jail, on the command's PATH.
+	Args []string
+	// Dir is the working folder; by default the first of the workspace.
+	Dir string
+	// Env adds to the environment of the policy, and overrides it.
+	Env []string
+
+	// Stdin, Stdout and Stderr are as in os/exec: nil is the null device, an
+	// *os.File is handed to the program, and anything else is copied through
+	// a pipe. The program can do with a file whatever its descriptor allows.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// ExtraFiles become descriptors 3 and up. Not supported on Windows.
+	ExtraFiles []*os.File
+
+	jail     *Jail
+	process  process
+	progress *progress
+	copying  sync.WaitGroup
+}
+
+// An Exit is how a command's first process ended.
+type Exit struct {
+	// Code is the exit status, or 128+N after signal N.
+	Code int
+	// Limit is [Memory] or [Processes] if the command was stopped for passing
+	// that cap, and otherwise empty.
+	Limit Guarantee
+}
+
+// Usage is what the living processes of a tree use.
+type Usage struct {
+	Processes int
+	Memory    int64 // resident, in bytes
+	CPU       time.Duration
+}
+
+// A launch is a command as a backend takes it.
+type launch struct {
+	args, env []string
+	dir       string
+	files     []*os.File
+}
+
+// A process is a backend's hold on a running tree.
+type process interface {
+	signal(sig os.Signal) error
+	kill()
+	usage() Usage
+}
+
+// Command returns a command that will run the program in the jail.
+func (j *Jail) Command(program string, args ...string) *Cmd {
+	return &Cmd{Args: append([]string{program}, args...), jail: j}
+}
+
+// Start starts the command. Files given to it may be closed once it returns.
+func (c *Cmd) Start() error {
+	if c.progress != nil {
+		return errors.New("the command was already started")
+	}
+	if len(c.Args) == 0 {
+		return ErrNotFound
+	}
+	s, err := openStreams(c)
+	if err != nil {
+		return err
+	}
+	l := &launch{args: c.Args, env: c.Env, dir: c.Dir, files: s.theirs}
+	if l.dir == "" {
+		l.dir = c.jail.policy.Workspace[0]
+	}
+	c.progress = newProgress()
+	if c.process, err = c.jail.backend.start(l, c.progress); err != nil {
+		s.abandon()
+		return err
+	}
+	s.copy(&c.copying)
+	return nil
+}
+
+// Run starts the command and waits for its first process to end, or for ctx.
+// Then it kills what is left of the tree, and waits for the last output.
+func (c *Cmd) Run(ctx context.Context) (Exit, error) {
+	if err := c.Start(); err != nil {
+		return Exit{}, err
+	}
+	var cancelled error
+	select {
+	case <-c.Exited():
+	case <-ctx.Done():
+		cancelled = ctx.Err()
+	}
+	c.Kill()
+	exit, err := c.Wait()
+	return exit, errors.Join(cancelled, err)
+}
+
+// Exited returns a channel that is closed when the first process has ended.
+// Others may live on. If none does, Done is closed first.
+func (c *Cmd) Exited() <-chan struct{} { return c.progress.exited }
+
+// Done returns a channel that is closed when the whole tree is gone.
+func (c *Cmd) Done() <-chan struct{} { return c.progress.done }
+
+// Exit waits for the first process, and returns how it ended. Limit can still
+// be set later, until the tree is gone. An error means that the jail itself
+// failed and took the tree with it; the next command gets a new one.
+func (c *Cmd) Exit() (Exit, error) {
+	<-c.Exited()
+	return c.progress.result()
+}
+
+// Wait is like Exit, but waits for the whole tree and for the copying of its
+// output.
+func (c *Cmd) Wait() (Exit, error) {
+	<-c.Done()
+	c.copying.Wait()
+	return c.Exit()
+}
+
+// Signal sends a signal to every process of the tree. Processes can ignore it,
+// or dodge it; Kill is the way to be sure.
+func (c *Cmd) Signal(sig os.Signal) error { return c.process.signal(sig) }
+
+// Kill ends every process of the tree. Done tells when they are gone.
+func (c *Cmd) Kill() {
+	select {
+	case <-c.Done():
+	default:
+		c.process.kill()
+	}
+}
+
+// Usage returns what the tree uses now.
+func (c *Cmd) Usage() Usage { return c.process.usage() }
+
+// Notices returns, once each, the notices of this command and those that
+// belong to no one command. All that the first process caused are there by
+// the time Exited is closed.
+func (c *Cmd) Notices() []Notice {
+	return append(c.progress.takeNotices(), c.jail.backend.notices()...)
+}

@@ -1,0 +1,105 @@
+package jail
+
+import "path/filepath"
+
+// A Policy says what the commands of a jail may reach. Whatever it does not
+// name is out of reach. Every path is absolute.
+type Policy struct {
+	// Workspace lists the folders that commands work in. They must exist.
+	// Commands start in the first.
+	Workspace []string
+	// ReadOnly keeps commands from changing anything in Workspace.
+	ReadOnly bool
+
+	// Read and Write list more files and folders of the user's, which must
+	// exist. Secret and Protected apply in them as in Workspace.
+	Read, Write []string
+	// System lists what programs need in order to run: system folders and
+	// toolchains. They are readable and never searched for secret files. One
+	// that does not exist is passed over.
+	System []string
+	// Deny lists paths that stay out of reach although another field covers
+	// them, such as the credentials of a toolchain. A granted path beneath a
+	// denied one stays granted.
+	Deny []string
+
+	// Secret selects files that can be neither read nor written, unless their
+	// content is committed to git or they were installed in a dependency
+	// folder.
+	Secret Patterns
+	// Protected selects files and folders that can be read but not changed.
+	// The files that make git execute something are always protected, unless
+	// Protected.Except names them.
+	Protected Patterns
+	// ProtectedPaths lists more protected files, whatever their names.
+	ProtectedPaths []string
+
+	// Env is the environment of every command, as NAME=VALUE. Nothing is
+	// inherited. The jail sets HOME and TMPDIR to private folders unless Env
+	// has them.
+	Env []string
+	// Network is how far IP traffic reaches.
+	Network Network
+
+	// MaxMemory, in bytes, and MaxProcesses, which counts threads too, cap all
+	// commands together. Zero means no cap.
+	MaxMemory    int64
+	MaxProcesses int
+
+	// StateDir is where the jail keeps what outlives it: the private home
+	// folder, the identities of hidden files, and protected files that were
+	// moved aside. It is created if missing, and belongs to one workspace.
+	StateDir string
+
+	// Require lists the guarantees without which [New] fails.
+	Require []Guarantee
+	// Without lists mechanisms to leave out, to test or to troubleshoot.
+	Without []Mechanism
+	// LandlockABI, if not zero, is the newest Landlock ABI to use.
+	LandlockABI int
+}
+
+// Home returns the folder, as the host names it, that commands get as their
+// home folder. Commands can write anything there, links included.
+func (p *Policy) Home() string { return filepath.Join(p.StateDir, "home") }
+
+// Patterns selects files by glob, in any letter case. A glob without a slash
+// matches a name at any depth; one with a slash matches a path from the top of
+// a granted folder, where ** stands for any number of folders. A glob that
+// ends in a slash matches only folders, and whatever a matching folder holds
+// matches too.
+type Patterns struct {
+	// Match selects files and folders.
+	Match []string
+	// Except takes some out again.
+	Except []string
+}
+
+// Network is how far the IP traffic of commands reaches. No value opens the
+// unix sockets of the host.
+type Network int
+
+const (
+	// NetworkOff lets commands reach only each other, on loopback.
+	NetworkOff Network = iota
+	// NetworkOn lets commands reach whatever the host can.
+	NetworkOn
+)
+
+// A Mechanism is a feature of the operating system that a jail is built from.
+type Mechanism string
+
+// The mechanisms that [Policy.Without] can leave out. One that the platform
+// does not have is passed over.
+const (
+	Namespaces Mechanism = "namespaces"
+	Landlock   Mechanism = "landlock"
+	Cgroups    Mechanism = "cgroups"
+	PSEC       Mechanism = "psec"
+	// Broker is the seccomp listener that judges the calls Landlock cannot.
+	// Without it those calls are refused outright or reported as gaps.
+	Broker Mechanism = "broker"
+)
+
+// Mechanisms lists every [Mechanism].
+func Mechanisms() []Mechanism { return []Mechanism{Namespaces, Landlock, Cgroups, PSEC, Broker} }
