@@ -1,0 +1,27 @@
+package termjail
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/termjail/termjail/jail"
+)
+
+// A Shell is the program that runs commands.
+type Shell struct {
+	// Path is absolute.
+	Path string
+	// Name is the program's name without folder or extension, such as "bash".
+	Name string
+}
+
+// Command returns a command that runs script, however long, with no start-up
+// files and no banner. Its standard streams are left to the caller, who calls
+// release once [jail.Cmd.Start] has returned.
+func (s Shell) Command(j *jail.Jail, script string) (cmd *jail.Cmd, release func(), err error) {
+	if i := strings.IndexByte(script, 0); i >= 0 {
+		return nil, nil, fmt.Errorf("the command has a NUL byte at offset %d, which no shell can take; "+
+			"send such data on standard input, or make it with printf", i)
+	}
+	return s.command(j, script)
+}
