@@ -1,0 +1,88 @@
+package notes
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/termjail/termjail/jail"
+)
+
+// Refusal says why no command can run, how to mend that, and how to waive it.
+// It may span lines.
+func Refusal(err *jail.OpenError) string {
+	var fixes list
+	names := make([]string, len(err.Open))
+	for i, g := range err.Open {
+		names[i] = string(g)
+		fixes.add(strings.TrimSpace(err.Report.Guarantees[g].Fix))
+	}
+	text := "no command can run on this machine, because " + err.Error() + "."
+	for _, fix := range fixes {
+		text += "\nFix: " + fix
+	}
+	return text + "\nThe user can accept the risk by " + acceptOpen.with(names...) + "."
+}
+
+// TimedOut is the note for a command that outlived the user's timeout.
+func TimedOut(after time.Duration) string {
+	return killedAfter(after) + "The user can allow more time by " + timeout.raised() + "."
+}
+
+// HitCeiling is the note for a command that outlived the longest timeout that
+// a call may ask for.
+func HitCeiling(after time.Duration) string {
+	return killedAfter(after) + "No call may ask for more; the user can allow it by " + maxTimeout.raised() + "."
+}
+
+func killedAfter(d time.Duration) string {
+	return fmt.Sprintf("The command and all that it started were killed after the timeout of %g s. ", d.Seconds())
+}
+
+// OutputDropped is the note for a stream of which only the first bytes, and the
+// very end, were stored.
+func OutputDropped(stream string, stored int64) string {
+	return fmt.Sprintf("Only the first %s and the end of %s are stored. Redirect it to a file to keep it all, "+
+		"or the user can have more stored by %s.", Size(stored), stream, maxOutput.raised())
+}
+
+func (e *Explainer) limit(g jail.Guarantee) string {
+	switch g {
+	case jail.Memory:
+		return fmt.Sprintf("The jail stopped the command at the memory cap of %s, which all commands and the files "+
+			"in /tmp share. The user can allow more by %s.", Size(e.Policy.MaxMemory), maxMemory.raised())
+	case jail.Processes:
+		return fmt.Sprintf("The command reached the jail's cap of %d processes and threads, which all commands "+
+			"share. The user can allow more by %s.", e.Policy.MaxProcesses, maxProcesses.raised())
+	default:
+		return ""
+	}
+}
+
+func (e *Explainer) notice(n jail.Notice) string {
+	subject := Quote(n.Subject)
+	switch n.Kind {
+	case jail.MovedAside:
+		return fmt.Sprintf("The jail moved the new file %s to %s, because %s. %s",
+			subject, Quote(n.Detail), whyProtected, e.toUnprotect(n.Subject))
+	case jail.Reverted:
+		return fmt.Sprintf("The jail undid a change to %s, because %s. The changed version is at %s. %s",
+			subject, whyProtected, Quote(n.Detail), e.toUnprotect(n.Subject))
+	case jail.ConfigRefused:
+		return fmt.Sprintf("The jail kept these git settings out of %s, because they can execute code outside it: %s. %s",
+			subject, Quote(n.Detail), e.toUnprotect(n.Subject))
+	case jail.Hidden:
+		return fmt.Sprintf("%s counts as a secret file, so commands can neither read nor write it from now on. %s",
+			subject, e.toReveal(n.Subject))
+	case jail.NetworkBlocked:
+		return "The jail refused a connection to " + subject + ". " + e.toConnect()
+	case jail.SocketBlocked:
+		return socketNote(n.Subject)
+	case jail.WriteBlocked:
+		return e.Denied(n.Subject, true)
+	case jail.SignalBlocked:
+		return "The jail refused a signal to process " + subject + ", which is outside it. " + noSetting
+	default:
+		return ""
+	}
+}

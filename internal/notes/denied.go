@@ -1,0 +1,99 @@
+package notes
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/jail"
+)
+
+const (
+	whyProtected = "it is protected: something outside the jail would later execute or obey it"
+	noSetting    = "No setting allows that; ask the user to do it outside the jail."
+)
+
+// Denied says why the jail keeps commands from reading or writing an absolute
+// path, or returns "" if it does not.
+func (e *Explainer) Denied(path string, write bool) string {
+	name := Quote(path)
+	switch access := e.Access(path); {
+	case access == jail.AccessSecret:
+		return name + " is a secret file, which the jail lets commands neither read nor write. " + e.toReveal(path)
+	case access == jail.AccessDenied:
+		return "The jail keeps " + name + " out of reach, as it holds credentials or termjail's own state. " + noSetting
+	case access == jail.AccessNone && !write:
+		return name + " is outside the workspace, so the jail keeps it out of sight. " +
+			"The user can allow reading it by " + allowRead.with(path) + "."
+	case !write:
+		return ""
+	case access == jail.AccessProtected:
+		return fmt.Sprintf("The jail lets commands read %s but not change it, because %s. %s",
+			name, whyProtected, e.toUnprotect(path))
+	case access == jail.AccessRead && e.Policy.ReadOnly && below(e.Policy.Workspace, path) != "":
+		return "The jail refused a change to " + name + ", because the workspace is read-only. " +
+			"The user can allow it by " + readOnly.dropped() + "."
+	case access == jail.AccessNone, access == jail.AccessRead, access == jail.AccessSystem:
+		return name + " is outside the workspace, so the jail lets no command write there. " +
+			"The user can allow it by " + allowWrite.with(nearestExisting(path)) + "."
+	default:
+		return ""
+	}
+}
+
+func (e *Explainer) toReveal(path string) string {
+	return "The user can allow it by " + reveal.with(e.glob(path)) + "."
+}
+
+func (e *Explainer) toUnprotect(path string) string {
+	return "The user can allow it by " + unprotect.with(e.glob(path)) + "."
+}
+
+func (e *Explainer) toConnect() string {
+	if e.Policy.Network == jail.NetworkOn {
+		return noSetting
+	}
+	return "The network is off: commands reach only each other, on loopback. " +
+		"The user can allow it by " + network.with("on") + "."
+}
+
+func socketNote(path string) string {
+	return "The jail keeps commands from the unix socket " + Quote(path) +
+		", as the service behind it would act outside the jail. " + noSetting
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+
+// glob returns a pattern of [jail.Patterns] that matches path.
+func (e *Explainer) glob(path string) string {
+	rel := below(slices.Concat(e.Policy.Workspace, e.Policy.Read, e.Policy.Write), path)
+	if rel == "" || rel == "." {
+		rel = filepath.Base(path)
+	}
+	return globEscaper.Replace(filepath.ToSlash(rel))
+}
+
+// below returns path relative to the first of the folders that holds it, or "".
+func below(folders []string, path string) string {
+	for _, folder := range folders {
+		if rel, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(rel) {
+			return rel
+		}
+	}
+	return ""
+}
+
+// nearestExisting returns path, or else the closest folder above it that exists.
+func nearestExisting(path string) string {
+	for !exists(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

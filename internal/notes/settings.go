@@ -1,0 +1,90 @@
+package notes
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A setting is one of the user's that a note can point to.
+type setting string
+
+const (
+	allowRead    setting = "allow-read"
+	allowWrite   setting = "allow-write"
+	readOnly     setting = "read-only"
+	reveal       setting = "reveal"
+	unprotect    setting = "unprotect"
+	network      setting = "network"
+	passEnv      setting = "env"
+	maxMemory    setting = "max-memory"
+	maxProcesses setting = "max-processes"
+	timeout      setting = "timeout"
+	maxTimeout   setting = "max-timeout"
+	maxOutput    setting = "max-output-size"
+	acceptOpen   setting = "accept-open"
+)
+
+// The methods of setting are the only code that knows how a user changes one.
+
+// with words giving the setting these values, to follow "The user can … by".
+func (s setting) with(values ...string) string {
+	words := "starting termjail with --" + string(s)
+	for _, value := range values {
+		words += " " + Quote(value)
+	}
+	return words
+}
+
+// raised words giving the setting a higher value.
+func (s setting) raised() string { return "starting termjail with a higher --" + string(s) }
+
+// dropped words turning the setting off.
+func (s setting) dropped() string { return "starting termjail without --" + string(s) }
+
+// maxQuoted bounds, in bytes, what a command can put in a note.
+const maxQuoted = 512
+
+// Quote returns s as one word of a POSIX shell, on one line and with nothing
+// invisible in it. A command chose s, and the user may paste it.
+func Quote(s string) string {
+	if len(s) > maxQuoted {
+		s = strings.ToValidUTF8(s[:maxQuoted], "") + "…"
+	}
+	switch {
+	case s != "" && !strings.ContainsFunc(s, needsQuotes):
+		return s
+	case utf8.ValidString(s) && !strings.ContainsFunc(s, invisible):
+		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	}
+	// No quote is left inside, so a shell without $'…' still sees one word.
+	var b strings.Builder
+	for _, c := range []byte(s) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&b, `\%03o`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "$'" + b.String() + "'"
+}
+
+func needsQuotes(r rune) bool {
+	return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-+:,@", r)
+}
+
+func invisible(r rune) bool { return !strconv.IsPrint(r) }
+
+// Size words a number of bytes.
+func Size(n int64) string {
+	value, unit := float64(n), "bytes"
+	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if value < 1024 {
+			break
+		}
+		value, unit = value/1024, next
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + unit
+}
