@@ -1,0 +1,87 @@
+// Package guard keeps secret files hidden from the commands of a jail, and
+// protected files unchanged.
+//
+// It scans the granted folders once and then follows the file system's events.
+// Where it may mount, the kernel refuses access to what exists; whatever else a
+// command does to a protected file is undone as soon as it is seen.
+package guard
+
+import (
+	"os"
+
+	"github.com/termjail/termjail/jail/internal/pattern"
+)
+
+// A Root is a granted folder, or a single granted file.
+type Root struct {
+	// Path is real and absolute, and names the same file for commands.
+	Path     string
+	Writable bool
+	// Back is a handle on the same file. With [Config.Mounts] it leads through
+	// a second, writable, recursive bind mount that commands cannot reach, and
+	// that shares no mount events with the one at Path.
+	Back *os.File
+}
+
+// Config says what to guard. Its files must stay open until [Guard.Close].
+type Config struct {
+	// Roots may nest: the innermost owns a path.
+	Roots []Root
+	// Skip lists absolute paths that are never entered or watched.
+	Skip []string
+
+	Secret, Protected *pattern.Set
+	// ProtectedPaths lists more protected files, by absolute path.
+	ProtectedPaths []string
+	// Pinned lists absolute paths whose ancestors must not be renamed.
+	Pinned []string
+
+	// State is the guard's own persistent folder, which several guards may
+	// share. StatePath is its name on the host.
+	State     *os.File
+	StatePath string
+
+	// Mounts says that the process may mount in the commands' namespace.
+	Mounts bool
+	// Scratch is a tmpfs folder in that namespace, out of commands' reach.
+	Scratch *os.File
+	// Shared is the path of a folder that commands can read and write.
+	Shared string
+
+	// Notify is called for each event, and must not call the guard.
+	Notify func(Event)
+}
+
+// An Event is something that the guard did about a command's change.
+type Event struct {
+	Kind         Kind
+	Path, Detail string
+}
+
+// Kind tells events apart.
+type Kind int
+
+const (
+	// MovedAside: a protected file appeared at Path, and is now at Detail.
+	MovedAside Kind = iota + 1
+	// Reverted: Path was put back. The changed version, if any, is at Detail.
+	Reverted
+	// ConfigRefused: the git settings in Detail were kept out of Path.
+	ConfigRefused
+	// Hidden: a secret file appeared at Path, and is hidden from now on.
+	Hidden
+)
+
+// Status is how a path is guarded.
+type Status int
+
+const (
+	// Ordinary paths are not guarded.
+	Ordinary Status = iota
+	// Secret paths can be neither read nor written.
+	Secret
+	// Protected paths cannot be changed.
+	Protected
+	// Pinned folders cannot be renamed or removed.
+	Pinned
+)
