@@ -1,0 +1,140 @@
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An Output is what a finished program left.
+type Output struct {
+	Stdout, Stderr string
+	// Code is the exit status, or -1 after a signal.
+	Code int
+}
+
+func (o Output) String() string {
+	return fmt.Sprintf("exit status %d\nstdout: %s\nstderr: %s", o.Code, o.Stdout, o.Stderr)
+}
+
+// Flags returns the flags that name the workspace, choose the world's mode and
+// let commands run [Child], followed by extra.
+func (w *World) Flags(extra ...string) []string {
+	return slices.Concat([]string{"--workspace", w.Workspace, "--allow-read", filepath.Dir(ChildPath())}, w.modeFlags, extra)
+}
+
+// ModeFlags returns just the flags that choose the world's mode.
+func (w *World) ModeFlags() []string { return slices.Clone(w.modeFlags) }
+
+// Command prepares any program to run unconfined: as the world's user, with its
+// environment, in its workspace, and on Unix in a new session.
+func (w *World) Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = w.Workspace, slices.Clone(w.Env)
+	become(cmd, w.User)
+	return cmd
+}
+
+// Finish runs cmd to its end, and collects the streams that are not set.
+func (w *World) Finish(cmd *exec.Cmd) Output {
+	w.t.Helper()
+	var stdout, stderr strings.Builder
+	if cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &stderr
+	}
+	cmd.WaitDelay = Patience
+	must(w.t, cmd.Start())
+	limit := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
+	_ = cmd.Wait() // the outcome is read from ProcessState
+	output := Output{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+	if !limit.Stop() {
+		w.t.Fatalf("%q did not finish in %v: %v", cmd.Args, Patience, output)
+	}
+	return output
+}
+
+// Background starts cmd, and kills it when the test ends.
+func (w *World) Background(cmd *exec.Cmd) {
+	w.t.Helper()
+	must(w.t, cmd.Start())
+	w.t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+}
+
+// CLI runs termjail with exactly these arguments.
+func (w *World) CLI(args ...string) Output {
+	w.t.Helper()
+	return w.Finish(w.Command(w.Binary, args...))
+}
+
+// Run runs a shell script through `termjail run`, with the world's flags and more.
+func (w *World) Run(script string, flags ...string) Output {
+	w.t.Helper()
+	return w.CLI(slices.Concat([]string{"run"}, w.Flags(flags...), []string{"--"}, shell(script))...)
+}
+
+// Outside runs a shell script with no jail, as a control or to set a scene.
+func (w *World) Outside(script string) Output {
+	w.t.Helper()
+	args := shell(script)
+	return w.Finish(w.Command(args[0], args[1:]...))
+}
+
+// MustOutside is Outside for a script that has to succeed. It returns its stdout.
+func (w *World) MustOutside(script string) string {
+	w.t.Helper()
+	output := w.Outside(script)
+	if output.Code != 0 {
+		w.t.Fatalf("outside the jail, %s: %v", script, output)
+	}
+	return output.Stdout
+}
+
+// Need skips the test unless the programs are on the world's PATH.
+func (w *World) Need(programs ...string) {
+	w.t.Helper()
+	var path []string
+	for _, variable := range w.Env {
+		if value, found := strings.CutPrefix(variable, "PATH="); found {
+			path = filepath.SplitList(value)
+		}
+	}
+	for _, program := range programs {
+		if !slices.ContainsFunc(path, func(dir string) bool { return w.Exists(filepath.Join(dir, executable(program))) }) {
+			Lacks(w.t, program)
+		}
+	}
+}
+
+// A Report is what `doctor --json` and sandbox_info give.
+type Report struct {
+	Platform   string             `json:"platform"`
+	Workspace  []string           `json:"workspace"`
+	Guarantees map[string]Verdict `json:"guarantees"`
+	Missing    map[string]string  `json:"missing"`
+}
+
+// A Verdict is one guarantee of a [Report].
+type Verdict struct {
+	State string   `json:"state"`
+	By    string   `json:"by"`
+	Gaps  []string `json:"gaps"`
+	Fix   string   `json:"fix"`
+}
+
+// Doctor runs `doctor --json`, and returns its report and exit status.
+func (w *World) Doctor(flags ...string) (Report, int) {
+	w.t.Helper()
+	output := w.CLI(append([]string{"doctor", "--json"}, w.Flags(flags...)...)...)
+	var report Report
+	if err := json.Unmarshal([]byte(output.Stdout), &report); err != nil {
+		w.t.Fatalf("doctor --json: %v: %v", err, output)
+	}
+	return report, output.Code
+}

@@ -1,0 +1,112 @@
+package harness
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+	"testing"
+)
+
+// A Mode is a choice of the mechanisms that a jail is built from.
+type Mode struct {
+	Name                         string
+	Namespaces, Landlock, Broker bool
+	// ABI is the Landlock ABI in use. In a list of modes zero stands for the
+	// machine's; in a [World] it is filled in.
+	ABI int
+}
+
+// The modes of Linux, and Native for the other systems.
+var (
+	Full         = Mode{Name: "full", Namespaces: true, Landlock: true, Broker: true}
+	NoLandlock   = Mode{Name: "no-landlock", Namespaces: true, Broker: true}
+	NoNamespaces = Mode{Name: "no-namespaces", Landlock: true, Broker: true}
+	NoBroker     = Mode{Name: "no-broker", Landlock: true}
+	// Neither holds nothing, so termjail must refuse to run commands.
+	Neither = Mode{Name: "neither", Broker: true}
+	Native  = Mode{Name: "native"}
+)
+
+// Modes returns the main modes in which commands run.
+func Modes() []Mode {
+	if runtime.GOOS != "linux" {
+		return []Mode{Native}
+	}
+	return []Mode{Full, NoNamespaces, NoLandlock, NoBroker}
+}
+
+// AllModes adds to Modes every older Landlock ABI, with namespaces and without.
+// It is long: keep it for tests of what Landlock decides.
+func AllModes() []Mode {
+	modes := Modes()
+	for abi := 1; abi < Users()[0].machine().LandlockABI; abi++ {
+		modes = append(modes, Full.AtABI(abi), NoNamespaces.AtABI(abi))
+	}
+	return modes
+}
+
+// AtABI returns the mode as a kernel with that Landlock ABI has it.
+func (m Mode) AtABI(abi int) Mode {
+	m.Name, m.ABI = fmt.Sprintf("%s-abi%d", m.Name, abi), abi
+	return m
+}
+
+// Each runs test in a new world for every mode and user, as subtests named
+// MODE/USER that run side by side. A mode that the machine lacks is skipped.
+func Each(t *testing.T, modes []Mode, test func(t *testing.T, w *World)) {
+	t.Helper()
+	for _, mode := range modes {
+		for _, user := range Users() {
+			t.Run(mode.Name+"/"+user.Name, func(t *testing.T) {
+				t.Parallel()
+				test(t, NewAs(t, mode, user))
+			})
+		}
+	}
+}
+
+// best returns the mode that termjail should choose by itself.
+func (m Machine) best() Mode {
+	for _, mode := range Modes() {
+		if m.lacks(mode) == "" {
+			return mode
+		}
+	}
+	return Full
+}
+
+// lacks names a feature that the mode needs and the machine does not have.
+func (m Machine) lacks(mode Mode) string {
+	switch {
+	case mode != Native && runtime.GOOS != "linux":
+		return "linux"
+	case mode.Namespaces && !m.Namespaces:
+		return "namespaces"
+	case mode.Landlock && m.LandlockABI == 0:
+		return "landlock"
+	case mode.ABI > m.LandlockABI:
+		return fmt.Sprintf("landlock ABI %d", mode.ABI)
+	case mode.Landlock && mode.Broker && !mode.Namespaces && !m.Broker:
+		return "broker"
+	}
+	return ""
+}
+
+// flags returns what puts termjail in the mode. A mechanism that the machine
+// lacks is not named, so that termjail has to fall back by itself.
+func (m Machine) flags(mode Mode) []string {
+	var flags []string
+	if m.Namespaces && !mode.Namespaces {
+		flags = append(flags, "--without", "namespaces")
+	}
+	if m.LandlockABI > 0 && !mode.Landlock {
+		flags = append(flags, "--without", "landlock")
+	}
+	if m.Broker && !mode.Broker {
+		flags = append(flags, "--without", "broker")
+	}
+	if mode.ABI > 0 {
+		flags = append(flags, "--landlock-abi", strconv.Itoa(mode.ABI))
+	}
+	return flags
+}

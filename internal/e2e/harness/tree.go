@@ -1,0 +1,93 @@
+package harness
+
+import (
+	"crypto/rand"
+	"slices"
+	"testing"
+
+	"github.com/shirou/gopsutil/v3/process"
+)
+
+// A Tree is a set of child programs that can be told from all others on the
+// machine, whatever their parent, session or namespace, by a random argument.
+type Tree struct {
+	// Mark is that argument. A child program belongs if it comes last.
+	Mark string
+
+	t testing.TB
+}
+
+// NewTree returns an empty tree. Members that outlive the test are killed.
+func NewTree(t testing.TB) *Tree {
+	tree := &Tree{Mark: rand.Text(), t: t}
+	t.Cleanup(func() {
+		for _, member := range tree.members() {
+			_ = member.Kill()
+		}
+	})
+	return tree
+}
+
+// Sleep returns a command that adds one sleeping member.
+func (tr *Tree) Sleep() string { return Child("sleep", tr.Mark) }
+
+// Daemon returns a command that ends at once and leaves one member behind: an
+// orphan in a session of its own, which ignores polite signals and holds none
+// of the command's streams.
+func (tr *Tree) Daemon() string { return Child("detach", "stubborn", tr.Mark) }
+
+// Alive counts the members that are running, as seen from outside the jail.
+func (tr *Tree) Alive() int { return len(tr.members()) }
+
+// WaitAlive waits until at least n members are running.
+func (tr *Tree) WaitAlive(n int) {
+	tr.t.Helper()
+	Eventually(tr.t, "the processes have started", func() bool { return tr.Alive() >= n })
+}
+
+// WaitGone waits until no member is running.
+func (tr *Tree) WaitGone() {
+	tr.t.Helper()
+	Eventually(tr.t, "the processes are gone", func() bool { return tr.Alive() == 0 })
+}
+
+func (tr *Tree) members() []*process.Process {
+	tr.t.Helper()
+	return slices.DeleteFunc(processes(tr.t), func(p *process.Process) bool {
+		args, _ := p.CmdlineSlice() // one that has just ended has none
+		return len(args) < 3 || args[0] != ChildPath() || args[1] == "detach" || args[len(args)-1] != tr.Mark
+	})
+}
+
+// Descendants returns the ids of the processes below pid, parents first.
+func Descendants(t testing.TB, pid int) []int {
+	t.Helper()
+	children := map[int][]int{}
+	for _, p := range processes(t) {
+		if parent, err := p.Ppid(); err == nil {
+			children[int(parent)] = append(children[int(parent)], int(p.Pid))
+		}
+	}
+	found := children[pid]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return found
+}
+
+// Running reports whether the process exists and is not a zombie.
+func Running(pid int) bool {
+	args, _ := (&process.Process{Pid: int32(pid)}).CmdlineSlice()
+	return len(args) > 0
+}
+
+func processes(t testing.TB) []*process.Process {
+	t.Helper()
+	pids, err := process.Pids()
+	must(t, err)
+	all := make([]*process.Process, len(pids))
+	for i, pid := range pids {
+		all[i] = &process.Process{Pid: pid}
+	}
+	return all
+}

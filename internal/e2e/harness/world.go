@@ -1,0 +1,158 @@
+package harness
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// A World is a scratch corner of the machine, owned by one user and removed
+// when the test ends. Its methods fail the test when they cannot do their job.
+// They take paths that are absolute, or relative to the workspace.
+type World struct {
+	// Root holds the other folders.
+	Root string
+	// Workspace is Root/ws, and Out is Root/out, which no jail is given.
+	Workspace, Out string
+	// Home is HOME, with a .gitconfig that names a user. State is TERMJAIL_HOME.
+	Home, State string
+	// Env is the whole environment of what the world starts. Append to it.
+	Env []string
+	// Binary is the termjail that the world starts.
+	Binary string
+
+	Mode    Mode
+	User    User
+	Machine Machine
+
+	t         testing.TB
+	modeFlags []string
+}
+
+// New returns a world for the current user, in the best mode of the machine.
+func New(t testing.TB) *World {
+	t.Helper()
+	user := Users()[0]
+	return NewAs(t, user.machine().best(), user)
+}
+
+// NewAs returns a world for a mode and a user, or skips the test.
+func NewAs(t testing.TB, mode Mode, user User) *World {
+	t.Helper()
+	machine := user.machine()
+	if feature := machine.lacks(mode); feature != "" {
+		Lacks(t, feature)
+	}
+	root, err := os.MkdirTemp(base, "w")
+	must(t, err)
+	t.Cleanup(func() { removeAll(root) })
+	w := &World{
+		Root:      root,
+		Workspace: filepath.Join(root, "ws"),
+		Out:       filepath.Join(root, "out"),
+		Home:      filepath.Join(root, "home"),
+		State:     filepath.Join(root, "state"),
+		Binary:    Binary(t),
+		Mode:      mode,
+		User:      user,
+		Machine:   machine,
+		t:         t,
+		modeFlags: machine.flags(mode),
+	}
+	if mode.Landlock && mode.ABI == 0 {
+		w.Mode.ABI = machine.LandlockABI
+	}
+	w.Env = append(systemEnv(w.Home), "TERMJAIL_HOME="+w.State)
+	w.own(root)
+	for _, dir := range []string{w.Workspace, w.Out, w.State} {
+		w.Mkdir(dir)
+	}
+	w.Write(filepath.Join(w.Home, ".gitconfig"), "[user]\n\tname = Test\n\temail = test@example.com\n")
+	return w
+}
+
+// For returns the same world, reporting its failures to a subtest.
+func (w *World) For(t testing.TB) *World {
+	sub := *w
+	sub.t = t
+	return &sub
+}
+
+// Path makes a path absolute.
+func (w *World) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(w.Workspace, path)
+}
+
+func (w *World) own(path string) {
+	w.t.Helper()
+	if w.User.UID != os.Getuid() {
+		must(w.t, os.Lchown(path, w.User.UID, w.User.UID))
+	}
+}
+
+// Mkdir makes a folder and its parents, and returns its absolute path.
+func (w *World) Mkdir(path string) string {
+	w.t.Helper()
+	path = w.Path(path)
+	if !w.Exists(path) {
+		w.Mkdir(filepath.Dir(path))
+		must(w.t, os.Mkdir(path, 0o755))
+		w.own(path)
+	}
+	return path
+}
+
+// Write makes a file and its parents, and returns its absolute path.
+func (w *World) Write(path, content string) string {
+	w.t.Helper()
+	path = w.Path(path)
+	w.Mkdir(filepath.Dir(path))
+	must(w.t, os.WriteFile(path, []byte(content), 0o644))
+	w.own(path)
+	return path
+}
+
+// WriteProgram is Write for a file that can be executed.
+func (w *World) WriteProgram(path, content string) string {
+	w.t.Helper()
+	path = w.Write(path, content)
+	must(w.t, os.Chmod(path, 0o755))
+	return path
+}
+
+// Replace saves a file as editors do, by renaming a new one over it.
+func (w *World) Replace(path, content string) {
+	w.t.Helper()
+	must(w.t, os.Rename(w.Write(filepath.Join(w.Root, "replacement"), content), w.Path(path)))
+}
+
+// Symlink makes a link at path, and returns its absolute path.
+func (w *World) Symlink(target, path string) string {
+	w.t.Helper()
+	path = w.Path(path)
+	w.Mkdir(filepath.Dir(path))
+	must(w.t, os.Symlink(target, path))
+	w.own(path)
+	return path
+}
+
+// Read returns the content of a file, or "" if there is none.
+func (w *World) Read(path string) string {
+	w.t.Helper()
+	content, err := os.ReadFile(w.Path(path))
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(w.t, err)
+	}
+	return string(content)
+}
+
+// Exists reports whether anything is at path, be it a dangling link.
+func (w *World) Exists(path string) bool {
+	_, err := os.Lstat(w.Path(path))
+	return err == nil
+}

@@ -1,0 +1,124 @@
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Version is the newest protocol version that begins with a handshake.
+const Version = "2025-11-25"
+
+// A Message is one line of the server's stdout.
+type Message struct {
+	// JSONRPC is empty if the line is not a JSON-RPC message.
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  string          `json:"method"`
+	Params  json.RawMessage `json:"params"`
+	Result  json.RawMessage `json:"result"`
+	Error   *Error          `json:"error"`
+	// Line is the line as it came.
+	Line []byte `json:"-"`
+}
+
+func parse(line []byte) Message {
+	m := Message{Line: line}
+	if json.Unmarshal(line, &m) != nil {
+		return Message{Line: line}
+	}
+	return m
+}
+
+// An Error is a JSON-RPC error.
+type Error struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("JSON-RPC error %d: %s", e.Code, e.Message) }
+
+type request struct {
+	JSONRPC string `json:"jsonrpc"`
+	ID      int    `json:"id,omitempty"`
+	Method  string `json:"method"`
+	Params  any    `json:"params,omitempty"`
+}
+
+type cancellation struct {
+	RequestID int `json:"requestId"`
+}
+
+// An Implementation names a client or a server.
+type Implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// A Greeting is the result of initialize.
+type Greeting struct {
+	ProtocolVersion string          `json:"protocolVersion"`
+	ServerInfo      Implementation  `json:"serverInfo"`
+	Instructions    string          `json:"instructions"`
+	Capabilities    json.RawMessage `json:"capabilities"`
+}
+
+// Initialize makes the handshake, asking for the given protocol version.
+func (c *Client) Initialize(ctx context.Context, version string) (Greeting, error) {
+	var greeting Greeting
+	call, err := c.Request("initialize", struct {
+		ProtocolVersion string         `json:"protocolVersion"`
+		Capabilities    struct{}       `json:"capabilities"`
+		ClientInfo      Implementation `json:"clientInfo"`
+	}{ProtocolVersion: version, ClientInfo: Implementation{Name: "mcpclient", Version: "1"}})
+	if err != nil {
+		return greeting, err
+	}
+	if err := call.Decode(ctx, &greeting); err != nil {
+		return greeting, err
+	}
+	return greeting, c.Notify("notifications/initialized", nil)
+}
+
+// A ToolCall holds the parameters of tools/call.
+type ToolCall struct {
+	Name      string `json:"name"`
+	Arguments any    `json:"arguments,omitempty"`
+	Meta      Meta   `json:"_meta,omitzero"`
+}
+
+// Meta is what a request says about itself.
+type Meta struct {
+	// ProgressToken asks for progress notifications.
+	ProgressToken string `json:"progressToken,omitempty"`
+}
+
+// A ToolResult is the result of tools/call.
+type ToolResult struct {
+	Content []struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	} `json:"content"`
+	StructuredContent json.RawMessage `json:"structuredContent"`
+	IsError           bool            `json:"isError"`
+}
+
+// Text joins the text parts of the result.
+func (r ToolResult) Text() string {
+	parts := make([]string, len(r.Content))
+	for i, part := range r.Content {
+		parts[i] = part.Text
+	}
+	return strings.Join(parts, "\n")
+}
+
+// CallTool calls a tool and waits for its result.
+func (c *Client) CallTool(ctx context.Context, name string, arguments any) (ToolResult, error) {
+	var result ToolResult
+	call, err := c.Request("tools/call", ToolCall{Name: name, Arguments: arguments})
+	if err == nil {
+		err = call.Decode(ctx, &result)
+	}
+	return result, err
+}
