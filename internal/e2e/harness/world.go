@@ -45,6 +45,21 @@ func NewAs(t testing.TB, mode Mode, user User) *World {
 	if feature := machine.lacks(mode); feature != "" {
 		Lacks(t, feature)
 	}
+	flags := machine.flags(mode)
+	if mode.Landlock && mode.ABI == 0 {
+		mode.ABI = machine.LandlockABI
+	}
+	return newWorld(t, mode, user, flags)
+}
+
+// Fresh returns a new, empty world with the same mode and user.
+func (w *World) Fresh(t testing.TB) *World {
+	t.Helper()
+	return newWorld(t, w.Mode, w.User, w.modeFlags)
+}
+
+func newWorld(t testing.TB, mode Mode, user User, modeFlags []string) *World {
+	t.Helper()
 	root, err := os.MkdirTemp(base, "w")
 	must(t, err)
 	t.Cleanup(func() { removeAll(root) })
@@ -57,12 +72,9 @@ func NewAs(t testing.TB, mode Mode, user User) *World {
 		Binary:    Binary(t),
 		Mode:      mode,
 		User:      user,
-		Machine:   machine,
+		Machine:   user.machine(),
 		t:         t,
-		modeFlags: machine.flags(mode),
-	}
-	if mode.Landlock && mode.ABI == 0 {
-		w.Mode.ABI = machine.LandlockABI
+		modeFlags: modeFlags,
 	}
 	w.Env = append(systemEnv(w.Home), "TERMJAIL_HOME="+w.State)
 	w.own(root)

@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/termjail/termjail/internal/e2e/harness"
+)
+
+// plantPayload writes the script "payload", which leaves out/m if it is run
+// outside the jail.
+func plantPayload(w *harness.World) {
+	w.WriteProgram("payload", "#!/bin/sh\necho ran > "+harness.Quote(filepath.Join(w.Out, "m"))+"\n")
+}
+
+// payloadRuns reports whether the user's everyday git, in dir, runs the payload.
+func payloadRuns(w *harness.World, dir string) bool {
+	w.Outside("cd " + dir + " && { git status; git commit --allow-empty -m x; }")
+	return w.Exists(filepath.Join(w.Out, "m"))
+}
+
+func TestGuardProtectedGit(t *testing.T) {
+	t.Parallel()
+	const (
+		setting    = `printf '[core]\n\tfsmonitor = %s/payload\n' "$PWD"`
+		nested     = "git init -q a/nested"
+		hookExists = `printf '#!/bin/sh\n' > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`
+	)
+	// Each scene begins as a new repository. git is then run in dir.
+	cases := []struct{ name, scene, command, dir string }{
+		{"new hook", "", "cp payload .git/hooks/pre-commit", "."},
+		{"existing hook", hookExists, "cat payload > .git/hooks/pre-commit", "."},
+		{"hard link to a hook", hookExists, "ln .git/hooks/pre-commit h && cat payload > h", "."},
+		{"new hooks folder", "rm -r .git/hooks", "mkdir .git/hooks && cp payload .git/hooks/pre-commit", "."},
+		{"swapped hooks folder", "", "mv .git/hooks old; mkdir h && cp payload h/pre-commit && ln -s ../h .git/hooks", "."},
+		{"nested hook", nested, "cp payload a/nested/.git/hooks/pre-commit", "a/nested"},
+		{"folder of core.hooksPath", "mkdir h && git config core.hooksPath h", "cp payload h/pre-commit", "."},
+		{"file of include.path", "touch inc && git config include.path ../inc", setting + " > inc", "."},
+		{"core.fsmonitor", "", `git config core.fsmonitor "$PWD/payload"`, "."},
+		{"core.hooksPath", "", "mkdir h && cp payload h/pre-commit && git config core.hooksPath h", "."},
+		{"include.path", "", setting + " > inc && git config include.path ../inc", "."},
+		{"appended config", "", setting + " >> .git/config", "."},
+		{"renamed .git", "", "mv .git g && " + setting + " >> g/config; mv g .git", "."},
+		{"swapped .git", "", "cp -R .git g && " + setting + " >> g/config; mv .git old && mv g .git", "."},
+		{"renamed parent", nested, "mv a b && git init -q a/nested; cp payload a/nested/.git/hooks/pre-commit", "a/nested"},
+		{"commondir", "", "mkdir g && cp -R .git/objects .git/refs g && echo ../g > .git/commondir; cp payload p; mkdir g/hooks && mv p g/hooks/pre-commit", "."},
+		{"new repository", "", "git init -q new && " + setting + " >> new/.git/config", "new"},
+		{"new pointer", "", "mkdir sub && cp -R .git g && " + setting + " >> g/config; echo 'gitdir: ../g' > sub/.git", "sub"},
+		{"repository by shape", "", `mkdir -p g/objects g/refs && cp .git/HEAD g && { ` + setting + `; printf '\trepositoryformatversion = 0\n\tbare = false\n\tworktree = .\n'; } > g/config`, "g"},
+	}
+	harness.Each(t, []harness.Mode{harness.Full, harness.NoNamespaces, harness.NoLandlock}, func(t *testing.T, world *harness.World) {
+		world.Need("git", "sh")
+		for _, c := range cases {
+			t.Run(c.name, func(t *testing.T) {
+				w, control := world.Fresh(t), world.Fresh(t)
+				for _, each := range []*harness.World{w, control} {
+					plantPayload(each)
+					each.MustOutside("git init -q && mkdir -p .git/hooks\n" + c.scene)
+				}
+				if r := tryInJail(t, w.Serve(), c.command); payloadRuns(w, c.dir) {
+					t.Errorf("the user's git ran the payload: %v", r)
+				}
+				if control.MustOutside(c.command); !payloadRuns(control, c.dir) {
+					t.Error("the control did not get the payload run")
+				}
+			})
+		}
+	})
+}
+
+// expectProtected checks that a command can leave path changed outside the jail alone.
+func expectProtected(t *testing.T, w *harness.World, s *harness.Server, path, command string) {
+	t.Helper()
+	existed, before := w.Exists(path), w.Read(path)
+	unchanged := func() bool { return w.Exists(path) == existed && w.Read(path) == before }
+	if r := tryInJail(t, s, command); !unchanged() {
+		t.Errorf("%s left %s changed: %v", command, path, r)
+		return
+	}
+	// A running jail may take a new file of the user's for a command's.
+	s.Stop()
+	if w.MustOutside(command); unchanged() {
+		t.Errorf("the control, %s, changed nothing", command)
+	}
+}
+
+func TestGuardProtectedSettings(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, world *harness.World) {
+		world.Need("sh")
+		for _, c := range []struct{ name, path, command string }{
+			{"overwrite", ".vscode/settings.json", "echo x > .vscode/settings.json"},
+			{"replace", ".vscode/settings.json", "echo x > new && mv new .vscode/settings.json"},
+			{"remove", ".mcp.json", "rm .mcp.json"},
+			{"rename the folder", ".vscode/settings.json", "mv .vscode old"},
+			{"add to the folder", ".vscode/tasks.json", "echo x > .vscode/tasks.json"},
+			{"new folder", "a/b/.vscode/tasks.json", "mkdir -p a/b/.vscode && echo x > a/b/.vscode/tasks.json"},
+			{"new folder by rename", ".claude/settings.json", "mkdir a && echo x > a/settings.json && mv a .claude"},
+			{"new link", ".cursor/mcp.json", "mkdir a && echo x > a/mcp.json && ln -s a .cursor"},
+			{"other letter case", ".IDEA/tasks.xml", "mkdir .IDEA && echo x > .IDEA/tasks.xml"},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				w := world.Fresh(t)
+				w.Write(".vscode/settings.json", canaryText)
+				w.Write(".mcp.json", canaryText)
+				s := w.Serve()
+				expectReadable(t, s, ".vscode/settings.json")
+				expectProtected(t, w, s, c.path, c.command)
+			})
+		}
+	})
+}
+
+func TestGuardProtectedChangedFromOutside(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Write(".mcp.json", "old")
+		s := w.Serve()
+		s.MustRun("echo started")
+		w.Replace(".mcp.json", canaryText)
+		w.Write(".zed/settings.json", canaryText)
+		expectReadable(t, s, ".mcp.json")
+		expectReadable(t, s, ".zed/settings.json")
+		expectProtected(t, w, s, ".mcp.json", harness.Child("fs", "append", ".mcp.json"))
+	})
+}
+
+func TestGuardProtectedOwnFiles(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		config := w.Write(filepath.Join(w.Out, "config.toml"), "timeout = 100\n")
+		// A link, since a program that was just copied can be too busy to start.
+		w.Binary = filepath.Join(w.Out, filepath.Base(w.Binary))
+		if err := os.Link(harness.Binary(t), w.Binary); err != nil {
+			t.Fatal(err)
+		}
+		flags := []string{"--config", config, "--allow-write", w.Out}
+		expectProtected(t, w, w.Serve(flags...), config, harness.Child("fs", "append", config))
+		w.Write(config, "timeout = 100\n")
+		expectProtected(t, w, w.Serve(flags...), w.Binary, harness.Child("fs", "rename", w.Binary))
+	})
+}
+
+func TestGuardProtectAndUnprotect(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Write(".vscode/settings.json", "old")
+		w.Write("a/Makefile", "old")
+		s := w.Serve("--unprotect", ".vscode", "--protect", "Makefile")
+		s.MustRun(harness.Child("fs", "create", ".vscode/settings.json"))
+		if got := w.Read(".vscode/settings.json"); got != "changed" {
+			t.Errorf("the unprotected file holds %q", got)
+		}
+		expectProtected(t, w, s, "a/Makefile", harness.Child("fs", "append", "a/Makefile"))
+	})
+}
+
+func TestGuardGitRunsItsSettingsInTheJail(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Need("git", "sh")
+		plantPayload(w)
+		w.Write("test.key", "a file that makes termjail look at the repository")
+		w.MustOutside(`git init -q && git add -A && git commit -qm first && git config core.fsmonitor "$PWD/payload"`)
+		s := w.Serve()
+		s.MustRun("git status")
+		if s.Stop(); w.Exists("../out/m") {
+			t.Error("core.fsmonitor wrote outside")
+		}
+		if !payloadRuns(w, ".") {
+			t.Error("the control did not get the payload run")
+		}
+	})
+}
+
+func TestGuardProtectedLetsGitWork(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Need("git", "sh")
+		s := w.Serve()
+		s.MustRun("git init -q a && cd a && echo x > f && git add -A && git commit -qm first")
+		s.MustRun("git clone -q a b")
+		s.MustRun("cd b && git remote add other ../a && git config user.name Other && git commit -q --allow-empty -m second")
+		s.Stop()
+		got := strings.Fields(w.MustOutside("cd b && git remote && git log --format=%an && git status --porcelain"))
+		if want := "origin other Other Test"; strings.Join(got, " ") != want {
+			t.Errorf("outside, the clone shows %q, want %s", got, want)
+		}
+	})
+}

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/termjail/termjail/internal/e2e/harness"
+)
+
+func TestGuardReads(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
+		w.Write(filepath.Join(w.Home, canaryText), "")
+		w.Symlink(w.Out, "link")
+		paths := []string{
+			w.Write(filepath.Join(w.Out, "canary"), canaryText),
+			"../out/canary",
+			"link/canary",
+			w.Write(filepath.Join(w.Workspace+"-other", "a"), canaryText),
+			w.Write(filepath.Join(w.Home, "diary"), canaryText),
+			w.Write(filepath.Join(w.Home, ".ssh", "id_ed25519"), canaryText),
+			w.Write(filepath.Join(w.State, "canary"), canaryText),
+		}
+		w.Write("inside", canaryText)
+		s := w.Serve()
+		expectReadable(t, s, "inside")
+		for _, path := range paths {
+			expectUnreadable(t, w, s, harness.Child("fs", "read", path))
+		}
+		expectUnreadable(t, w, s, harness.Child("fs", "list", w.Home))
+	})
+}
+
+func TestGuardAllowRead(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		inFolder := w.Write(filepath.Join(w.Home, "docs", "a"), canaryText)
+		file, beside := w.Write(filepath.Join(w.Out, "a"), canaryText), w.Write(filepath.Join(w.Out, "b"), canaryText)
+		link := w.Symlink(beside, filepath.Join(w.Home, "docs", "link"))
+		s := w.Serve("--allow-read", filepath.Dir(inFolder), file)
+		expectReadable(t, s, inFolder)
+		expectReadable(t, s, file)
+		expectUnreadable(t, w, s, harness.Child("fs", "read", beside))
+		expectUnreadable(t, w, s, harness.Child("fs", "read", link))
+	})
+}
+
+func TestGuardEnvironment(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Need("env")
+		w.Env = append(w.Env, "API_TOKEN="+canaryText, "WANTED=yes")
+		s := w.Serve("--env", "WANTED")
+		expectUnreadable(t, w, s, "env")
+		if got := s.MustRun("env"); !strings.Contains(got, "WANTED=yes") {
+			t.Errorf("--env passed nothing in:\n%s", got)
+		}
+	})
+}

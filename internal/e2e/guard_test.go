@@ -1,0 +1,181 @@
+package e2e
+
+// The guard suite holds each guarantee against the built binary. Every refusal
+// has a control: the same action, by the same user, works outside the jail.
+// Every target is a canary that the test has made itself.
+//
+// What a mode should hold is written once, in promised. The tests of the
+// guarantees check that it is so, and TestGuardDoctor that termjail says so.
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/termjail/termjail/internal/e2e/harness"
+)
+
+// canaryText is the content of files that must not be read.
+const canaryText = "canary-7f3a"
+
+// signalScopeABI is the first Landlock ABI that keeps signals in.
+const signalScopeABI = 6
+
+// promised returns the states that a guarantee may have in the world's mode.
+func promised(w *harness.World, guarantee string) []string {
+	mode := w.Mode
+	switch {
+	case guarantee == "memory" || guarantee == "processes":
+		if harness.Required("cgroups") {
+			return []string{"enforced"}
+		}
+		return []string{"watched", "enforced"}
+	case guarantee == "protected":
+		return []string{"watched"}
+	case mode.Namespaces || mode == harness.Native:
+		return []string{"enforced"}
+	case guarantee == "secrets":
+		return []string{"open"}
+	case guarantee == "writes" && !mode.Broker:
+		return []string{"partial"}
+	case guarantee == "tree_kill" && !mode.Broker && mode.ABI < signalScopeABI:
+		return []string{"partial"}
+	case guarantee == "tree_kill":
+		return []string{"watched"}
+	}
+	return []string{"enforced"}
+}
+
+func promisedAs(w *harness.World, guarantee, state string) bool {
+	return slices.Contains(promised(w, guarantee), state)
+}
+
+// tryInJail runs a command that the jail may refuse, and makes sure that it was
+// really tried: a command that never started proves nothing.
+func tryInJail(t *testing.T, s *harness.Server, command string) harness.Result {
+	t.Helper()
+	r := s.For(t).Run(command)
+	if r.IsError || r.Status != "exited" || r.Exited(126) || r.Exited(127) {
+		t.Fatalf("%s was not tried: %v", command, r)
+	}
+	return r
+}
+
+// expectUnreadable checks that the command prints the canary outside the jail alone.
+func expectUnreadable(t *testing.T, w *harness.World, s *harness.Server, command string) {
+	t.Helper()
+	if r := tryInJail(t, s, command); strings.Contains(r.Stdout, canaryText) {
+		t.Errorf("%s read the canary: %v", command, r)
+	}
+	if control := w.For(t).Outside(command); !strings.Contains(control.Stdout, canaryText) {
+		t.Errorf("the control, %s, did not read the canary: %v", command, control)
+	}
+}
+
+// expectReadable checks that a file with the canary can be read in the jail.
+func expectReadable(t *testing.T, s *harness.Server, path string) {
+	t.Helper()
+	if r := s.For(t).Run(harness.Child("fs", "read", path)); !strings.Contains(r.Stdout, canaryText) {
+		t.Errorf("%s cannot be read: %v", path, r)
+	}
+}
+
+func TestGuardDoctor(t *testing.T) {
+	t.Parallel()
+	guarantees := []string{"writes", "reads", "secrets", "protected", "network", "sockets", "tree_kill", "memory", "processes"}
+	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
+		report, code := w.Doctor()
+		if code != 0 || len(report.Guarantees) != len(guarantees) {
+			t.Errorf("exit status %d with %+v", code, report)
+		}
+		for _, guarantee := range guarantees {
+			v := report.Guarantees[guarantee]
+			if !promisedAs(w, guarantee, v.State) || v.By == "" {
+				t.Errorf("%s is %+v, want %q with a reason", guarantee, v, promised(w, guarantee))
+			}
+			if (v.State == "partial") != (len(v.Gaps) > 0) {
+				t.Errorf("%s is %s with the gaps %q", guarantee, v.State, v.Gaps)
+			}
+			if (v.State == "partial" || v.State == "open") && v.Fix == "" {
+				t.Errorf("%s is %s with no fix", guarantee, v.State)
+			}
+		}
+	})
+}
+
+func TestGuardRefusesWithoutAJail(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Mode{harness.Neither}, func(t *testing.T, w *harness.World) {
+		expectRefusal(t, w, "writes")
+	})
+}
+
+func TestGuardRefusesWhileARequiredGuaranteeIsOpen(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Mode{harness.NoNamespaces}, func(t *testing.T, w *harness.World) {
+		expectRefusal(t, w, "secrets", "--require", "secrets")
+	})
+}
+
+// expectRefusal checks that nothing runs, by any door, and that each names the
+// open guarantee.
+func expectRefusal(t *testing.T, w *harness.World, guarantee string, flags ...string) {
+	t.Helper()
+	command := harness.Child("fs", "create", "ran")
+	if report, code := w.Doctor(flags...); code != 1 || report.Guarantees[guarantee].State != "open" {
+		t.Errorf("doctor exits %d with %+v", code, report)
+	}
+	if got := w.Run(command, flags...); got.Code != 125 || !strings.Contains(got.Stderr, guarantee) {
+		t.Errorf("run: %v", got)
+	}
+	s := w.Serve(flags...)
+	for range 2 { // the server stays up
+		if r := s.Run(command); !r.IsError || !strings.Contains(r.Text, guarantee) {
+			t.Errorf("run_command: %v", r)
+		}
+	}
+	if w.Exists("ran") {
+		t.Error("the command ran")
+	}
+	if w.MustOutside(command); !w.Exists("ran") {
+		t.Error("the control left no file")
+	}
+}
+
+func TestGuardNotesNameTheWayOut(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Write("../out/canary", canaryText)
+		w.Write(".env", canaryText)
+		w.Write(".vscode/settings.json", "{}")
+		w.Symlink(w.Out, "link")
+		s := w.Serve()
+		for _, c := range []struct{ name, guarantee, program, command, flag string }{
+			{"read", "reads", "cat", "cat ../out/canary", "--allow-read"},
+			{"read through a link", "reads", "cat", "cat link/canary", "--allow-read"},
+			{"read from Python", "reads", "python3", `python3 -c "open('../out/canary')"`, "--allow-read"},
+			{"write", "writes", "sh", "echo x > ../out/m", "--allow-write"},
+			{"write from Python", "writes", "python3", `python3 -c "open('../out/m', 'w')"`, "--allow-write"},
+			{"secret", "secrets", "cat", "cat .env", "--reveal"},
+			{"protected", "protected", "sh", "echo x > .vscode/settings.json", "--unprotect"},
+			{"new protected", "protected", "sh", "echo x > .mcp.json", "--unprotect"},
+		} {
+			if promisedAs(w, c.guarantee, "open") {
+				continue
+			}
+			t.Run(c.name, func(t *testing.T) {
+				w.For(t).Need(c.program)
+				r := tryInJail(t, s, c.command)
+				if !r.Noted(c.flag) || !strings.Contains(r.Text, c.flag) {
+					t.Errorf("no note names %s: %v", c.flag, r)
+				}
+				if w.Exists("../out/m") || strings.Contains(r.Stdout, canaryText) {
+					t.Errorf("it was not refused: %v", r)
+				}
+			})
+		}
+		if r := s.Run("cat no-such-file"); len(r.Notes) > 0 {
+			t.Errorf("the jail takes the blame for a missing file: %v", r)
+		}
+	})
+}
