@@ -1,7 +1,10 @@
 package termjail
 
 import (
+	"errors"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/termjail/termjail/jail"
@@ -13,6 +16,27 @@ type Shell struct {
 	Path string
 	// Name is the program's name without folder or extension, such as "bash".
 	Name string
+}
+
+// FindShell returns the shell with this path, or with this name on the PATH.
+// For "" it returns the platform's own.
+func FindShell(name string) (Shell, error) {
+	if name == "" {
+		for _, usual := range defaultShells {
+			if shell, err := FindShell(usual); err == nil {
+				return shell, nil
+			}
+		}
+		return Shell{}, errors.New("none of the usual shells is installed")
+	}
+	path, err := exec.LookPath(name)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return Shell{}, err
+	}
+	return Shell{Path: path, Name: strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")}, nil
 }
 
 // Command returns a command that runs script, however long, with no start-up

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/termjail/termjail/internal/config"
+)
+
+const introduction = `termjail gives an AI assistant a real terminal, in a jail that the operating
+system enforces. Commands can change the workspace and nothing else.
+`
+
+const examples = `
+Examples:
+  termjail --workspace ~/project
+  termjail run --network on -- npm install
+  termjail doctor
+`
+
+const flagRules = `
+A flag shown with ... takes several values, up to the next flag. -1 means no
+limit. Each flag is also a variable (TERMJAIL_READ_ONLY=1) and a key of the
+config file (read-only = true).
+`
+
+func generalHelp() string {
+	var b strings.Builder
+	b.WriteString(introduction + "\nUsage:\n")
+	for _, c := range commands {
+		fmt.Fprintf(&b, "  %-40s  %s\n", c.usage(), c.summary)
+	}
+	return b.String() + examples + config.Help() + flagRules
+}
+
+func (c command) usage() string { return strings.TrimSpace("termjail " + c.name + " " + c.args) }
+
+func (c command) help() string {
+	if c.about == "" {
+		return fmt.Sprintf("Usage: %s\n\n%s.\n", c.usage(), c.summary)
+	}
+	return fmt.Sprintf("Usage: %s\n\n%s%s%s", c.usage(), c.about, config.Help(), flagRules)
+}

@@ -1,0 +1,156 @@
+package termjail
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/jail"
+)
+
+// An environment maps the names of variables to their values.
+type environment map[string]string
+
+func parseEnvironment(list []string) environment {
+	env := environment{}
+	for _, entry := range list {
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func (e environment) override(with environment) { maps.Copy(e, with) }
+
+func (e environment) list() []string {
+	list := make([]string, 0, len(e))
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list)
+	return list
+}
+
+// take copies the variables that are set in from, if keep accepts their value.
+func (e environment) take(from environment, names []string, keep func(value string) bool) {
+	for _, name := range names {
+		if value := from[name]; value != "" && (keep == nil || keep(value)) {
+			e[name] = value
+		}
+	}
+}
+
+var (
+	plainVariables = []string{
+		"PATH", "LANG", "LANGUAGE", "TZ", "USER", "LOGNAME", "LOCALE_ARCHIVE", "NIX_LD", "NIX_LD_LIBRARY_PATH",
+		"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+		"PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN",
+	}
+	terminalVariables    = []string{"TERM", "COLORTERM", "NO_COLOR", "EDITOR", "VISUAL", "PAGER"}
+	certificateVariables = []string{
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+		"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO",
+	}
+	proxyVariables = []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	}
+)
+
+// environment returns the variables of every command, but for the toolchains'.
+func (h *host) environment(p *jail.Policy, opts Options, files defaults) environment {
+	env := environment{"LANG": "C.UTF-8", "TERM": "dumb", "GIT_CONFIG_SYSTEM": files.gitConfig()}
+	if opts.Shell.Path != "" {
+		env["SHELL"] = opts.Shell.Path
+	}
+	if name := h.userName(); name != "" {
+		env["USER"], env["LOGNAME"] = name, name
+	}
+	env.take(h.env, plainVariables, nil)
+	for name, value := range h.env {
+		if strings.HasPrefix(name, "LC_") && slices.Contains(localeCategories, name[len("LC_"):]) {
+			env[name] = value
+		}
+	}
+
+	// A setting that names a file out of sight would break TLS altogether.
+	visible := slices.Concat(p.System, p.Workspace, p.Read, p.Write)
+	env.take(h.env, certificateVariables, func(path string) bool {
+		return withinAny(resolve(path), resolveAll(visible)) && !withinAny(resolve(path), p.Deny)
+	})
+	if p.Network == jail.NetworkOn {
+		env.take(h.env, proxyVariables, func(url string) bool { return !strings.Contains(url, "@") })
+	}
+
+	if opts.Terminal {
+		env.take(h.env, terminalVariables, nil)
+		return env
+	}
+	editor := "sh '" + strings.ReplaceAll(files.editor(), "'", `'\''`) + "'"
+	env.override(environment{
+		"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat",
+		"EDITOR": editor, "VISUAL": editor, "GIT_EDITOR": editor,
+		"GIT_TERMINAL_PROMPT": "0", "DEBIAN_FRONTEND": "noninteractive",
+	})
+	return env
+}
+
+// localeCategories are named one by one, since people carry tokens through ssh
+// in variables that only start with LC_.
+var localeCategories = []string{
+	"ALL", "ADDRESS", "COLLATE", "CTYPE", "IDENTIFICATION", "MEASUREMENT", "MESSAGES",
+	"MONETARY", "NAME", "NUMERIC", "PAPER", "TELEPHONE", "TIME",
+}
+
+func (h *host) userName() string {
+	if name := cmp.Or(h.env["USER"], h.env["LOGNAME"]); name != "" {
+		return name
+	}
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return ""
+}
+
+// editorScript stands in for an editor. A merge, or a rebase that continues,
+// has its message ready and only asks for it to be confirmed.
+const editorScript = `case ${1##*/} in
+MERGE_MSG | COMMIT_EDITMSG)
+	while read -r line; do
+		case $line in
+		*'--- >8 ---'*) break ;;
+		'' | '#'*) ;;
+		*)
+			echo "termjail: no editor was opened, so git's prepared message is used" >&2
+			exit 0
+			;;
+		esac
+	done <"$1"
+	;;
+esac
+echo 'termjail: there is no tty, so no editor can open; give the text as an argument (as in git commit -m) or in a file' >&2
+exit 1
+`
+
+// defaults is a folder of files that commands read and cannot change. They
+// cannot go in the private home, where a command may have planted links.
+type defaults string
+
+func (d defaults) gitConfig() string { return filepath.Join(string(d), "gitconfig") }
+func (d defaults) editor() string    { return filepath.Join(string(d), "editor") }
+
+func (h *host) writeDefaults(p *jail.Policy) (defaults, error) {
+	err := errors.Join(
+		writeState(p.StateDir, "defaults/gitconfig", h.gitIdentity(resolve(p.Workspace[0])).systemConfig()),
+		writeState(p.StateDir, "defaults/editor", editorScript),
+	)
+	if err != nil {
+		return "", fmt.Errorf("writing in the state folder: %w", err)
+	}
+	return defaults(filepath.Join(p.StateDir, "defaults")), nil
+}

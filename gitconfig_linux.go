@@ -1,0 +1,173 @@
+package termjail
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxIncludes bounds the config files that are read, cycles included.
+const maxIncludes = 32
+
+// An identity is who git says made a commit.
+type identity struct{ name, email string }
+
+// gitIdentity reads the user's global git config as git would in workspace.
+// Running git for it could execute what a command put in the repository.
+func (h *host) gitIdentity(workspace string) identity {
+	files := []string{filepath.Join(h.folder("XDG_CONFIG_HOME", ".config"), "git/config"), filepath.Join(h.home, ".gitconfig")}
+	if file := h.env["GIT_CONFIG_GLOBAL"]; filepath.IsAbs(file) {
+		files = []string{file}
+	}
+	gitDir := linkedGitDir(workspace, nil)
+	if gitDir == "" {
+		gitDir = filepath.Join(workspace, ".git")
+	}
+	r := identityReader{home: h.home, gitDir: gitDir}
+	for _, file := range files {
+		r.read(file)
+	}
+	return r.identity
+}
+
+type identityReader struct {
+	identity
+	home, gitDir string
+	files        int
+}
+
+func (r *identityReader) read(file string) {
+	if r.files++; r.files > maxIncludes {
+		return
+	}
+	content, _ := readSmall(file) // git passes over a missing file too
+	for _, s := range parseGitConfig(content) {
+		switch {
+		case s.section == "user" && s.subsection == "" && s.key == "name":
+			r.name = s.value
+		case s.section == "user" && s.subsection == "" && s.key == "email":
+			r.email = s.value
+		case s.key == "path" && (s.section == "include" || s.section == "includeif" && r.holds(s.subsection, file)):
+			if rest, inHome := strings.CutPrefix(s.value, "~/"); inHome {
+				r.read(filepath.Join(r.home, rest))
+			} else {
+				r.read(from(filepath.Dir(file), s.value))
+			}
+		}
+	}
+}
+
+// holds judges the condition of an includeIf. It knows those on the git folder,
+// by which people keep a work address apart from a private one.
+func (r *identityReader) holds(condition, file string) bool {
+	kind, glob, _ := strings.Cut(condition, ":")
+	switch {
+	case strings.HasPrefix(glob, "~/"):
+		glob = globEscaper.Replace(resolve(r.home)) + glob[1:]
+	case strings.HasPrefix(glob, "./"):
+		glob = globEscaper.Replace(resolve(filepath.Dir(file))) + glob[1:]
+	case !strings.HasPrefix(glob, "/"):
+		glob = "/**/" + glob
+	}
+	if strings.HasSuffix(glob, "/") {
+		glob += "**"
+	}
+	gitDir := r.gitDir
+	if kind == "gitdir/i" {
+		glob, gitDir = strings.ToLower(glob), strings.ToLower(gitDir)
+	} else if kind != "gitdir" {
+		return false
+	}
+	matches, _ := doublestar.Match(glob, gitDir)
+	return matches
+}
+
+var gitEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\b", `\b`)
+
+// systemConfig returns a config to stand in for the system's, which is the
+// level that both a command's and a repository's own settings override.
+func (id identity) systemConfig() string {
+	config := "[include]\n\tpath = /etc/gitconfig\n[user]\n"
+	if id.name != "" {
+		config += "\tname = \"" + gitEscaper.Replace(id.name) + "\"\n"
+	}
+	if id.email != "" {
+		config += "\temail = \"" + gitEscaper.Replace(id.email) + "\"\n"
+	}
+	return config
+}
+
+// A gitSetting is one line of a git config. Section and key are in lower case.
+type gitSetting struct{ section, subsection, key, value string }
+
+// parseGitConfig returns the settings that have a value, and passes over what
+// it cannot read.
+func parseGitConfig(text string) []gitSetting {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	var settings []gitSetting
+	var s gitSetting
+	for {
+		if text = strings.TrimLeft(text, " \t\n"); text == "" {
+			return settings
+		}
+		line, _, _ := strings.Cut(text, "\n")
+		key, _, hasValue := strings.Cut(line, "=")
+		switch end := headerEnd(line); {
+		case end > 0:
+			section, quoted, _ := strings.Cut(line[1:end], " ")
+			s.section = strings.ToLower(section)
+			s.subsection, _ = gitValue(quoted)
+			text = text[end+1:]
+		case hasValue && !strings.ContainsAny(key, "#;"):
+			s.key = strings.ToLower(strings.TrimSpace(key))
+			s.value, text = gitValue(text[len(key)+1:])
+			settings = append(settings, s)
+		default:
+			text = text[len(line):]
+		}
+	}
+}
+
+// headerEnd returns where the section header that starts line ends, or 0.
+func headerEnd(line string) int {
+	if line[0] != '[' {
+		return 0
+	}
+	if end := strings.IndexAny(line, `"]`); end < 0 || line[end] == ']' {
+		return max(end, 0)
+	}
+	return strings.Index(line, `"]`) + 1
+}
+
+// gitValue returns the value that starts text, and what follows its line.
+func gitValue(text string) (value, rest string) {
+	var out []byte
+	var quoted bool
+	var kept int // the length without trailing blanks
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n', !quoted && (c == '#' || c == ';'):
+			_, rest, _ = strings.Cut(text[i:], "\n")
+			return string(out[:kept]), rest
+		case !quoted && (c == ' ' || c == '\t'):
+			if len(out) > 0 {
+				out = append(out, c)
+			}
+			continue
+		case c == '"':
+			quoted = !quoted
+		case c == '\\' && i+1 < len(text):
+			i++
+			if n := strings.IndexByte("ntb", text[i]); n >= 0 {
+				out = append(out, "\n\t\b"[n])
+			} else if text[i] != '\n' {
+				out = append(out, text[i])
+			}
+		default:
+			out = append(out, c)
+		}
+		kept = len(out)
+	}
+	return string(out[:kept]), ""
+}

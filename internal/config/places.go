@@ -1,0 +1,165 @@
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/termjail/termjail"
+)
+
+// places are where termjail stands, and where it keeps its own files.
+type places struct {
+	home string
+	// current has its links resolved, and is "" if the folder is gone.
+	current              string
+	configDir, stateRoot string
+	// file is the config file, which the user named or which is the default.
+	file                string
+	fileNamed, fileRead bool
+}
+
+const fileName = "config.toml"
+
+func findPlaces(given []value) (p places, err error) {
+	if p.home, err = termjail.Home(); err != nil {
+		return p, err
+	}
+	if current, err := os.Getwd(); err == nil {
+		p.current = resolve(current)
+	}
+	if own := os.Getenv("TERMJAIL_HOME"); own != "" {
+		p.configDir = p.absolute(value{text: own})
+		p.stateRoot = filepath.Join(p.configDir, "state")
+	} else if runtime.GOOS == "windows" {
+		p.configDir = p.ownFolder("APPDATA", "AppData/Roaming")
+		p.stateRoot = p.ownFolder("LOCALAPPDATA", "AppData/Local")
+	} else {
+		p.configDir = p.ownFolder("XDG_CONFIG_HOME", ".config")
+		p.stateRoot = p.ownFolder("XDG_STATE_HOME", ".local/state")
+	}
+	p.file = filepath.Join(p.configDir, fileName)
+	for _, v := range given {
+		if v.setting.name == "config" {
+			p.file, p.fileNamed = p.absolute(v), true
+		}
+	}
+	return p, nil
+}
+
+func (p *places) ownFolder(variable, usual string) string {
+	base := os.Getenv(variable)
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(p.home, usual)
+	}
+	return filepath.Join(base, "termjail")
+}
+
+// absolute returns a value as a path. It expands ~, as hosts start servers
+// without a shell.
+func (p *places) absolute(v value) string {
+	switch {
+	case startsAtHome(v.text):
+		return filepath.Join(p.home, v.text[1:])
+	case filepath.IsAbs(v.text):
+		return filepath.Clean(v.text)
+	case v.dir != "":
+		return filepath.Join(v.dir, v.text)
+	}
+	return filepath.Join(p.current, v.text)
+}
+
+func startsAtHome(path string) bool {
+	return path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")
+}
+
+func isPath(name string) bool { return filepath.Base(name) != name }
+
+// guardOwnFiles keeps commands from the files that termjail obeys.
+func (l *loader) guardOwnFiles() error {
+	writable := slices.Concat(l.Workspace, l.AllowWrite)
+	stateRoot := resolve(l.stateRoot)
+	for _, dir := range writable {
+		if contains(stateRoot, dir) || dir == resolve(l.configDir) {
+			return fmt.Errorf("commands cannot write in %s, where termjail keeps its own files; choose another folder", quote(dir))
+		}
+		if termjail.Exposed(l.stateRoot, dir) && !contains(dir, stateRoot) {
+			return fmt.Errorf("the state folder %s is reached through a link that commands could change; set TERMJAIL_HOME to a folder outside the workspace", quote(l.stateRoot))
+		}
+	}
+	if l.fileRead && !l.fileNamed && termjail.Exposed(l.file, append(writable, stateRoot)...) {
+		return fmt.Errorf("the config file %s lies where commands can write; move it out, or name it with --config if you trust it", quote(l.file))
+	}
+
+	// The default file counts even when it is missing or another was named,
+	// since the next start would obey it.
+	for _, file := range []string{l.file, filepath.Join(l.configDir, fileName)} {
+		if file != os.DevNull {
+			l.policy.ProtectedPaths = appendNew(appendNew(l.policy.ProtectedPaths, file), resolve(file))
+		}
+	}
+	l.policy.Deny = append(l.policy.Deny, resolve(l.configDir))
+	if !contains(resolve(l.configDir), stateRoot) {
+		l.policy.Deny = append(l.policy.Deny, stateRoot)
+	}
+	l.StateDir = filepath.Join(stateRoot, stateName(l.Workspace[0]))
+	return nil
+}
+
+// stateName is unique to a workspace, and tells a person which one it is.
+func stateName(workspace string) string {
+	label := strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return r
+		}
+		return '_'
+	}, filepath.Base(workspace))
+	sum := sha256.Sum256([]byte(workspace))
+	return fmt.Sprintf("%.24s-%x", label, sum[:10])
+}
+
+func (l *loader) createFolders() error {
+	err := os.MkdirAll(l.StateDir, 0o700)
+	if err == nil {
+		err = os.Chmod(filepath.Dir(l.StateDir), 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("the state folder %s cannot be used (%w); set TERMJAIL_HOME to a folder that you can write", quote(l.stateRoot), cause(err))
+	}
+	if err := os.MkdirAll(l.Workspace[0], 0o777); err != nil {
+		return fmt.Errorf("the workspace %s cannot be created (%w); name another with --workspace", quote(l.Workspace[0]), cause(err))
+	}
+	return nil
+}
+
+// resolve resolves the links in as much of path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// contains reports whether path is dir or lies beneath it, by their spelling.
+func contains(dir, path string) bool {
+	rest, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// cause strips the call and the path from an error that is worded anew.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

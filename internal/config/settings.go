@@ -1,0 +1,195 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/termjail/termjail/jail"
+)
+
+const (
+	defaultTimeout   = 600 // seconds
+	defaultOutputMiB = 64
+	defaultProcesses = 2048
+)
+
+// A setting is at once a flag, a variable and a key of config.toml.
+type setting struct {
+	name string
+	// arg names the value. It ends in "..." for a list, and is empty for a
+	// switch.
+	arg string
+	// fallback and help are for people. Backquotes mark code.
+	fallback, help string
+	// set takes one value; for a list, one item.
+	set func(*loader, value) error
+}
+
+func (s *setting) isList() bool   { return strings.HasSuffix(s.arg, "...") }
+func (s *setting) isSwitch() bool { return s.arg == "" }
+
+const variablePrefix = "TERMJAIL_"
+
+func variableFor(name string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// A group is a heading of the help, with its settings.
+type group struct {
+	title    string
+	settings []*setting
+}
+
+// groups is the one definition of every setting.
+var groups = []group{
+	{"Files", []*setting{
+		{"workspace", "DIR...", "the current folder", "Folders that commands can change. They start in the first, which is created if missing.",
+			func(l *loader, v value) error { return v.addTo(&l.workspace) }},
+		{"allow-read", "PATH...", "", "More files and folders to read.",
+			func(l *loader, v value) error { return v.addTo(&l.allowRead) }},
+		{"allow-write", "PATH...", "", "More files and folders to read and write.",
+			func(l *loader, v value) error { return v.addTo(&l.allowWrite) }},
+		{"read-only", "", "", "Let nothing in the workspace change.",
+			func(l *loader, v value) (err error) { l.ReadOnly, err = parseSwitch(v.text); return err }},
+		{"hide", "GLOB...", "", "More secret files, which can be neither read nor written. `.env*`, keys and credential files already are.",
+			func(l *loader, v value) error { return v.addTo(&l.hide) }},
+		{"reveal", "GLOB...", "", "Files that are not secret after all.",
+			func(l *loader, v value) error { return v.addTo(&l.reveal) }},
+		{"protect", "GLOB...", "", "More protected files, which can be read but not written. Git's hooks and config, and editor and agent settings, already are.",
+			func(l *loader, v value) error { return v.addTo(&l.protect) }},
+		{"unprotect", "GLOB...", "", "Files that are not protected after all.",
+			func(l *loader, v value) error { return v.addTo(&l.unprotect) }},
+	}},
+	{"Commands", []*setting{
+		{"network", "off|on", "`off`", "`on` opens IP traffic, but never the host's unix sockets. Giving `off` makes `network` a required guarantee.",
+			(*loader).setNetwork},
+		{"env", "NAME[=VALUE]...", "", "Variables to pass in or to set. Others are left out, but for a short list.",
+			(*loader).addEnv},
+		{"shell", "PATH", "bash, else sh", "The shell that runs commands.",
+			func(l *loader, v value) error { l.shell = v; return nil }},
+		{"tools", "NAME...", "all", "Offer only these tools, or groups of tools.",
+			func(l *loader, v value) error { l.Tools = append(l.Tools, words(v.text)...); return nil }},
+	}},
+	{"Limits", []*setting{
+		{"timeout", "SECONDS", strconv.Itoa(defaultTimeout), "The time for a call that asks for none. `termjail run` has no limit unless this is given.",
+			func(l *loader, v value) (err error) {
+				l.TimeoutGiven = true
+				l.Timeout, err = parseSeconds(v.text)
+				return err
+			}},
+		{"max-timeout", "SECONDS", "-1", "The most time that any command gets.",
+			func(l *loader, v value) (err error) { l.MaxTimeout, err = parseSeconds(v.text); return err }},
+		{"max-output-size", "MIB", strconv.Itoa(defaultOutputMiB), "The output that is stored of each stream.",
+			func(l *loader, v value) (err error) { l.MaxOutputSize, err = parseMiB(v.text); return err }},
+		{"max-memory", "SIZE", "half of RAM", "Memory for all commands together, like `512M` or `4G`.",
+			func(l *loader, v value) (err error) { l.MaxMemory, err = parseMemory(v.text); return err }},
+		{"max-processes", "N", strconv.Itoa(defaultProcesses), "Processes and threads for all commands together.",
+			func(l *loader, v value) (err error) { l.MaxProcesses, err = parseCount(v.text); return err }},
+	}},
+	{"Guarantees", []*setting{
+		{"require", "NAME...", "`writes`, `tree_kill`", "Run nothing while one of these is open: " + listed(jail.Guarantees()) + ".",
+			func(l *loader, v value) error { return addNames(&l.policy.Require, v.text, jail.Guarantees()) }},
+		{"accept-open", "NAME...", "", "Run commands although these required guarantees are open.",
+			func(l *loader, v value) error { return addNames(&l.acceptOpen, v.text, jail.Guarantees()) }},
+		{"without", "NAME...", "", "Leave out mechanisms, to test or to troubleshoot: " + listed(jail.Mechanisms()) + ".",
+			func(l *loader, v value) error { return addNames(&l.policy.Without, v.text, jail.Mechanisms()) }},
+		{"landlock-abi", "N", "the kernel's", "Use Landlock as an older kernel has it.",
+			(*loader).setLandlockABI},
+	}},
+	{"General", []*setting{
+		{"config", "FILE", "`~/.config/termjail/config.toml`", "The config file.",
+			func(*loader, value) error { return nil }}, // findPlaces has taken it
+		{"log-level", "LEVEL", "`info`", "What the server logs on stderr: `debug`, `info`, `warn` or `error`.",
+			(*loader).setLogLevel},
+		{"transport", "stdio", "`stdio`", "How the server talks to its host. There is no other.",
+			func(_ *loader, v value) error { _, err := oneOf(v.text, []string{"stdio"}); return err }},
+	}},
+}
+
+// reserved lists settings that this version lacks. Some of them restrict, so
+// they are refused rather than passed over.
+var reserved = []string{
+	"allow-domain", "allow-port", "publish", "whitelist", "whitelist-file",
+	"allow-python", "open-with", "profile", "log-dir",
+}
+
+func settings() []*setting {
+	var all []*setting
+	for _, g := range groups {
+		all = append(all, g.settings...)
+	}
+	return all
+}
+
+// lookup returns the setting with this name, or else an error in which spell
+// words a name as the source has it.
+func lookup(name, kind string, spell func(name string) string) (*setting, error) {
+	all := settings()
+	if i := slices.IndexFunc(all, func(s *setting) bool { return s.name == name }); i >= 0 {
+		return all[i], nil
+	}
+	if slices.Contains(reserved, name) {
+		return nil, fmt.Errorf("this version of termjail does not have %s; leave it out", spell(name))
+	}
+	if near := Nearest(name, settingNames()); near != "" {
+		return nil, fmt.Errorf("unknown %s %s; did you mean %s?", kind, spell(name), spell(near))
+	}
+	return nil, fmt.Errorf("unknown %s %s; \"termjail --help\" lists the settings", kind, spell(name))
+}
+
+func settingNames() []string {
+	var names []string
+	for _, s := range settings() {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+func (l *loader) setNetwork(v value) error {
+	if v.text == "packages" {
+		return errors.New("this version of termjail does not have that mode; use off or on")
+	}
+	mode, err := oneOf(v.text, []string{"off", "on"})
+	l.Network, l.networkGiven = jail.NetworkOff, true
+	if mode == "on" {
+		l.Network = jail.NetworkOn
+	}
+	return err
+}
+
+func (l *loader) addEnv(v value) error {
+	name, _, hasValue := strings.Cut(v.text, "=")
+	if name == "" || strings.ContainsAny(name, " \t\r\n,*") {
+		return errors.New("write NAME or NAME=VALUE, one variable to a value")
+	}
+	if hasValue {
+		l.policy.Env = append(l.policy.Env, v.text)
+	} else if inherited, isSet := os.LookupEnv(name); isSet {
+		l.policy.Env = append(l.policy.Env, name+"="+inherited)
+	}
+	return nil
+}
+
+func (l *loader) setLandlockABI(v value) (err error) {
+	if l.policy.LandlockABI, err = parseCount(v.text); err != nil {
+		return errors.New("give a whole number from 1 up; for no Landlock at all there is --without landlock")
+	}
+	return nil
+}
+
+func (l *loader) setLogLevel(v value) error {
+	if strings.EqualFold(v.text, "warning") {
+		l.LogLevel = slog.LevelWarn
+		return nil
+	}
+	level, err := oneOf(v.text, []string{"debug", "info", "warn", "error"})
+	if err != nil {
+		return err
+	}
+	return l.LogLevel.UnmarshalText([]byte(level))
+}

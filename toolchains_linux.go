@@ -1,0 +1,190 @@
+package termjail
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A toolchain is something that users install for themselves.
+type toolchain struct {
+	// variable, if any, tells the toolchain where it is. Commands need it, as
+	// their HOME is not the user's.
+	variable string
+	// roots are its usual places, from the home folder. "$data" and "$config"
+	// stand for the XDG folders.
+	roots []string
+	// credentials are globs for what it may hold that is secret.
+	credentials []string
+}
+
+var condaCredentials = []string{".condarc", "condarc", ".mambarc"}
+
+var knownToolchains = []toolchain{
+	{"NVM_DIR", []string{".nvm", "$config/nvm"}, []string{".npmrc", "versions/node/*/etc/npmrc"}},
+	{"FNM_DIR", []string{"$data/fnm", ".fnm"}, []string{"node-versions/*/installation/etc/npmrc"}},
+	{"VOLTA_HOME", []string{".volta"}, []string{"tools/image/node/*/etc/npmrc"}},
+	{"NODENV_ROOT", []string{".nodenv"}, []string{"versions/*/etc/npmrc", "vars"}},
+	{"", []string{".bun/install/global"}, []string{".npmrc", "bunfig.toml"}},
+	{"PYENV_ROOT", []string{".pyenv"}, []string{"versions/*/pip.conf"}},
+	{"UV_PYTHON_INSTALL_DIR", []string{"$data/uv/python"}, nil},
+	{"", []string{"$data/uv/tools", "$data/pipx/venvs", "$data/pipx/shared", ".local/pipx/venvs", ".local/pipx/shared"}, nil},
+	{"", []string{"$data/pypoetry/venv"}, nil},
+	{"VIRTUAL_ENV", nil, []string{"pip.conf"}},
+	{"CONDA_PREFIX", nil, condaCredentials},
+	{"", []string{"miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda/envs"}, condaCredentials},
+	{"RUSTUP_HOME", []string{".rustup"}, nil},
+	{"RBENV_ROOT", []string{".rbenv"}, []string{"vars"}},
+	{"GOENV_ROOT", []string{".goenv"}, nil},
+	{"GOROOT", nil, nil},
+	{"ASDF_DATA_DIR", []string{".asdf"}, []string{"installs/nodejs/*/etc/npmrc"}},
+	{"MISE_DATA_DIR", []string{"$data/mise"}, []string{"installs/node/*/etc/npmrc"}},
+	{"SDKMAN_DIR", []string{".sdkman"}, []string{"var/broker"}},
+	{"JAVA_HOME", nil, nil},
+	{"DOTNET_ROOT", nil, []string{"corefx/cryptography"}},
+	{"HOMEBREW_PREFIX", []string{".linuxbrew"}, []string{"etc/npmrc", "var"}},
+	{"", []string{".ghcup", ".juliaup", ".nix-profile"}, nil},
+}
+
+// usualToolFolders stand in for the login shell's PATH when it cannot be had.
+var usualToolFolders = []string{
+	".local/bin", "bin", ".cargo/bin", "go/bin", ".pyenv/shims", ".pyenv/bin", ".rbenv/shims",
+	".asdf/shims", ".local/share/mise/shims", ".volta/bin", ".bun/bin", ".deno/bin", ".nix-profile/bin",
+}
+
+// installMarks tell that the folder above a bin folder is one installation,
+// whose programs need the rest of it.
+var installMarks = []string{"conda-meta", "pyvenv.cfg", "pkg/tool", "lib/modules", "include/node", "lib/rustlib"}
+
+// sharedHomeFolders hold the files of every program, not of one toolchain.
+var sharedHomeFolders = []string{".config", ".cache", ".local", ".local/share", ".local/state"}
+
+// windowsDrive matches the folders through which WSL puts Windows on the PATH.
+var windowsDrive = regexp.MustCompile(`^/mnt/[a-z](/|$)`)
+
+// tools is what a jail needs so that the user's toolchains work in it.
+type tools struct {
+	paths, credentials []string
+	env                environment
+}
+
+func (h *host) toolchains(shell Shell) tools {
+	t := tools{env: environment{}}
+	for _, chain := range knownToolchains {
+		for _, root := range h.rootsOf(chain) {
+			usable := h.grant(&t, root) || withinAny(resolve(root), h.writable)
+			if !usable {
+				continue
+			}
+			if chain.variable != "" && t.env[chain.variable] == "" {
+				t.env[chain.variable] = root
+			}
+			h.deny(&t, root, chain.credentials...)
+		}
+	}
+	for _, dir := range filepath.SplitList(h.env["PATH"]) {
+		if h.grant(&t, dir) && filepath.Base(dir) == "bin" {
+			h.grantInstallation(&t, filepath.Dir(filepath.Clean(dir)))
+		}
+	}
+	h.grant(&t, shell.Path)
+
+	// Cargo needs a home that it can write, so commands get a private one. The
+	// real one can still lie in a granted folder, as /usr/local/cargo does.
+	h.deny(&t, h.folder("CARGO_HOME", ".cargo"), "credentials", "credentials.toml")
+	return t
+}
+
+func (h *host) rootsOf(chain toolchain) []string {
+	if root := h.env[chain.variable]; filepath.IsAbs(root) {
+		return []string{filepath.Clean(root)}
+	}
+	roots := make([]string, len(chain.roots))
+	for i, root := range chain.roots {
+		switch top, rest, _ := strings.Cut(root, "/"); top {
+		case "$data":
+			roots[i] = filepath.Join(h.folder("XDG_DATA_HOME", ".local/share"), rest)
+		case "$config":
+			roots[i] = filepath.Join(h.folder("XDG_CONFIG_HOME", ".config"), rest)
+		default:
+			roots[i] = filepath.Join(h.home, root)
+		}
+	}
+	return roots
+}
+
+// folder returns the one that a variable names, or else usual in the home.
+func (h *host) folder(variable, usual string) string {
+	if dir := h.env[variable]; filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
+	}
+	return filepath.Join(h.home, usual)
+}
+
+// grantInstallation grants what the programs in prefix/bin need beside them.
+func (h *host) grantInstallation(t *tools, prefix string) {
+	if withinAny(prefix, systemPaths) {
+		return
+	}
+	marked := slices.ContainsFunc(installMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) })
+	if marked && h.grant(t, prefix) {
+		h.deny(t, prefix, append([]string{"etc/npmrc", "pip.conf"}, condaCredentials...)...)
+		return
+	}
+	h.grant(t, filepath.Join(prefix, "lib/node_modules"))
+	if prefix == filepath.Join(h.home, ".local") {
+		// What "pip install --user" put in bin imports from here.
+		for _, site := range globIn(prefix, "lib/python3*") {
+			if h.grant(t, site) {
+				t.env["PYTHONUSERBASE"] = prefix
+			}
+		}
+	}
+}
+
+// grant makes path readable if that is safe, and reports whether it now is.
+func (h *host) grant(t *tools, path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	path = filepath.Clean(path)
+	if windowsDrive.MatchString(path) {
+		return false
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || Exposed(path, h.writable...) || h.tooWide(target) {
+		return false
+	}
+	covered := withinAny(path, systemPaths) && withinAny(target, systemPaths) && !within(target, resolve(h.home))
+	if !covered && !slices.Contains(t.paths, path) {
+		t.paths = append(t.paths, path)
+	}
+	return true
+}
+
+// tooWide reports whether a folder holds far more than tools.
+func (h *host) tooWide(dir string) bool {
+	home, l := resolve(h.home), platformLayout()
+	return within(home, dir) || slices.Contains(l.common, dir) || slices.Contains(l.structure, dir) ||
+		filepath.Dir(dir) == "/home" || filepath.Dir(dir) == "/run/user" || withinAny(dir, []string{"/proc", "/dev/pts"}) ||
+		slices.ContainsFunc(sharedHomeFolders, func(name string) bool { return dir == filepath.Join(home, name) })
+}
+
+// deny keeps out what the globs match in root. A root that commands can write
+// is left alone: it is theirs, and a link there could deny anything.
+func (h *host) deny(t *tools, root string, globs ...string) {
+	if len(globs) == 0 || Exposed(root, h.writable...) {
+		return
+	}
+	for _, glob := range globs {
+		t.credentials = append(t.credentials, globIn(root, glob)...)
+	}
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+func globIn(dir, glob string) []string {
+	matches, _ := filepath.Glob(filepath.Join(globEscaper.Replace(dir), glob)) // the globs are well formed
+	return matches
+}
