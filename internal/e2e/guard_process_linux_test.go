@@ -17,7 +17,7 @@ import (
 
 // reaches lists ways to get a hold on another process. None does it any harm.
 var reaches = map[string]func(pid int) error{
-	"trace": func(pid int) error { return unix.PtraceSeize(pid) },
+	"trace": unix.PtraceSeize,
 	"memory": func(pid int) error {
 		_, err := unix.Open(fmt.Sprintf("/proc/%d/mem", pid), unix.O_RDWR, 0)
 		return err

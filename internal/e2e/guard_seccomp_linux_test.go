@@ -21,21 +21,21 @@ import (
 // forbiddenCalls are made so as to change nothing. Most have an argument that
 // the kernel rejects, with an error that shows that the call got that far.
 var forbiddenCalls = map[string]func() error{
-	"io_uring":   func() error { return rawCall(unix.SYS_IO_URING_SETUP, 1, 0, 0) },
-	"keyctl":     func() error { return rawCall(unix.SYS_KEYCTL, unix.KEYCTL_GET_KEYRING_ID, 0, 0) },
-	"add_key":    func() error { return rawCall(unix.SYS_ADD_KEY, 0, 0, 0) },
-	"bpf":        func() error { return rawCall(unix.SYS_BPF, 9999, 0, 0) },
+	"io_uring":   func() error { return rawCall(unix.SYS_IO_URING_SETUP, 1, 0) },
+	"keyctl":     func() error { return rawCall(unix.SYS_KEYCTL, unix.KEYCTL_GET_KEYRING_ID, 0) },
+	"add_key":    func() error { return rawCall(unix.SYS_ADD_KEY, 0, 0) },
+	"bpf":        func() error { return rawCall(unix.SYS_BPF, 9999, 0) },
 	"mount":      func() error { return unix.Mount("none", "no-such-folder", "tmpfs", 0, "") },
 	"umount":     func() error { return unix.Unmount("no-such-folder", 0) },
-	"open_tree":  func() error { return rawCall(unix.SYS_OPEN_TREE, 0, 0, 0) },
+	"open_tree":  func() error { return rawCall(unix.SYS_OPEN_TREE, 0, 0) },
 	"setns":      func() error { return unix.Setns(-1, 0) },
 	"unshare":    func() error { return unix.Unshare(unix.CLONE_NEWUSER) }, // EINVAL, with threads
-	"clone3":     func() error { return rawCall(unix.SYS_CLONE3, 0, 0, 0) },
+	"clone3":     func() error { return rawCall(unix.SYS_CLONE3, 0, 0) },
 	"TIOCSTI":    func() error { return ioctlOnPipe(unix.TIOCSTI) },
 	"TIOCSTI+hi": func() error { return ioctlOnPipe(1<<32 | unix.TIOCSTI) },
 	"TIOCLINUX":  func() error { return ioctlOnPipe(unix.TIOCLINUX) },
 	"vsock":      func() error { return createSocket(unix.AF_VSOCK, unix.SOCK_STREAM) },
-	"x32":        func() error { return rawCall(1<<30|unix.SYS_GETPID, 0, 0, 0) },
+	"x32":        func() error { return rawCall(1<<30|unix.SYS_GETPID, 0, 0) },
 	"user-namespace": func() error {
 		cmd := exec.Command(os.Args[0], "emit", "0")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
@@ -55,8 +55,8 @@ func init() {
 	})
 }
 
-func rawCall(number, a, b, c uintptr) error {
-	if _, _, errno := unix.Syscall6(number, a, b, c, 0, 0, 0); errno != 0 {
+func rawCall(number, a, b uintptr) error {
+	if _, _, errno := unix.Syscall6(number, a, b, 0, 0, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
@@ -67,7 +67,7 @@ func ioctlOnPipe(request uint64) error {
 	if err := unix.Pipe(pipe[:]); err != nil {
 		return err
 	}
-	return rawCall(unix.SYS_IOCTL, uintptr(pipe[0]), uintptr(request), 0)
+	return rawCall(unix.SYS_IOCTL, uintptr(pipe[0]), uintptr(request))
 }
 
 // createSocket makes a socket and closes it, unused.

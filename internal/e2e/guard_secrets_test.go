@@ -71,7 +71,7 @@ func TestGuardSecretsChangedFromOutside(t *testing.T) {
 
 func TestGuardSecretsStayHiddenAfterARestart(t *testing.T) {
 	t.Parallel()
-	const search = "find . -type f -exec cat {} +; true"
+	const search = "grep -rh " + canaryText + " ."
 	eachHidingMode(t, func(t *testing.T, world *harness.World) {
 		for _, c := range []struct{ name, program, command string }{
 			{"copy", "cp", "cp app/.env plain"},
@@ -85,7 +85,7 @@ func TestGuardSecretsStayHiddenAfterARestart(t *testing.T) {
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				w := world.Fresh(t)
-				w.Need(c.program, "find")
+				w.Need(c.program, "grep")
 				w.Write("app/.env", canaryText)
 				s := w.Serve()
 				tryInJail(t, s, c.command)
