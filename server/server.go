@@ -1,5 +1,8 @@
 // Package server offers a jailed terminal to an assistant, over the Model
 // Context Protocol.
+//
+// The methods of [Server] in terminal.go, folder.go and info.go are the
+// operations. A tool gives one of them a name, arguments and wording.
 package server
 
 import (
@@ -7,15 +10,54 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"sync/atomic"
+
+	mcpserver "github.com/mark3labs/mcp-go/server"
 
 	"github.com/termjail/termjail/internal/config"
+	"github.com/termjail/termjail/internal/jobs"
+	"github.com/termjail/termjail/server/internal/stdio"
 )
 
-// A Server serves one client.
-type Server struct{}
+// A Server serves one client, once.
+type Server struct {
+	cfg *config.Config
+	log *slog.Logger
+	mcp *mcpserver.MCPServer
+
+	keeper *keeper
+	jobs   *jobs.Table
+	// cwd is the folder in which commands start.
+	cwd atomic.Pointer[string]
+	// told is set once a result has carried the notices of cfg, as some hosts
+	// never show the model the instructions.
+	told atomic.Bool
+}
 
 // New returns a server. It starts nothing, and fails if cfg names an unknown tool.
-func New(*config.Config, string, *slog.Logger) (*Server, error) { return &Server{}, nil }
+func New(cfg *config.Config, version string, log *slog.Logger) (*Server, error) {
+	s := &Server{cfg: cfg, log: log, keeper: newKeeper(cfg, log), jobs: jobs.NewTable(cfg.StateDir, cfg.MaxOutputSize)}
+	s.cwd.Store(&cfg.Workspace[0])
+	tools, err := selectTools(s.tools(), cfg.Tools)
+	if err != nil {
+		return nil, err
+	}
+	s.mcp = mcpserver.NewMCPServer("termjail", version,
+		mcpserver.WithToolCapabilities(false), mcpserver.WithInstructions(s.instructions()))
+	for _, t := range tools {
+		s.mcp.AddTool(t.listing(), s.handler(t))
+	}
+	return s, nil
+}
 
-// Serve answers the messages on in until it ends or ctx is cancelled.
-func (s *Server) Serve(context.Context, io.Reader, io.Writer) error { return errors.ErrUnsupported }
+// Serve answers the messages on in until it ends, out fails or ctx is done.
+// Only in the first case do running calls get a few seconds to finish. When it
+// returns, every command is dead.
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	for _, notice := range s.cfg.Notices {
+		s.log.Warn(notice)
+	}
+	s.keeper.begin()
+	err := stdio.Serve(ctx, s.mcp, in, out, s.log)
+	return errors.Join(err, s.keeper.close())
+}

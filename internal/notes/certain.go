@@ -26,24 +26,38 @@ func Refusal(err *jail.OpenError) string {
 
 // TimedOut is the note for a command that outlived the user's timeout.
 func TimedOut(after time.Duration) string {
-	return killedAfter(after) + "The user can allow more time by " + timeout.raised() + "."
+	return KilledAfter(after) + " The user can allow more time by " + timeout.raised() + "."
 }
 
 // HitCeiling is the note for a command that outlived the longest timeout that
 // a call may ask for.
 func HitCeiling(after time.Duration) string {
-	return killedAfter(after) + "No call may ask for more; the user can allow it by " + maxTimeout.raised() + "."
+	return KilledAfter(after) + " No call may ask for more; the user can allow it by " + maxTimeout.raised() + "."
 }
 
-func killedAfter(d time.Duration) string {
-	return fmt.Sprintf("The command and all that it started were killed after the timeout of %g s. ", d.Seconds())
+// KilledAfter is the note for a timeout that the caller chose.
+func KilledAfter(d time.Duration) string {
+	return fmt.Sprintf("The command and all that it started were killed after the timeout of %g s.", d.Seconds())
 }
 
-// OutputDropped is the note for a stream of which only the first bytes, and the
-// very end, were stored.
-func OutputDropped(stream string, stored int64) string {
-	return fmt.Sprintf("Only the first %s and the end of %s are stored. Redirect it to a file to keep it all, "+
-		"or the user can have more stored by %s.", Size(stored), stream, maxOutput.raised())
+// OutputDropped is the note for a stream of which only so many bytes, and the
+// very end, were stored under the user's limit.
+func OutputDropped(stream string, stored, limit int64) string {
+	text := fmt.Sprintf("Only the first %s and the end of %s are stored. ", Size(stored), stream)
+	if limit == 0 || stored < limit {
+		return text + "There was no room on disk for more."
+	}
+	return text + "Redirect it to a file to keep it all, or the user can have more stored by " + maxOutput.raised() + "."
+}
+
+// OtherShell is the way out when the shell cannot start.
+func OtherShell() string { return "The user can choose another by " + shell.with("/bin/sh") + "." }
+
+// NoStart says why commands cannot start in a folder that the jail supplies.
+func NoStart(path string) string {
+	return Quote(path) + " is outside the workspace, and commands start only there and in folders that the user allowed. " +
+		"A command can still cd to the system's folders and to its private ones. " +
+		"The user can allow this one by " + allowRead.with(path) + "."
 }
 
 func (e *Explainer) limit(g jail.Guarantee) string {

@@ -25,8 +25,7 @@ func (e *Explainer) Denied(path string, write bool) string {
 	case access == jail.AccessDenied:
 		return "The jail keeps " + name + " out of reach, as it holds credentials or termjail's own state. " + noSetting
 	case access == jail.AccessNone && !write:
-		return name + " is outside the workspace, so the jail keeps it out of sight. " +
-			"The user can allow reading it by " + allowRead.with(path) + "."
+		return name + " is outside the workspace, so the jail keeps it out of sight. " + toRead(path)
 	case !write:
 		return ""
 	case access == jail.AccessProtected:
@@ -36,11 +35,32 @@ func (e *Explainer) Denied(path string, write bool) string {
 		return "The jail refused a change to " + name + ", because the workspace is read-only. " +
 			"The user can allow it by " + readOnly.dropped() + "."
 	case access == jail.AccessNone, access == jail.AccessRead, access == jail.AccessSystem:
-		return name + " is outside the workspace, so the jail lets no command write there. " +
-			"The user can allow it by " + allowWrite.with(nearestExisting(path)) + "."
+		return name + " is outside the workspace, so the jail lets no command write there. " + toWrite(path)
 	default:
 		return ""
 	}
+}
+
+// toWrite names the narrowest grant that exists, but never all of a home or a disk.
+func toWrite(path string) string {
+	if below([]string{"/proc", "/sys", "/dev"}, path) != "" {
+		return noSetting
+	}
+	grant := nearestExisting(path)
+	if grant == filepath.Dir(grant) || below([]string{grant}, userHome()) != "" {
+		return "The user can allow it by creating it, and " + allowWrite.with(path) + "."
+	}
+	return "The user can allow it by " + allowWrite.with(grant) + "."
+}
+
+func toRead(path string) string {
+	return "The user can allow reading it by " + allowRead.with(path) + "."
+}
+
+// userHome returns the user's own home folder, or "".
+func userHome() string {
+	home, _ := os.UserHomeDir()
+	return home
 }
 
 func (e *Explainer) toReveal(path string) string {
@@ -55,7 +75,7 @@ func (e *Explainer) toConnect() string {
 	if e.Policy.Network == jail.NetworkOn {
 		return noSetting
 	}
-	return "The network is off: commands reach only each other, on loopback. " +
+	return "The network is off: commands reach only the servers that they start themselves, on loopback. " +
 		"The user can allow it by " + network.with("on") + "."
 }
 

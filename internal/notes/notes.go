@@ -43,7 +43,9 @@ func (e *Explainer) Explain(r Run) []string {
 	for _, n := range r.Notices {
 		notes.add(e.notice(n))
 	}
-	return notes
+	inquiry := inquiry{Explainer: e, Run: r, notes: notes}
+	inquiry.examine()
+	return inquiry.notes
 }
 
 // A list holds distinct notes.

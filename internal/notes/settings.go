@@ -24,6 +24,7 @@ const (
 	timeout      setting = "timeout"
 	maxTimeout   setting = "max-timeout"
 	maxOutput    setting = "max-output-size"
+	shell        setting = "shell"
 	acceptOpen   setting = "accept-open"
 )
 

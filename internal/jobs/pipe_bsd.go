@@ -1,0 +1,10 @@
+//go:build unix && !linux
+
+package jobs
+
+import "os"
+
+func openPipe() (ours, theirs *os.File, err error) { return os.Pipe() }
+
+// growPipe does nothing, as these kernels size pipes by themselves.
+func growPipe(uintptr) {}

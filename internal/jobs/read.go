@@ -1,0 +1,104 @@
+package jobs
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"github.com/termjail/termjail/internal/output"
+	"github.com/termjail/termjail/jail"
+)
+
+// MaxChars bounds stdout and stderr together in one [Reading].
+const MaxChars = 20_000
+
+// A State is how a job stands at one moment.
+type State struct {
+	// Status is Running for as long as any process is.
+	Status Status
+	// Exit is nil until the first process has ended.
+	Exit     *jail.Exit
+	Duration time.Duration
+	// Err is set if the jail itself failed, and took the job with it.
+	Err error
+}
+
+// State returns how the job stands. The output that led there is stored by then.
+func (j *Job) State() State {
+	// Exited is closed a moment after Done, and Exit waits for that.
+	done := j.isDone()
+	state := State{Status: Running, Duration: j.Age()}
+	if !done && !isClosed(j.cmd.Exited()) {
+		return state
+	}
+	exit, err := j.cmd.Exit()
+	state.Exit, state.Err = &exit, err
+	if !done {
+		for _, c := range j.outputs {
+			c.pipe.flush()
+		}
+		return state
+	}
+	j.finish()
+	state.Duration = j.duration
+	switch state.Status = j.cause(); {
+	case state.Status != "":
+	case exit.Limit != "":
+		state.Status = LimitExceeded
+	default:
+		state.Status = Exited
+	}
+	return state
+}
+
+// A Reading is a job's state with some of its output.
+type Reading struct {
+	State
+	Stdout, Stderr Output
+	// Notices are those that no earlier reading had.
+	Notices []jail.Notice
+}
+
+// Output is a part of what a job printed on one stream.
+type Output struct {
+	output.Excerpt
+	// Stored is how many bytes from the start are kept, and Whole whether the
+	// rest is too.
+	Stored int64
+	Whole  bool
+}
+
+// Read returns the output that no call of Read has returned yet, as at most so
+// many lines of each stream; zero means no limit.
+func (j *Job) Read(maxLines int) Reading {
+	j.reading.Lock()
+	defer j.reading.Unlock()
+	r := j.read(func(c *capture, chars int) output.Excerpt {
+		return c.stream.Since(c.unread, output.Limits{Lines: maxLines, Chars: chars})
+	})
+	j.outputs[0].unread, j.outputs[1].unread = r.Stdout.End, r.Stderr.End
+	return r
+}
+
+// Page returns stored output from a line of each stream on. The first is 1.
+func (j *Job) Page(line int64, maxLines int) Reading {
+	return j.read(func(c *capture, chars int) output.Excerpt {
+		return c.stream.Page(line, output.Limits{Lines: maxLines, Chars: chars})
+	})
+}
+
+// read shares MaxChars between the streams: each is sure of half, and gets
+// what the other leaves.
+func (j *Job) read(excerpt func(c *capture, chars int) output.Excerpt) Reading {
+	take := func(c *capture, chars int) Output {
+		out := Output{Excerpt: excerpt(c, chars)}
+		out.Stored, out.Whole = c.stream.Stored()
+		return out
+	}
+	r := Reading{State: j.State(), Notices: j.cmd.Notices()}
+	r.Stderr = take(j.outputs[1], MaxChars/2)
+	r.Stdout = take(j.outputs[0], MaxChars-utf8.RuneCountInString(r.Stderr.Text))
+	if r.Stderr.Truncated {
+		r.Stderr = take(j.outputs[1], MaxChars-utf8.RuneCountInString(r.Stdout.Text))
+	}
+	return r
+}

@@ -1,0 +1,116 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/termjail/termjail/internal/output"
+	"github.com/termjail/termjail/jail"
+)
+
+const (
+	// MaxRunning is how many kept jobs may run before new commands are refused.
+	MaxRunning = 64
+	// MaxFinished is how many are remembered after their end.
+	MaxFinished = 32
+	// finishedRoom is the bytes on disk above which finished jobs are forgotten.
+	finishedRoom = 512 << 20
+	// runningStreams is how many full streams fit on disk besides those.
+	runningStreams = 8
+)
+
+// ErrTooMany is returned for a command that is started while [MaxRunning] jobs run.
+var ErrTooMany = fmt.Errorf("%d jobs are running, which is the limit", MaxRunning)
+
+// A Table starts jobs, and keeps those that will be asked about again. Its
+// methods may be called from several goroutines at once.
+type Table struct {
+	disk *output.Disk
+
+	mu       sync.Mutex
+	kept     []*Job // in the order of their ids
+	finished []*Job // those of them that have ended, in that order
+	lastID   int
+}
+
+// NewTable returns a table that stores, on the disk of dir, so many bytes of
+// each stream. Zero means no limit.
+func NewTable(dir string, perStream int64) *Table {
+	disk := &output.Disk{Dir: dir, PerStream: perStream}
+	if perStream > 0 {
+		disk.Total = finishedRoom + runningStreams*perStream
+	}
+	return &Table{disk: disk}
+}
+
+// Start starts cmd, and sets its folder and streams to do so. The caller goes on
+// to call either Keep or Drop.
+func (t *Table) Start(cmd *jail.Cmd, spec Spec) (*Job, error) {
+	t.mu.Lock()
+	running := 0
+	for _, j := range t.kept {
+		if !j.isDone() {
+			running++
+		}
+	}
+	t.mu.Unlock()
+	if running >= MaxRunning {
+		return nil, ErrTooMany
+	}
+	return start(cmd, spec, t.disk)
+}
+
+// Keep gives a job an id, by which it can be found until newer ones push it out.
+func (t *Table) Keep(j *Job) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastID++
+	j.mu.Lock()
+	j.id = "j" + strconv.Itoa(t.lastID)
+	j.mu.Unlock()
+	t.kept = append(t.kept, j)
+	go func() {
+		<-j.cmd.Done()
+		j.finish()
+		t.retire(j)
+	}()
+}
+
+// retire makes room for a job that has ended, by forgetting the oldest others.
+func (t *Table) retire(j *Job) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.finished) >= MaxFinished || len(t.finished) > 0 && t.disk.Used() > finishedRoom {
+		oldest := t.finished[0]
+		t.finished = slices.Delete(t.finished, 0, 1)
+		t.kept = slices.DeleteFunc(t.kept, func(kept *Job) bool { return kept == oldest })
+		t.Drop(oldest)
+	}
+	t.finished = append(t.finished, j)
+}
+
+// Drop frees the stored output of a job that has ended.
+func (t *Table) Drop(j *Job) {
+	for _, c := range j.outputs {
+		c.stream.Release()
+	}
+}
+
+// Find returns the kept job with this id, or nil.
+func (t *Table) Find(id string) *Job {
+	for _, j := range t.List() {
+		if j.ID() == id {
+			return j
+		}
+	}
+	return nil
+}
+
+// List returns the kept jobs, the oldest first.
+func (t *Table) List() []*Job {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.kept)
+}

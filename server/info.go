@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/termjail/termjail/internal/notes"
+	"github.com/termjail/termjail/jail"
+	"github.com/termjail/termjail/server/internal/schema"
+)
+
+// An infoResult is the result of sandbox_info. [infoFields] describes it.
+type infoResult struct {
+	*jail.Report
+	ReadOnly   bool     `json:"read_only"`
+	AllowRead  []string `json:"allow_read,omitempty"`
+	AllowWrite []string `json:"allow_write,omitempty"`
+	Network    string   `json:"network"`
+	Shell      string   `json:"shell"`
+	Cwd        string   `json:"cwd"`
+	Limits     limits   `json:"limits"`
+	Notes      []string `json:"notes,omitempty"`
+}
+
+type limits struct {
+	TimeoutSecs    float64 `json:"timeout_secs,omitempty"`
+	MaxTimeoutSecs float64 `json:"max_timeout_secs,omitempty"`
+	MaxOutputBytes int64   `json:"max_output_bytes,omitempty"`
+	MaxMemoryBytes int64   `json:"max_memory_bytes,omitempty"`
+	MaxProcesses   int     `json:"max_processes,omitempty"`
+}
+
+func infoFields() []schema.Field {
+	verdict := []schema.Field{
+		{Name: "state", Type: schema.String, Required: true},
+		{Name: "by", Type: schema.String, Required: true},
+		{Name: "gaps", Type: schema.Array, Items: stringItems},
+		{Name: "fix", Type: schema.String},
+	}
+	var guarantees, mechanisms []schema.Field
+	for _, g := range jail.Guarantees() {
+		guarantees = append(guarantees, schema.Field{Name: string(g), Type: schema.Object, Fields: verdict})
+	}
+	for _, m := range jail.Mechanisms() {
+		mechanisms = append(mechanisms, schema.Field{Name: string(m), Type: schema.String})
+	}
+	return []schema.Field{
+		{Name: "platform", Type: schema.String, Required: true},
+		{Name: "workspace", Type: schema.Array, Required: true, Items: stringItems},
+		{Name: "guarantees", Type: schema.Object, Required: true, Fields: guarantees,
+			Description: "Each has a state: enforced (the kernel refuses), watched (termjail stops or reverts it), partial (see gaps) or open."},
+		{Name: "missing", Type: schema.Object, Fields: mechanisms, Description: "Why each absent mechanism is not in use."},
+		{Name: "read_only", Type: schema.Boolean, Required: true},
+		{Name: "allow_read", Type: schema.Array, Items: stringItems},
+		{Name: "allow_write", Type: schema.Array, Items: stringItems},
+		{Name: "network", Type: schema.String, Required: true, Description: "The user's setting."},
+		{Name: "shell", Type: schema.String, Required: true},
+		{Name: "cwd", Type: schema.String, Required: true, Description: "The current folder."},
+		{Name: "limits", Type: schema.Object, Required: true, Description: "A limit that is absent is off.", Fields: []schema.Field{
+			{Name: "timeout_secs", Type: schema.Number},
+			{Name: "max_timeout_secs", Type: schema.Number},
+			{Name: "max_output_bytes", Type: schema.Integer},
+			{Name: "max_memory_bytes", Type: schema.Integer},
+			{Name: "max_processes", Type: schema.Integer},
+		}},
+		{Name: "notes", Type: schema.Array, Items: stringItems, Description: "What the user should be told, such as why no command can run."},
+	}
+}
+
+func (s *Server) sandboxInfo(ctx context.Context) (*infoResult, error) {
+	a, err := s.keeper.settled(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cfg := s.cfg
+	info := &infoResult{
+		ReadOnly: cfg.ReadOnly, AllowRead: cfg.AllowRead, AllowWrite: cfg.AllowWrite, Network: "off",
+		Shell: cfg.Shell.Path, Cwd: *s.cwd.Load(), Notes: cfg.Notices,
+		Limits: limits{cfg.Timeout.Seconds(), cfg.MaxTimeout.Seconds(), cfg.MaxOutputSize, cfg.MaxMemory, cfg.MaxProcesses},
+	}
+	if cfg.Network == jail.NetworkOn {
+		info.Network = "on"
+	}
+	if a.refusal != nil {
+		info.Notes = append([]string{"Blocked: " + notes.Refusal(a.refusal)}, cfg.Notices...)
+		info.Report, err = jail.Check(ctx, a.policy)
+	} else {
+		info.Report, err = a.jail.Report(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the guarantees could not be tried: %w. `termjail doctor` tells the user more", err)
+	}
+	return info, nil
+}
+
+func (r *infoResult) text() string {
+	encoded, _ := json.Marshal(r) // it holds nothing that cannot be encoded
+	return string(encoded)
+}

@@ -1,0 +1,126 @@
+package stdio
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// MaxFrame is the size in bytes of the largest frame that is read.
+const MaxFrame = 16 << 20
+
+// A tooLargeError reports a frame that was passed over.
+type tooLargeError struct {
+	size int64
+	id   json.RawMessage // nil if none was seen
+}
+
+func (e *tooLargeError) Error() string {
+	return fmt.Sprintf("the message has %d bytes and the limit is %d MiB, so it was not read; send the data in parts",
+		e.size, MaxFrame>>20)
+}
+
+// frames reads one frame from each line that is not blank.
+type frames struct{ in *bufio.Reader }
+
+func newFrames(in io.Reader) frames { return frames{bufio.NewReaderSize(in, 64<<10)} }
+
+// next returns a frame, which is the caller's to keep. It can be called again
+// after a *tooLargeError.
+func (f frames) next() ([]byte, error) {
+	for {
+		line, err := f.line()
+		// A byte order mark can start any line, when files are joined.
+		if frame := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(frame) > 0 {
+			return frame, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (f frames) line() ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := f.in.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		if size+len(bytes.TrimRight(part, "\r\n")) > MaxFrame || size > MaxFrame+len("\r") {
+			return nil, f.skip(append(parts, part), more)
+		}
+		if !more {
+			return bytes.Join(append(parts, part), nil), err
+		}
+		parts = append(parts, bytes.Clone(part))
+		size += len(part)
+	}
+}
+
+// skip reads to the end of a line that began with parts, and keeps only its id.
+func (f frames) skip(parts [][]byte, more bool) error {
+	var o outline
+	for _, part := range parts {
+		o.add(part)
+	}
+	for more {
+		part, err := f.in.ReadSlice('\n')
+		o.add(part)
+		more = errors.Is(err, bufio.ErrBufferFull)
+	}
+	return &tooLargeError{size: o.size, id: o.id()}
+}
+
+// maxOutline bounds an outline's text.
+const maxOutline = 4 << 10
+
+// An outline is a JSON object with 0 in place of each nested value. Some clients
+// send the id last, so the start of a message is not enough to find it.
+type outline struct {
+	text              []byte
+	size              int64
+	depth             int
+	inString, escaped bool
+}
+
+func (o *outline) add(p []byte) {
+	o.size += int64(len(p))
+	for _, c := range p {
+		switch {
+		case o.escaped:
+			o.escaped = false
+		case o.inString:
+			o.escaped, o.inString = c == '\\', c != '"'
+		case c == '"':
+			o.inString = true
+		case c == '{' || c == '[':
+			o.depth++
+		case c == '}' || c == ']':
+			if o.depth--; o.depth == 1 {
+				c = '0'
+			}
+		}
+		if o.depth <= 1 && len(o.text) < maxOutline {
+			o.text = append(o.text, c)
+		}
+	}
+}
+
+func (o *outline) id() json.RawMessage {
+	d := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(o.text, []byte("\ufeff"))))
+	if first, _ := d.Token(); first != json.Delim('{') {
+		return nil
+	}
+	for {
+		var value json.RawMessage
+		name, err := d.Token()
+		if err != nil || d.Decode(&value) != nil {
+			return nil
+		}
+		if name == "id" && isID(value) {
+			return value
+		}
+	}
+}

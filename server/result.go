@@ -1,0 +1,172 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/termjail/termjail/internal/jobs"
+	"github.com/termjail/termjail/internal/notes"
+	"github.com/termjail/termjail/server/internal/schema"
+)
+
+// A commandResult is the result of a command. [commandFields] describes it.
+type commandResult struct {
+	Status          jobs.Status `json:"status"`
+	ExitCode        *int        `json:"exit_code,omitempty"`
+	Stdout          string      `json:"stdout"`
+	Stderr          string      `json:"stderr"`
+	TimedOut        bool        `json:"timed_out"`
+	StdoutTruncated bool        `json:"stdout_truncated"`
+	StderrTruncated bool        `json:"stderr_truncated"`
+	DurationMS      int64       `json:"duration_ms"`
+	Cwd             string      `json:"cwd"`
+	Job             string      `json:"job,omitempty"`
+	ChildrenRunning bool        `json:"children_running,omitempty"`
+	Notes           []string    `json:"notes,omitempty"`
+}
+
+var (
+	stringItems = &schema.Field{Type: schema.String}
+	statuses    = []string{
+		string(jobs.Running), string(jobs.Exited), string(jobs.TimedOut), string(jobs.Stopped), string(jobs.LimitExceeded),
+	}
+)
+
+// commandFields describes a commandResult, for a tool that always returns one or not.
+func commandFields(always bool) []schema.Field {
+	return []schema.Field{
+		{Name: "status", Type: schema.String, Required: always, Enum: statuses},
+		{Name: "exit_code", Type: schema.Integer, Description: "Absent while running; 128+N after signal N; -1 after a timeout."},
+		{Name: "stdout", Type: schema.String, Required: always, Description: "Plain text. A marker counts what is left out."},
+		{Name: "stderr", Type: schema.String, Required: always},
+		{Name: "timed_out", Type: schema.Boolean, Required: always},
+		{Name: "stdout_truncated", Type: schema.Boolean, Required: always},
+		{Name: "stderr_truncated", Type: schema.Boolean, Required: always},
+		{Name: "duration_ms", Type: schema.Integer, Required: always},
+		{Name: "cwd", Type: schema.String, Required: always, Description: "The folder in which the command started."},
+		{Name: "job", Type: schema.String, Description: "The id for read_job and stop_job, if something still runs or more output is stored."},
+		{Name: "children_running", Type: schema.Boolean, Description: "The shell has exited, but processes that it started go on as the job."},
+		{Name: "notes", Type: schema.Array, Items: stringItems, Description: "What the jail blocked or stopped, and how the user can allow it."},
+	}
+}
+
+func newCommandResult(job *jobs.Job, r jobs.Reading) *commandResult {
+	return &commandResult{
+		Status: r.Status, ExitCode: exitCode(r.State), TimedOut: r.Status == jobs.TimedOut,
+		Stdout: r.Stdout.Text, StdoutTruncated: r.Stdout.Truncated,
+		Stderr: r.Stderr.Text, StderrTruncated: r.Stderr.Truncated,
+		DurationMS: r.Duration.Milliseconds(), Cwd: job.Dir, Job: job.ID(),
+	}
+}
+
+func exitCode(state jobs.State) *int {
+	switch state.Status {
+	case jobs.Running:
+		return nil
+	case jobs.TimedOut:
+		return new(-1)
+	default:
+		return &state.Exit.Code
+	}
+}
+
+// text puts all that termjail says ahead of the output, which could imitate it.
+func (r *commandResult) text() string {
+	var b strings.Builder
+	b.WriteString("status: " + string(r.Status))
+	if r.ExitCode != nil {
+		fmt.Fprintf(&b, ", exit_code: %d", *r.ExitCode)
+	}
+	fmt.Fprintf(&b, ", duration_ms: %d\ncwd: %s\n", r.DurationMS, notes.Quote(r.Cwd))
+	if r.Job != "" {
+		b.WriteString("job: " + r.Job + r.jobHint() + "\n")
+	}
+	for _, note := range r.Notes {
+		b.WriteString("note: " + note + "\n")
+	}
+	if r.Stdout != "" {
+		b.WriteString("--- stdout ---\n" + strings.TrimSuffix(r.Stdout, "\n") + "\n")
+	}
+	if r.Stderr != "" {
+		b.WriteString("--- stderr ---\n" + strings.TrimSuffix(r.Stderr, "\n") + "\n")
+	}
+	if r.Stdout == "" && r.Stderr == "" {
+		b.WriteString("(no output)\n")
+	}
+	return b.String()
+}
+
+func (r *commandResult) jobHint() string {
+	switch {
+	case r.ChildrenRunning:
+		return " (processes that the command started still run; see read_job and stop_job)"
+	case r.Status == jobs.Running:
+		return " (still running; read_job waits for more, and stop_job ends it)"
+	case r.StdoutTruncated || r.StderrTruncated:
+		return " (read_job with offset pages through the stored output)"
+	default:
+		return ""
+	}
+}
+
+// commandRoom bounds, in bytes, a command line in the list of jobs.
+const commandRoom = 200
+
+// A jobList is the result of listing the jobs. [jobListField] describes it.
+type jobList struct {
+	Jobs []jobEntry `json:"jobs"`
+	Cwd  string     `json:"cwd"`
+}
+
+type jobEntry struct {
+	Job         string      `json:"job"`
+	Command     string      `json:"command"`
+	Status      jobs.Status `json:"status"`
+	ExitCode    *int        `json:"exit_code,omitempty"`
+	AgeMS       int64       `json:"age_ms"`
+	Processes   int         `json:"processes"`
+	MemoryBytes int64       `json:"memory_bytes"`
+	CPUMS       int64       `json:"cpu_ms"`
+}
+
+var jobListField = schema.Field{
+	Name: "jobs", Type: schema.Array, Description: "The jobs, if none was asked for, with what their living processes use.",
+	Items: &schema.Field{Type: schema.Object, Fields: []schema.Field{
+		{Name: "job", Type: schema.String, Required: true},
+		{Name: "command", Type: schema.String, Required: true},
+		{Name: "status", Type: schema.String, Required: true, Enum: statuses},
+		{Name: "exit_code", Type: schema.Integer},
+		{Name: "age_ms", Type: schema.Integer, Required: true},
+		{Name: "processes", Type: schema.Integer, Required: true},
+		{Name: "memory_bytes", Type: schema.Integer, Required: true},
+		{Name: "cpu_ms", Type: schema.Integer, Required: true},
+	}},
+}
+
+func (s *Server) listJobs() jobList {
+	list := jobList{Jobs: []jobEntry{}, Cwd: *s.cwd.Load()}
+	for _, job := range s.jobs.List() {
+		state, usage := job.State(), job.Usage()
+		list.Jobs = append(list.Jobs, jobEntry{
+			Job: job.ID(), Command: clip(job.Command, commandRoom), Status: state.Status, ExitCode: exitCode(state),
+			AgeMS: job.Age().Milliseconds(), Processes: usage.Processes, MemoryBytes: usage.Memory, CPUMS: usage.CPU.Milliseconds(),
+		})
+	}
+	return list
+}
+
+func (l jobList) text() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "jobs: %d\ncwd: %s\n", len(l.Jobs), notes.Quote(l.Cwd))
+	for _, j := range l.Jobs {
+		fmt.Fprintf(&b, "%s: %s, age: %v", j.Job, j.Status, (time.Duration(j.AgeMS) * time.Millisecond).Round(time.Second))
+		if j.ExitCode != nil {
+			fmt.Fprintf(&b, ", exit_code: %d", *j.ExitCode)
+		} else {
+			fmt.Fprintf(&b, ", processes: %d, memory: %s, cpu_ms: %d", j.Processes, notes.Size(j.MemoryBytes), j.CPUMS)
+		}
+		fmt.Fprintf(&b, ", command: %q\n", j.Command)
+	}
+	return b.String()
+}

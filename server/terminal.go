@@ -1,0 +1,194 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/termjail/termjail/internal/jobs"
+	"github.com/termjail/termjail/internal/notes"
+	"github.com/termjail/termjail/jail"
+)
+
+// A command is what a call asks to have run.
+type command struct {
+	script, cwd, stdin string
+	timeout, wait      time.Duration // or unset
+	maxLines           int
+	background         bool
+}
+
+func (s *Server) runCommand(ctx context.Context, c command) (*commandResult, error) {
+	if strings.TrimSpace(c.script) == "" {
+		return nil, errors.New(`"command" is empty, so there is nothing to run`)
+	}
+	a, err := s.keeper.started(ctx)
+	if err != nil {
+		return nil, err
+	}
+	job, err := s.start(a, c)
+	if err != nil {
+		return nil, err
+	}
+	job.WaitForShell(ctx, orDefaultWait(c.wait, !c.background))
+	abandoned := ctx.Err() != nil
+	if abandoned {
+		job.Kill()
+	}
+
+	r := job.Read(c.maxLines)
+	hasMore := c.background || r.Stdout.Truncated || r.Stderr.Truncated
+	if r.Status == jobs.Running || hasMore && !abandoned {
+		s.jobs.Keep(job)
+	} else {
+		s.jobs.Drop(job)
+	}
+	// The call asked about the shell; the job tools go on to follow its children.
+	childrenRunning := r.Status == jobs.Running && r.Exit != nil
+	if childrenRunning {
+		r.Status = jobs.Exited
+	}
+	result, err := s.report(a, job, r)
+	if err == nil {
+		result.ChildrenRunning = childrenRunning
+	}
+	return result, err
+}
+
+func (s *Server) start(a *attempt, c command) (*jobs.Job, error) {
+	dir := *s.cwd.Load()
+	if c.cwd != "" {
+		var err error
+		if dir, err = s.resolveFolder(a, c.cwd); err != nil {
+			return nil, err
+		}
+	}
+	cmd, release, err := s.cfg.Shell.Command(a.jail, c.script)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	job, err := s.jobs.Start(cmd, jobs.Spec{Command: c.script, Dir: dir, Stdin: c.stdin, Timeout: s.timeoutFor(c)})
+	switch {
+	case err == nil:
+		return job, nil
+	case errors.Is(err, jobs.ErrTooMany):
+		return nil, fmt.Errorf("nothing ran: %w. List them with read_job, and end some with stop_job", err)
+	case errors.Is(err, jail.ErrDir) && c.cwd == "":
+		return nil, s.leaveFolder(a, dir)
+	case errors.Is(err, jail.ErrNotFound), errors.Is(err, jail.ErrNotExecutable):
+		return nil, fmt.Errorf("the shell %s cannot start in the jail: %w. %s", notes.Quote(s.cfg.Shell.Path), err, notes.OtherShell())
+	default:
+		return nil, fmt.Errorf("the command did not start: %w", err)
+	}
+}
+
+// timeoutFor returns how long a command may live, or zero for no limit.
+func (s *Server) timeoutFor(c command) time.Duration {
+	timeout := max(c.timeout, 0)
+	if c.timeout == unset && !c.background {
+		timeout = s.cfg.Timeout
+	}
+	if ceiling := s.cfg.MaxTimeout; ceiling > 0 && (timeout == 0 || timeout > ceiling) {
+		return ceiling
+	}
+	return timeout
+}
+
+// orDefaultWait fills in a wait that was not given.
+func orDefaultWait(wait time.Duration, waitsByDefault bool) time.Duration {
+	if wait == unset && waitsByDefault {
+		return defaultWait
+	}
+	return max(wait, 0)
+}
+
+// A jobQuery is what a call wants to know of a job.
+type jobQuery struct {
+	id, pattern    string
+	wait           time.Duration // or unset
+	line, maxLines int           // line is zero for what is new
+}
+
+func (s *Server) readJob(ctx context.Context, q jobQuery) (*commandResult, error) {
+	a, job, err := s.findJob(ctx, q.id)
+	if err != nil {
+		return nil, err
+	}
+	var pattern *regexp.Regexp
+	if q.pattern != "" {
+		if pattern, err = regexp.Compile(q.pattern); err != nil {
+			return nil, fmt.Errorf(`"wait_for" is no regular expression (%s); put \ before a character that stands for itself`, clip(err.Error(), 200))
+		}
+	}
+	job.Wait(ctx, orDefaultWait(q.wait, pattern != nil), pattern)
+	switch {
+	case ctx.Err() != nil:
+		return nil, errors.New("the call was ended before it read anything")
+	case q.line > 0:
+		return s.report(a, job, job.Page(int64(q.line), q.maxLines))
+	default:
+		return s.report(a, job, job.Read(q.maxLines))
+	}
+}
+
+func (s *Server) stopJob(ctx context.Context, id string) (*commandResult, error) {
+	a, job, err := s.findJob(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	job.Stop(ctx)
+	return s.report(a, job, job.Read(defaultMaxLines))
+}
+
+func (s *Server) findJob(ctx context.Context, id string) (*attempt, *jobs.Job, error) {
+	job := s.jobs.Find(id)
+	if job == nil {
+		return nil, nil, fmt.Errorf("there is no job %s; read_job without arguments lists them. Jobs end with the server, "+
+			"and only the last %d that finished are kept", notes.Quote(id), jobs.MaxFinished)
+	}
+	a, err := s.keeper.started(ctx)
+	return a, job, err
+}
+
+// report makes the result for a reading of a job.
+func (s *Server) report(a *attempt, job *jobs.Job, r jobs.Reading) (*commandResult, error) {
+	result := newCommandResult(job, r)
+	if !s.told.Swap(true) {
+		result.Notes = slices.Clone(s.cfg.Notices)
+	}
+	if r.Status == jobs.TimedOut {
+		result.Notes = append(result.Notes, s.timeoutNote(job.Timeout))
+	}
+	run := notes.Run{Command: job.Command, Dir: job.Dir, Stdout: result.Stdout, Stderr: result.Stderr, Notices: r.Notices}
+	if r.Exit != nil && r.Status != jobs.Stopped && r.Status != jobs.TimedOut {
+		run.Exit = *r.Exit
+	}
+	result.Notes = append(result.Notes, a.explainer().Explain(run)...)
+	if r.Stdout.Truncated && !r.Stdout.Whole {
+		result.Notes = append(result.Notes, notes.OutputDropped("stdout", r.Stdout.Stored, s.cfg.MaxOutputSize))
+	}
+	if r.Stderr.Truncated && !r.Stderr.Whole {
+		result.Notes = append(result.Notes, notes.OutputDropped("stderr", r.Stderr.Stored, s.cfg.MaxOutputSize))
+	}
+	if r.Err != nil {
+		return nil, fmt.Errorf("the jail failed, and the command died with it: %w. The next command gets a new jail.\n%s", r.Err, result.text())
+	}
+	return result, nil
+}
+
+func (s *Server) timeoutNote(timeout time.Duration) string {
+	const askForMore = " A call can give a higher timeout_secs, or use background."
+	switch timeout {
+	case s.cfg.MaxTimeout:
+		return notes.HitCeiling(timeout)
+	case s.cfg.Timeout:
+		return notes.TimedOut(timeout) + askForMore
+	default:
+		return notes.KilledAfter(timeout) + askForMore
+	}
+}

@@ -1,0 +1,131 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/termjail/termjail/jail"
+	"github.com/termjail/termjail/server/internal/schema"
+)
+
+const (
+	terminalGroup = "terminal"
+
+	// defaultWait is safely short of the 60 s after which many hosts give up.
+	defaultWait     = 45 * time.Second
+	defaultMaxLines = 200
+	// unset stands for a time that a call did not give.
+	unset time.Duration = -1
+)
+
+// tools returns the tools of the default profile, group by group.
+func (s *Server) tools() []tool {
+	return []tool{s.runCommandTool(), s.readJobTool(), s.stopJobTool(), s.changeDirectoryTool(), s.sandboxInfoTool()}
+}
+
+func maxLinesParam(to *int) schema.Param {
+	return schema.Count(to, 0, "max_lines", "The most lines of each stream to return (default 200; 0 for all that fit in 20,000 characters).")
+}
+
+func (s *Server) runCommandTool() tool {
+	timeoutHelp := "Kill the command, and all that it started, after this long (" + s.describeTimeouts() + ")."
+	return tool{
+		name: "run_command", group: terminalGroup, title: "Run a command",
+		description: "Run a command in the user's real terminal, and get its exit code and output. " + s.describeShell() +
+			" Every call is a new shell, so cd and export do not carry over, while files and running programs do. " +
+			"There is no tty: nothing can answer a prompt, a pager or an editor. " +
+			"A command that outlasts wait_secs goes on as a job, for read_job and stop_job; start servers and watchers with background. " +
+			"Of long output you get the head and the tail, and read_job pages through the rest.\n\n" + s.describePolicy(),
+		hints:  hints{destructive: true, openWorld: s.cfg.Network != jail.NetworkOff},
+		result: commandFields(true),
+		bind: func() (schema.Params, action) {
+			c := command{timeout: unset, wait: unset, maxLines: defaultMaxLines}
+			return schema.Params{
+				schema.Text(&c.script, "command", "What to run, as typed at a prompt. It may have many lines.").Require(),
+				schema.Text(&c.cwd, "cwd", "The folder for this command alone, absolute or relative to the current folder."),
+				schema.Text(&c.stdin, "stdin", "The command's standard input, which is otherwise empty."),
+				schema.Seconds(&c.timeout, "timeout_secs", timeoutHelp),
+				schema.Seconds(&c.wait, "wait_secs", "Answer after this long even if the command still runs (default 45, or 0 with background)."),
+				maxLinesParam(&c.maxLines),
+				schema.Flag(&c.background, "background", "Answer at once with a job, and apply no default timeout."),
+			}, func(ctx context.Context) (*mcp.CallToolResult, error) { return present(s.runCommand(ctx, c)) }
+		},
+	}
+}
+
+func (s *Server) readJobTool() tool {
+	return tool{
+		name: "read_job", group: terminalGroup, title: "Read a job's output",
+		description: "Get the status of a job that run_command returned, and what it has printed since it was last read. " +
+			"Can wait for the job to end or for a line to appear, and page through earlier output. Without job, lists the jobs.",
+		hints:  hints{readOnly: true},
+		result: append(commandFields(false), jobListField),
+		bind: func() (schema.Params, action) {
+			q := jobQuery{wait: unset, maxLines: defaultMaxLines}
+			return schema.Params{
+					schema.Text(&q.id, "job", "The job's id. Leave it out to list the jobs."),
+					schema.Seconds(&q.wait, "wait_secs", "Wait at most this long for the job to end, or for wait_for (default 0, or 45 with wait_for)."),
+					schema.Text(&q.pattern, "wait_for", "Answer as soon as a line of unread output matches this regular expression (RE2)."),
+					schema.Count(&q.line, 1, "offset", "Return stored output from this line of each stream on, counting from 1, in place of what is new."),
+					maxLinesParam(&q.maxLines),
+				}, func(ctx context.Context) (*mcp.CallToolResult, error) {
+					if q.id == "" {
+						return present(s.listJobs(), nil)
+					}
+					return present(s.readJob(ctx, q))
+				}
+		},
+	}
+}
+
+func (s *Server) stopJobTool() tool {
+	return tool{
+		name: "stop_job", group: terminalGroup, title: "Stop a job",
+		description: "Stop a job and every process that it started: they are asked to end, and killed after 2 seconds. Returns its last output.",
+		hints:       hints{destructive: true, idempotent: true},
+		result:      commandFields(true),
+		bind: func() (schema.Params, action) {
+			var id string
+			return schema.Params{schema.Text(&id, "job", "The job's id.").Require()},
+				func(ctx context.Context) (*mcp.CallToolResult, error) { return present(s.stopJob(ctx, id)) }
+		},
+	}
+}
+
+func (s *Server) changeDirectoryTool() tool {
+	return tool{
+		name: "change_directory", group: terminalGroup, title: "Change the current folder",
+		description: "Set the folder in which later commands start. It must lie in the workspace, or in another folder that the user allowed. " +
+			"Other chats may share this server, so check the cwd that each result names.",
+		result: []schema.Field{{Name: "cwd", Type: schema.String, Required: true, Description: "The current folder, with links resolved."}},
+		bind: func() (schema.Params, action) {
+			var path string
+			return schema.Params{schema.Text(&path, "path", "The folder, absolute or relative to the current one.").Require()},
+				func(ctx context.Context) (*mcp.CallToolResult, error) { return present(s.changeDirectory(ctx, path)) }
+		},
+	}
+}
+
+func (s *Server) sandboxInfoTool() tool {
+	return tool{
+		name: "sandbox_info", group: terminalGroup, title: "Show what the jail enforces",
+		description: "Show what the jail really enforces on this machine, found by trying each guarantee, with the fix for any that is weak. " +
+			"Also gives the workspace, the shell, the current folder and the limits.",
+		hints:  hints{readOnly: true, idempotent: true},
+		result: infoFields(),
+		bind: func() (schema.Params, action) {
+			return nil, func(ctx context.Context) (*mcp.CallToolResult, error) { return present(s.sandboxInfo(ctx)) }
+		},
+	}
+}
+
+// present sends a result both as text and as structured content, since a host
+// may show the model either one alone.
+func present(result interface{ text() string }, err error) (*mcp.CallToolResult, error) {
+	if err != nil {
+		return nil, err
+	}
+	return mcp.NewToolResultStructured(result, result.text()), nil
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/termjail/termjail/internal/notes"
+	"github.com/termjail/termjail/jail"
+)
+
+// Some hosts cut instructions and descriptions at 2 KB, so whatever the user
+// chose gets a share of that, in bytes.
+const (
+	pathsRoom   = 200
+	shellRoom   = 40
+	noticesRoom = 450
+)
+
+var systemName = cmp.Or(map[string]string{"linux": "Linux", "windows": "Windows", "darwin": "macOS"}[runtime.GOOS], runtime.GOOS)
+
+func (s *Server) instructions() string {
+	text := "termjail is the user's real terminal, on their own computer: what you do in the workspace happens to their real files. " +
+		s.describeShell() + "\n\n" + s.describePolicy()
+	if len(s.cfg.Notices) > 0 {
+		text += "\n\nTell the user: " + clip(strings.Join(s.cfg.Notices, " "), noticesRoom)
+	}
+	return text
+}
+
+func (s *Server) describeShell() string {
+	return fmt.Sprintf("The system is %s and the shell is %s.", systemName, clip(s.cfg.Shell.Name, shellRoom))
+}
+
+// describePolicy says what the user allowed. It is written before the jail has
+// started, so it promises nothing of what is enforced.
+func (s *Server) describePolicy() string {
+	var b strings.Builder
+	verb := "read and write"
+	if s.cfg.ReadOnly {
+		verb = "read, but not change,"
+	}
+	fmt.Fprintf(&b, "Commands run in a jail. The user's policy lets them %s the workspace (%s)", verb, listPaths(s.cfg.Workspace))
+	if len(s.cfg.AllowWrite) > 0 {
+		fmt.Fprintf(&b, ", write %s", listPaths(s.cfg.AllowWrite))
+	}
+	if len(s.cfg.AllowRead) > 0 {
+		fmt.Fprintf(&b, ", read %s", listPaths(s.cfg.AllowRead))
+	}
+	b.WriteString(", and use the installed programs. HOME and TMPDIR are private folders. ")
+	if s.cfg.Network == jail.NetworkOff {
+		b.WriteString("It allows no network, apart from servers that commands start on localhost. ")
+	} else {
+		b.WriteString("It allows the network. ")
+	}
+	b.WriteString("It does not allow the user's other files, sudo, secret files such as .env, or changes to git hooks and editor settings. " +
+		"How much of this is enforced depends on the machine: sandbox_info tells. " +
+		"When the jail blocks something, the result's notes say why and how the user can allow it. Pass that on, and do not look for a way round.")
+	return b.String()
+}
+
+func (s *Server) describeTimeouts() string {
+	switch usual := s.timeoutFor(command{timeout: unset}); {
+	case s.cfg.MaxTimeout > 0:
+		return fmt.Sprintf("default %g; at most %g", usual.Seconds(), s.cfg.MaxTimeout.Seconds())
+	case usual > 0:
+		return fmt.Sprintf("default %g; 0 for no limit", usual.Seconds())
+	default:
+		return "by default, no limit"
+	}
+}
+
+func listPaths(paths []string) string {
+	quoted := make([]string, len(paths))
+	for i, path := range paths {
+		quoted[i] = notes.Quote(path)
+	}
+	return clip(strings.Join(quoted, ", "), pathsRoom)
+}
+
+// clip shortens s to at most so many bytes.
+func clip(s string, room int) string {
+	const ellipsis = "…"
+	if len(s) <= room {
+		return s
+	}
+	return strings.ToValidUTF8(s[:room-len(ellipsis)], "") + ellipsis
+}
