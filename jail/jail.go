@@ -53,8 +53,9 @@ type Jail struct {
 	policy  Policy
 	backend backend
 
-	mu       sync.Mutex
-	verdicts map[Guarantee]Verdict
+	mu sync.Mutex
+	// outcomes has, for each guarantee that was tried, the fault found, if any.
+	outcomes map[Guarantee]error
 }
 
 // New starts a jail and tries the guarantees that p requires. If one is open,
@@ -64,13 +65,14 @@ func New(ctx context.Context, p Policy) (*Jail, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Jail{policy: p, backend: b, verdicts: map[Guarantee]Verdict{}}
+	j := &Jail{policy: p, backend: b, outcomes: map[Guarantee]error{}}
 	report, err := j.try(ctx, p.Require)
 	if err == nil {
 		err = report.Require(p.Require...)
 	}
 	if err != nil {
-		return nil, errors.Join(err, j.Close())
+		_ = j.Close() // nothing has run in it
+		return nil, err
 	}
 	return j, nil
 }

@@ -1,0 +1,291 @@
+package jail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/broker"
+	"github.com/termjail/termjail/jail/internal/cgroup"
+	"github.com/termjail/termjail/jail/internal/tree"
+)
+
+// leftOut is the reason for a mechanism that the policy does without.
+const leftOut = "left out by --without"
+
+// A linuxJail keeps a resident process for one policy, and starts another of
+// the same plan if that dies.
+type linuxJail struct {
+	policy *Policy
+	plan   plan
+	absent map[Mechanism]string
+	board  noticeBoard
+
+	mu     sync.Mutex
+	remote *remote
+	closed bool
+}
+
+// newBackend starts the strongest jail that the machine and the policy allow.
+func newBackend(ctx context.Context, p *Policy) (backend, error) {
+	if onWSL1() {
+		return nil, errors.New("WSL1 has no Linux kernel to enforce a jail; convert the distribution with `wsl --set-version NAME 2`")
+	}
+	j := &linuxJail{policy: p, absent: map[Mechanism]string{}}
+	for _, m := range []Mechanism{Namespaces, Landlock, Cgroups, Broker} {
+		if slices.Contains(p.Without, m) {
+			j.absent[m] = leftOut
+		}
+	}
+	abi := j.usableABI()
+	j.plan = plan{Namespaces: j.absent[Namespaces] == "", ABI: abi, Cgroup: j.absent[Cgroups] == "", Network: p.Network}
+	if j.absent[Broker] == "" {
+		j.plan.Possible = broker.Duties{Signals: true, Metadata: true, IP: true, Unix: true}
+	}
+	// At ABI 1 no file can move between folders. Mounts hold the same without that.
+	if j.plan.Namespaces && abi < abiRefer {
+		j.plan.ABI = 0
+	}
+
+	got, err := j.launch(ctx)
+	if got.NoNamespaces {
+		j.absent[Namespaces] = err.Error()
+		j.plan.Namespaces, j.plan.ABI = false, abi
+		got, err = j.launch(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if j.plan.ABI < abi {
+		j.absent[Landlock] = "Landlock ABI 1 would keep files from moving between folders"
+	}
+	if got.NoBroker != "" {
+		j.absent[Broker] = got.NoBroker
+	}
+	if got.noCgroup != nil {
+		j.absent[Cgroups] = got.noCgroup.Error()
+	}
+	j.plan = got.Plan
+	return j, nil
+}
+
+func onWSL1() bool {
+	var name unix.Utsname
+	return unix.Uname(&name) == nil && strings.HasSuffix(unix.ByteSliceToString(name.Release[:]), "-Microsoft")
+}
+
+func (j *linuxJail) usableABI() int {
+	if j.absent[Landlock] != "" {
+		return 0
+	}
+	abi, err := landlockABI()
+	switch {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		j.absent[Landlock] = "the kernel was started without Landlock"
+	case err != nil:
+		j.absent[Landlock] = "the kernel does not offer Landlock: " + err.Error()
+	case j.policy.LandlockABI > 0:
+		return min(abi, j.policy.LandlockABI)
+	}
+	return abi
+}
+
+// launched is what a launch found out about the machine.
+type launched struct {
+	readiness
+	noCgroup error
+}
+
+// launch starts a resident process for the plan.
+func (j *linuxJail) launch(ctx context.Context) (got launched, err error) {
+	s, err := j.newSpec()
+	if err != nil {
+		return got, err
+	}
+	r, err := startResident(s, &j.board)
+	if err != nil {
+		removeTemp(s.Temp)
+		if errno, ok := errors.AsType[unix.Errno](err); ok && s.Plan.Namespaces && forbidsNamespaces(errno) {
+			got.NoNamespaces = true
+			return got, fmt.Errorf("user namespaces cannot be made: %w", errno)
+		}
+		return got, fmt.Errorf("starting the jail's resident process: %w", err)
+	}
+	if s.Plan.Cgroup {
+		s.Cgroup, got.noCgroup = cgroup.Create(ctx, r.process.Pid, s.Policy.MaxMemory, s.Policy.MaxProcesses)
+		s.Plan.Cgroup = got.noCgroup == nil
+	}
+	ready, err := r.build(ctx)
+	got.readiness = *ready
+	if err == nil {
+		j.remote = r
+	}
+	return got, err
+}
+
+// forbidsNamespaces tells a machine's refusal from a passing shortage, which
+// must not lead to a weaker jail.
+func forbidsNamespaces(errno unix.Errno) bool {
+	return slices.Contains([]unix.Errno{unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EINVAL, unix.EUSERS, unix.ENOSYS, unix.EROFS}, errno)
+}
+
+// relaunch starts a resident process that is no weaker than the plan.
+func (j *linuxJail) relaunch(ctx context.Context) error {
+	got, err := j.launch(ctx)
+	if err == nil && got.Plan != j.plan {
+		j.remote.close()
+		return errors.Join(fmt.Errorf("the jail can no longer be built as it was. %s", got.NoBroker), got.noCgroup)
+	}
+	return err
+}
+
+func (j *linuxJail) newSpec() (*spec, error) {
+	s := &spec{Plan: j.plan, Policy: *j.policy, Family: tree.NewFamily()}
+	if !filepath.IsAbs(s.Policy.StateDir) {
+		return nil, errors.New("the policy names no absolute state folder")
+	}
+	if err := os.MkdirAll(s.Policy.Home(), 0o700); err != nil {
+		return nil, fmt.Errorf("making the jail's state folder: %w", err)
+	}
+	s.Policy.Read = nil
+	for _, path := range j.policy.Read {
+		s.Policy.Read = append(s.Policy.Read, spreadRoot(path)...)
+	}
+	s.Policy.ProtectedPaths = nil
+	for _, path := range j.policy.ProtectedPaths {
+		target, links, _ := resolve(path) // it need not exist
+		s.Policy.ProtectedPaths = append(s.Policy.ProtectedPaths, target)
+		for _, k := range links {
+			s.Policy.ProtectedPaths = append(s.Policy.ProtectedPaths, k.Path)
+		}
+	}
+	private := []string{s.Policy.Home()}
+	var err error
+	if !s.Plan.Namespaces {
+		// Not in the state folder: a socket's whole path must fit in 107 bytes.
+		if s.Temp, err = os.MkdirTemp("", "termjail-"); err != nil {
+			return nil, fmt.Errorf("making the jail's temporary folder: %w", err)
+		}
+		private = append(private, s.Temp)
+	}
+	if s.Layout, err = newLayout(&s.Policy, private...); err == nil {
+		err = checkGrants(s.Layout)
+	}
+	if err != nil {
+		removeTemp(s.Temp)
+		return nil, err
+	}
+	return s, nil
+}
+
+// spreadRoot turns / into what it holds, less what the jail has of its own.
+func spreadRoot(path string) []string {
+	if path != "/" {
+		return []string{path}
+	}
+	entries, _ := filepath.Glob("/*")
+	return slices.DeleteFunc(entries, func(entry string) bool {
+		_, err := os.Stat(entry)
+		return err != nil || slices.Contains([]string{"/proc", "/dev", "/tmp"}, entry)
+	})
+}
+
+func checkGrants(l *layout) error {
+	for _, g := range l.Grants {
+		if g.Access != AccessDenied && (g.Path == "/" || g.Path == "/dev" || within(g.Path, "/proc")) {
+			return fmt.Errorf("%q cannot be granted, because the jail has its own; name the folders or devices that are needed", g.Path)
+		}
+	}
+	return nil
+}
+
+// current returns a living resident process.
+func (j *linuxJail) current() (*remote, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return nil, ErrClosed
+	}
+	if !j.remote.alive() {
+		<-j.remote.gone
+		if err := j.relaunch(context.Background()); err != nil {
+			return nil, fmt.Errorf("the jail died, and a new one cannot start: %w", err)
+		}
+	}
+	return j.remote, nil
+}
+
+func (j *linuxJail) start(l *launch, events *progress) (process, error) {
+	r, err := j.current()
+	if err != nil {
+		return nil, err
+	}
+	return r.start(l, events)
+}
+
+func (j *linuxJail) access(path string) Access {
+	r, err := j.current()
+	if err != nil {
+		return AccessNone
+	}
+	if path = filepath.Clean(path); within(path, "/proc") || within(path, "/dev/fd") || strings.HasPrefix(path, "/dev/std") {
+		return AccessSystem
+	}
+	path, _, _ = resolve(path) // it need not exist
+	access := r.spec.Layout.find(path).Access
+	switch {
+	case access == AccessRead || access == AccessWrite:
+		if m, err := r.ask(&request{Op: opStatus, Path: path}); err == nil && (m.Access == AccessSecret || (m.Access != AccessNone && access == AccessWrite)) {
+			return m.Access
+		}
+	case access != AccessNone:
+	case filepath.Dir(path) == "/dev" && slices.Contains(devices, filepath.Base(path)):
+		return AccessSystem
+	case j.plan.Namespaces && inOwnTemp(path):
+		return AccessPrivate
+	}
+	return access
+}
+
+func (j *linuxJail) notices() []Notice { return j.board.takeNotices() }
+
+func (j *linuxJail) missing() map[Mechanism]string { return maps.Clone(j.absent) }
+
+func (j *linuxJail) claims() map[Guarantee]Verdict {
+	c := circumstances{absent: j.absent, namespacesFix: namespacesFix(j.absent[Namespaces])}
+	if r, err := j.current(); err == nil {
+		if m, err := r.ask(&request{Op: opStatus}); err == nil {
+			c.guardGaps = m.Gaps
+		}
+		for _, g := range r.spec.Layout.reachableDenials() {
+			if _, err := os.Lstat(g.Path); err == nil && r.spec.Layout.around(g).writable() {
+				c.deniedInWritable = append(c.deniedInWritable, g.Path)
+			}
+		}
+	}
+	return j.plan.claims(j.policy, c)
+}
+
+func (j *linuxJail) sibling(ctx context.Context, p *Policy) (backend, error) {
+	twin := &linuxJail{policy: p, plan: j.plan, absent: j.absent}
+	if err := twin.relaunch(ctx); err != nil {
+		return nil, err
+	}
+	return twin, nil
+}
+
+func (j *linuxJail) close() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.closed = true
+	j.remote.close()
+	return nil
+}

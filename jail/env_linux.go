@@ -1,0 +1,35 @@
+package jail
+
+import (
+	"slices"
+	"strings"
+)
+
+// mergeEnv joins lists of NAME=VALUE, of which the later override the earlier.
+func mergeEnv(base []string, more ...string) []string {
+	merged := slices.Clone(base)
+	for _, entry := range more {
+		name, _, _ := strings.Cut(entry, "=")
+		if i := indexEnv(merged, name); i >= 0 {
+			merged[i] = entry
+		} else {
+			merged = append(merged, entry)
+		}
+	}
+	return merged
+}
+
+// lookupEnv returns a variable's value, or the empty string.
+func lookupEnv(env []string, name string) string {
+	if i := indexEnv(env, name); i >= 0 {
+		return env[i][len(name)+1:]
+	}
+	return ""
+}
+
+func indexEnv(env []string, name string) int {
+	return slices.IndexFunc(env, func(entry string) bool {
+		rest, found := strings.CutPrefix(entry, name)
+		return found && strings.HasPrefix(rest, "=")
+	})
+}

@@ -1,0 +1,16 @@
+package seccomp
+
+import "golang.org/x/sys/unix"
+
+const auditArch = unix.AUDIT_ARCH_AARCH64
+
+// The old calls that this CPU has only in their *at forms.
+const (
+	Open      = Absent
+	Chmod     = Absent
+	Chown     = Absent
+	Lchown    = Absent
+	Utime     = Absent
+	Utimes    = Absent
+	Futimesat = Absent
+)

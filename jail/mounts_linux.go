@@ -1,0 +1,89 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A mount is a handle on a mount, which need not be attached anywhere yet.
+type mount struct{ *os.File }
+
+func (m mount) fd() int { return int(m.Fd()) }
+
+const inert = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+
+// newFS makes a file system. Its options are NAME=VALUE.
+func newFS(kind string, attributes int, options ...string) (_ mount, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("mounting %s: %w", kind, err)
+		}
+	}()
+	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return mount{}, err
+	}
+	defer unix.Close(config)
+	for _, option := range options {
+		name, value, _ := strings.Cut(option, "=")
+		if err := unix.FsconfigSetString(config, name, value); err != nil {
+			return mount{}, err
+		}
+	}
+	if err := unix.FsconfigCreate(config); err != nil {
+		return mount{}, err
+	}
+	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, attributes)
+	if err != nil {
+		return mount{}, err
+	}
+	return mount{os.NewFile(uintptr(fd), kind)}, nil
+}
+
+// bind copies the mounts at and beneath a real path, and adds attributes.
+func bind(path string, attributes uint64) (mount, error) {
+	source, err := openReal(path)
+	if err != nil {
+		return mount{}, err
+	}
+	defer source.Close()
+	return mount{source}.bind("", attributes)
+}
+
+// bind copies the mounts at and beneath a name in m, and adds attributes.
+func (m mount) bind(name string, attributes uint64) (mount, error) {
+	fd, err := unix.OpenTree(m.fd(), name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	if err != nil {
+		return mount{}, fmt.Errorf("binding %q: %w", m.Name(), err)
+	}
+	copied := mount{os.NewFile(uintptr(fd), m.Name())}
+	return copied, copied.set(attributes, unix.AT_RECURSIVE)
+}
+
+func (m mount) set(attributes uint64, flags uint) error {
+	if err := unix.MountSetattr(m.fd(), "", unix.AT_EMPTY_PATH|flags, &unix.MountAttr{Attr_set: attributes}); err != nil {
+		return fmt.Errorf("restricting the mount of %q: %w", m.Name(), err)
+	}
+	return nil
+}
+
+func (m mount) isDir() bool {
+	info, err := m.Stat()
+	return err == nil && info.IsDir()
+}
+
+// attach mounts m on a real path that exists.
+func (m mount) attach(path string) error {
+	target, err := openReal(path)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := unix.MoveMount(m.fd(), "", int(target.Fd()), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH); err != nil {
+		return fmt.Errorf("mounting on %q: %w", path, err)
+	}
+	return nil
+}

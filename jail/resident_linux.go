@@ -1,0 +1,205 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/broker"
+	"github.com/termjail/termjail/jail/internal/guard"
+	"github.com/termjail/termjail/jail/internal/tree"
+)
+
+// residentName is the argv[0] that makes the executable a resident process,
+// and residentFD is its end of the wire.
+const (
+	residentName = "termjail-jail"
+	residentFD   = 3
+)
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == residentName {
+		os.Exit(runResident())
+	}
+}
+
+// A resident is the process that holds a jail: it builds it, starts its
+// commands and watches over them. It outlives its caller just long enough to
+// kill them and to put protected files right. With namespaces it is their PID
+// 1, so that if it dies itself, the kernel kills the rest.
+type resident struct {
+	*spec
+	wire *wire
+	env  []string
+
+	root         *root // nil without namespaces
+	guard        *guard.Guard
+	trees        *tree.Supervisor
+	spawner      *spawner
+	brokerFailed <-chan error
+}
+
+func runResident() int {
+	r := &resident{wire: newWire(residentFD)}
+	var err error
+	if r.spec, err = receive[spec](r.wire); err != nil {
+		return 1
+	}
+	defer removeTemp(r.Temp)
+
+	var ready readiness
+	if err := r.setUp(&ready); err != nil {
+		ready.Failure = err.Error()
+		_ = send(r.wire, &ready)
+		return 1
+	}
+	_ = send(r.wire, &ready) // if the caller has gone, serve finds out
+
+	hungUp := make(chan struct{})
+	go func() {
+		r.serve()
+		close(hungUp)
+	}()
+	select {
+	case <-hungUp:
+	case err = <-r.brokerFailed:
+	}
+	r.trees.Shutdown()
+	if err = errors.Join(err, r.guard.Close()); err != nil {
+		fmt.Fprintln(os.Stderr, residentName+":", err)
+		return 1
+	}
+	return 0
+}
+
+// serve answers requests, in order, until the caller hangs up or dies.
+func (r *resident) serve() {
+	for {
+		req, err := receive[request](r.wire)
+		if err != nil {
+			return
+		}
+		reply := message{Ticket: req.Ticket}
+		switch req.Op {
+		case opStart:
+			reply.Failure = failureOf(r.start(req))
+		case opSignal:
+			r.trees.Signal(req.Command, req.Signal)
+		case opKill:
+			r.trees.Kill(req.Command)
+		case opUsage:
+			u := r.trees.Usage(req.Command)
+			reply.Usage = Usage{Processes: u.Processes, Memory: u.Memory, CPU: u.CPU}
+		case opStatus:
+			reply.Gaps = r.guard.Gaps()
+			if req.Path != "" {
+				reply.Access = guardedAccess[r.guard.Status(req.Path)]
+			}
+		}
+		if req.Ticket != 0 {
+			r.tell(&reply)
+		}
+	}
+}
+
+// tell sends a message. If the caller has gone, serve finds out.
+func (r *resident) tell(m *message) { _ = send(r.wire, m) }
+
+func (r *resident) start(req *request) error {
+	received := r.wire.received
+	r.wire.received = nil
+	defer func() {
+		for _, fd := range received {
+			_ = unix.Close(fd)
+		}
+	}()
+	files := make([]uintptr, len(req.Files))
+	next := 0
+	for i, given := range req.Files {
+		switch {
+		case given && next == len(received):
+			return errors.New("the jail has run out of file descriptors")
+		case given:
+			files[i] = uintptr(received[next])
+			next++
+		default:
+			// The jail's own null device: the host's would be on a writable mount.
+			null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+			if err != nil {
+				return fmt.Errorf("opening %s: %w", os.DevNull, err)
+			}
+			defer unix.Close(null) //nolint:gocritic // needed until the fork
+			files[i] = uintptr(null)
+		}
+	}
+
+	if r.root != nil {
+		if err := r.root.maskDeniedFiles(); err != nil {
+			return err
+		}
+	}
+	if err := r.guard.Begin(); err != nil {
+		return fmt.Errorf("secret and protected files cannot be guarded: %w", err)
+	}
+	env := mergeEnv(r.env, append([]string{"PWD=" + req.Path}, req.Env...)...)
+	err := r.trees.Start(req.Command, func() (int, error) { return r.spawner.start(req.Args, env, req.Path, files) })
+	if err != nil {
+		return errors.Join(err, r.guard.End())
+	}
+	return nil
+}
+
+// ended lets the guard catch up before the caller hears of an ending.
+func (r *resident) ended(e tree.Ending) {
+	catchUp := r.guard.Sync
+	if e.Gone {
+		catchUp = r.guard.End
+	}
+	m := message{Command: e.ID, Ending: &e}
+	if err := catchUp(); err != nil {
+		m.Failure = failureOf(fmt.Errorf("secret and protected files cannot be guarded: %w", err))
+		r.trees.Kill(e.ID)
+	}
+	r.tell(&m)
+}
+
+var (
+	guardedAccess = map[guard.Status]Access{guard.Secret: AccessSecret, guard.Protected: AccessProtected, guard.Pinned: AccessPinned}
+	guardNotices  = map[guard.Kind]NoticeKind{
+		guard.MovedAside: MovedAside, guard.Reverted: Reverted, guard.ConfigRefused: ConfigRefused, guard.Hidden: Hidden,
+	}
+	brokerNotices = map[broker.Refusal]NoticeKind{
+		broker.RefusedIP: NetworkBlocked, broker.RefusedUnix: SocketBlocked,
+		broker.RefusedMetadata: WriteBlocked, broker.RefusedSignal: SignalBlocked,
+	}
+)
+
+func (r *resident) guardActed(e guard.Event) {
+	r.tell(&message{Notice: &Notice{Kind: guardNotices[e.Kind], Subject: e.Path, Detail: e.Detail}})
+}
+
+// brokerView is the resident as its broker sees it.
+type brokerView resident
+
+func (v *brokerView) Writable(path string) bool {
+	g := v.Layout.find(path)
+	if v.Plan.Namespaces && g.Access == AccessNone {
+		return within(path, "/tmp") || within(path, "/dev/shm")
+	}
+	// Leave to use a device is not leave to change its mode.
+	return g.writable() && (!within(path, "/dev") || within(path, "/dev/shm"))
+}
+
+func (v *brokerView) Owns(pid int) bool {
+	_, ours := v.trees.Owner(pid)
+	return ours
+}
+
+func (v *brokerView) OwnsGroup(group int) bool { return v.trees.OwnsGroup(group) }
+
+func (v *brokerView) Refused(thread int, what broker.Refusal, subject string) {
+	id, _ := v.trees.Owner(thread)
+	(*resident)(v).tell(&message{Command: id, Notice: &Notice{Kind: brokerNotices[what], Subject: subject}})
+}

@@ -1,0 +1,184 @@
+package jail
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/broker"
+	"github.com/termjail/termjail/jail/internal/cgroup"
+	"github.com/termjail/termjail/jail/internal/guard"
+	"github.com/termjail/termjail/jail/internal/pattern"
+	"github.com/termjail/termjail/jail/internal/tree"
+)
+
+// setUp builds the jail around the resident process, and records in ready what
+// the machine turned out not to allow.
+func (r *resident) setUp(ready *readiness) (err error) {
+	// Commands share this process's uid, so it first puts itself out of their reach.
+	if err := harden(); err != nil {
+		return err
+	}
+
+	var kernel kernelFS
+	if r.Plan.Namespaces {
+		if kernel, err = enterNamespaces(r.Plan, r.Policy.MaxMemory); err != nil {
+			ready.NoNamespaces = true
+			return err
+		}
+	}
+	if r.Plan.Possible != (broker.Duties{}) {
+		if r.Plan.Possible, err = broker.Possible(r.Plan.Namespaces); err != nil {
+			ready.NoBroker = err.Error()
+		}
+	}
+	ready.Plan = r.Plan
+
+	// Whatever is needed of the host is opened before the root changes.
+	host, err := r.openHost()
+	if err != nil {
+		return err
+	}
+	if r.Plan.Namespaces {
+		if r.root, err = buildRoot(kernel, r.Layout, r.guarded()); err != nil {
+			_, ready.NoNamespaces = errors.AsType[pivotError](err)
+			return err
+		}
+	}
+
+	// Landlock binds its rules to files, so the mounts must be in place; and the
+	// guard's masks must not be, or they would get the rules of what they cover.
+	var ruleset *os.File
+	if r.Plan.ABI > 0 {
+		if ruleset, err = r.Plan.ruleset(r.Layout, host.terminals); err != nil {
+			return fmt.Errorf("preparing Landlock: %w", err)
+		}
+		defer ruleset.Close()
+	}
+
+	limits := tree.Limits{Memory: r.Policy.MaxMemory, Tasks: r.Policy.MaxProcesses, Cgroup: host.cgroup, OwnUserNamespace: r.Plan.Namespaces}
+	if r.Plan.Namespaces {
+		limits.Tmpfs = kernel.temp.File
+	}
+	if r.trees, err = tree.Supervise(r.Family, limits, r.ended); err != nil {
+		return err
+	}
+	if r.spawner, err = newSpawner(r.Plan, ruleset, host.cgroup); err != nil {
+		return err
+	}
+	if r.spawner.listener >= 0 {
+		r.brokerFailed = broker.Serve(r.spawner.listener, r.Plan.duties(), (*brokerView)(r))
+	}
+
+	if r.guard, err = r.startGuard(host.state); err != nil {
+		return fmt.Errorf("guarding secret and protected files: %w", err)
+	}
+	r.env = mergeEnv([]string{"HOME=" + r.Policy.Home(), "TMPDIR=" + cmp.Or(r.Temp, "/tmp")}, append(r.Policy.Env, r.guard.Env()...)...)
+	return nil
+}
+
+func harden() error {
+	// Nobody without CAP_SYS_PTRACE can now trace it, or reach its memory or
+	// descriptors through /proc.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("becoming untraceable: %w", err)
+	}
+	// Signals are caught and dropped. Commands would inherit ignoring them.
+	dropped := make(chan os.Signal, 1)
+	for sig := unix.Signal(1); sig < 32; sig++ {
+		if sig != unix.SIGCHLD && sig != unix.SIGURG {
+			signal.Notify(dropped, sig)
+		}
+	}
+	// Descriptors that the calling program was itself left with stop here.
+	fds, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range fds {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+// hostFiles are the resident process's handles on the host.
+type hostFiles struct {
+	state     *os.File
+	cgroup    *cgroup.Group
+	terminals []*os.File
+}
+
+func (r *resident) guardDir() string { return filepath.Join(r.Policy.StateDir, "guard") }
+
+func (r *resident) openHost() (h hostFiles, err error) {
+	if err := os.MkdirAll(r.guardDir(), 0o700); err != nil {
+		return h, err
+	}
+	if h.state, err = os.Open(r.guardDir()); err != nil {
+		return h, err
+	}
+	if r.Cgroup != "" {
+		if h.cgroup, err = cgroup.Open(r.Cgroup); err != nil {
+			return h, err
+		}
+	}
+	for _, g := range r.Layout.Grants {
+		if r.Plan.Namespaces && g.writable() && isTerminal(g.Path) {
+			terminal, err := openReal(g.Path)
+			if err != nil {
+				return h, err
+			}
+			h.terminals = append(h.terminals, terminal)
+		}
+	}
+	return h, nil
+}
+
+// guarded returns the grants in which secret and protected files are looked for.
+func (r *resident) guarded() []grant {
+	var grants []grant
+	for _, g := range r.Layout.Grants {
+		if (g.Access == AccessRead || g.Access == AccessWrite) && (!within(g.Path, "/dev") || within(g.Path, "/dev/shm")) {
+			grants = append(grants, g)
+		}
+	}
+	return grants
+}
+
+func (r *resident) startGuard(state *os.File) (_ *guard.Guard, err error) {
+	config := guard.Config{State: state, StatePath: r.guardDir(), Notify: r.guardActed}
+	if config.Secret, err = pattern.Compile(r.Policy.Secret.Match, r.Policy.Secret.Except); err != nil {
+		return nil, err
+	}
+	if config.Protected, err = pattern.Compile(r.Policy.Protected.Match, r.Policy.Protected.Except); err != nil {
+		return nil, err
+	}
+	config.ProtectedPaths = r.Policy.ProtectedPaths
+	if r.root != nil {
+		config.Mounts, config.Scratch, config.Shared = true, r.root.scratch, sharedDir
+	}
+	for _, g := range r.guarded() {
+		root := guard.Root{Path: g.Path, Writable: g.writable()}
+		if r.root != nil {
+			root.Back = r.root.back[g.Path]
+		} else if root.Back, err = openReal(g.Path); err != nil {
+			return nil, err
+		}
+		config.Roots = append(config.Roots, root)
+	}
+	for _, g := range r.Layout.Grants {
+		if g.Access != AccessRead && g.Access != AccessWrite {
+			config.Skip = append(config.Skip, g.Path)
+		}
+		// A mount moves with its folder, and the next jail would not find it there.
+		if r.Layout.around(g).writable() {
+			config.Pinned = append(config.Pinned, g.Path)
+		}
+	}
+	return guard.Start(config)
+}

@@ -1,0 +1,200 @@
+package jail
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/tree"
+)
+
+// A spec is the first message to the resident process: the jail to build.
+type spec struct {
+	Plan   plan
+	Policy Policy
+	Layout *layout
+	Family tree.Family
+	// Cgroup is the folder of the cgroup that the process is in, if any.
+	Cgroup string
+	// Temp is the temporary folder to remove at the end, if it is on the host.
+	Temp string
+}
+
+// A readiness answers a spec.
+type readiness struct {
+	// Plan is the spec's, less what the broker cannot do here, and NoBroker says why.
+	Plan     plan
+	NoBroker string
+	// Failure says why there is no jail. With NoNamespaces, one without them may work.
+	Failure      string
+	NoNamespaces bool
+}
+
+type operation int
+
+const (
+	opStart operation = iota + 1
+	opSignal
+	opKill
+	opUsage
+	opStatus
+)
+
+// A request is any later message to the resident process.
+type request struct {
+	Op operation
+	// Ticket, unless zero, asks for a reply.
+	Ticket  uint64
+	Command tree.ID
+
+	Args, Env []string
+	// Path is the working folder, or the subject of opStatus.
+	Path string
+	// Files says which of the command's descriptors come with the message. The
+	// others are the null device.
+	Files  []bool
+	Signal unix.Signal
+}
+
+// A message from the resident process is a reply, an ending or a notice.
+type message struct {
+	Ticket  uint64
+	Command tree.ID
+
+	// Failure says why a command did not start, or what was wrong when it ended.
+	Failure *failure
+	Usage   Usage
+	Access  Access
+	Gaps    []string
+
+	Ending *tree.Ending
+	Notice *Notice
+}
+
+// A failure is an error on the wire.
+type failure struct {
+	// Kind is one more than an index of startErrors, or zero.
+	Kind int
+	Text string
+}
+
+var startErrors = []error{ErrNotFound, ErrNotExecutable, ErrDir}
+
+func failureOf(err error) *failure {
+	if err == nil {
+		return nil
+	}
+	f := &failure{Text: err.Error()}
+	for i, kind := range startErrors {
+		if errors.Is(err, kind) {
+			f.Kind = i + 1
+		}
+	}
+	return f
+}
+
+func (f *failure) Error() string { return f.Text }
+
+func (f *failure) Is(target error) bool { return f.Kind > 0 && startErrors[f.Kind-1] == target }
+
+// err keeps a nil *failure from becoming an error that is not nil.
+func (f *failure) err() error {
+	if f == nil {
+		return nil
+	}
+	return f
+}
+
+// maxFiles is how many descriptors one message can carry.
+const maxFiles = 64
+
+// A wire is one end of the socket between a Jail and its resident process. It
+// blocks in the kernel rather than in Go's poller, which saves a wake-up on
+// each message.
+type wire struct {
+	fd      int
+	decoder *gob.Decoder
+	control []byte
+	// received holds descriptors that came with messages, in order.
+	received []int
+
+	mu      sync.Mutex
+	encoder *gob.Encoder
+	out     bytes.Buffer
+}
+
+func newWire(fd int) *wire {
+	w := &wire{fd: fd, control: make([]byte, unix.CmsgSpace(4*maxFiles))}
+	w.decoder, w.encoder = gob.NewDecoder(w), gob.NewEncoder(&w.out)
+	return w
+}
+
+// Read serves the decoder.
+func (w *wire) Read(p []byte) (int, error) {
+	n, controlled, _, _, err := unix.Recvmsg(w.fd, p, w.control, unix.MSG_CMSG_CLOEXEC)
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return w.Read(p)
+	case err != nil:
+		return 0, err
+	case n == 0:
+		return 0, io.EOF
+	}
+	controls, err := unix.ParseSocketControlMessage(w.control[:controlled])
+	for i := range controls {
+		fds, _ := unix.ParseUnixRights(&controls[i])
+		w.received = append(w.received, fds...)
+	}
+	return n, err
+}
+
+func receive[M spec | readiness | request | message](w *wire) (*M, error) {
+	m := new(M)
+	return m, w.decoder.Decode(m)
+}
+
+func send[M spec | readiness | request | message](w *wire, m *M, fds ...int) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.fd < 0 {
+		return os.ErrClosed
+	}
+	w.out.Reset()
+	if err := w.encoder.Encode(m); err != nil {
+		return err
+	}
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	for rest := w.out.Bytes(); len(rest) > 0; {
+		n, err := unix.SendmsgN(w.fd, rest, rights, nil, unix.MSG_NOSIGNAL)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		rest, rights = rest[n:], nil
+	}
+	return nil
+}
+
+// hangUp tells the other end that nothing more will come.
+func (w *wire) hangUp() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_ = unix.Shutdown(w.fd, unix.SHUT_WR) // it may have hung up first
+}
+
+// close is for whoever receives.
+func (w *wire) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_ = unix.Close(w.fd)
+	w.fd = -1
+}
