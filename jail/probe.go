@@ -55,9 +55,14 @@ var probeActions = map[probeAction]func(target string) error{
 		return child.Start()
 	},
 	probeLinger: func(string) error {
-		_, err := fmt.Fprint(os.Stderr, canaryText)
-		linger()
-		return err
+		// It ends by itself once nobody listens.
+		for range trialPatience/time.Second + 2 {
+			if _, err := fmt.Fprint(os.Stderr, canaryText); err != nil {
+				return err
+			}
+			time.Sleep(time.Second)
+		}
+		return nil
 	},
 	probeHogMemory: func(string) error {
 		hoard := make([]byte, trialMemory*5/4)

@@ -1,0 +1,270 @@
+package jail
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func testPolicy(t *testing.T) Policy {
+	t.Helper()
+	top := makeTree(t, "ws", "out")
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Policy{
+		Workspace: []string{filepath.Join(top, "ws")},
+		System:    []string{"/usr", "/bin", "/lib", "/lib64", "/etc", "/nix", self},
+		Env:       []string{"PATH=/usr/bin:/bin"},
+		StateDir:  filepath.Join(top, "state"),
+		MaxMemory: 256 << 20, MaxProcesses: 100,
+	}
+}
+
+// open starts a jail, and skips the test if this machine cannot confine files.
+func open(t *testing.T, p Policy) *Jail {
+	t.Helper()
+	j, err := New(t.Context(), p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = j.Close() })
+	if !j.backend.(*linuxJail).plan.confinesFiles() {
+		t.Skipf("needs namespaces or Landlock: %v", j.backend.missing())
+	}
+	return j
+}
+
+// inEachMode runs a test with the machine's best, and as on stock Ubuntu 24.04.
+func inEachMode(t *testing.T, test func(t *testing.T, p Policy)) {
+	t.Helper()
+	t.Run("best", func(t *testing.T) { test(t, testPolicy(t)) })
+	t.Run("without namespaces", func(t *testing.T) {
+		p := testPolicy(t)
+		p.Without, p.LandlockABI = []Mechanism{Namespaces}, abiTCP
+		test(t, p)
+	})
+}
+
+func sh(t *testing.T, j *Jail, script string) (string, Exit) {
+	t.Helper()
+	var out strings.Builder
+	cmd := j.Command("sh", "-c", script)
+	cmd.Stdout, cmd.Stderr = &out, &out
+	exit, err := cmd.Run(t.Context())
+	if err != nil {
+		t.Fatalf("%s: %v", script, err)
+	}
+	return out.String(), exit
+}
+
+func await(t *testing.T, what string, c <-chan struct{}) {
+	t.Helper()
+	select {
+	case <-c:
+	case <-time.After(time.Minute):
+		t.Fatalf("still waiting for %s", what)
+	}
+}
+
+func TestCommandGetsItsStreamsFolderAndEnvironment(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		var stdout, stderr strings.Builder
+		cmd := open(t, p).Command("sh", "-c", `cat; echo "$A $HOME $(pwd)"; echo oops >&2; exit 7`)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = strings.NewReader("in "), &stdout, &stderr, []string{"A=b"}
+		exit, err := cmd.Run(t.Context())
+		want := "in b " + p.Home() + " " + p.Workspace[0] + "\n"
+		if err != nil || exit.Code != 7 || stdout.String() != want || stderr.String() != "oops\n" {
+			t.Errorf("got %v, %v, %q, %q; want 7, %q and oops", exit, err, &stdout, &stderr, want)
+		}
+	})
+}
+
+func TestStartErrors(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		sh(t, j, "echo > plain")
+		elsewhere := j.Command("sh")
+		elsewhere.Dir = filepath.Join(p.Workspace[0], "absent")
+		for cmd, want := range map[*Cmd]error{j.Command("no-such-program"): ErrNotFound, j.Command("./plain"): ErrNotExecutable, elsewhere: ErrDir} {
+			if err := cmd.Start(); !errors.Is(err, want) {
+				t.Errorf("%v: error = %v, want %v", cmd.Args, err, want)
+			}
+		}
+		if err := errors.Join(j.Close(), j.Command("sh").Start()); !errors.Is(err, ErrClosed) {
+			t.Errorf("after Close: error = %v", err)
+		}
+	})
+}
+
+func TestATreeOutlivesItsFirstProcessUntilItIsKilled(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		cmd, neighbour := j.Command("sh", "-c", "setsid sleep 300 & exit 3"), j.Command("sleep", "300")
+		if err := errors.Join(cmd.Start(), neighbour.Start()); err != nil {
+			t.Fatal(err)
+		}
+		if exit, err := cmd.Exit(); exit.Code != 3 || err != nil {
+			t.Fatalf("Exit = %v, %v", exit, err)
+		}
+		if u := cmd.Usage(); u.Processes == 0 {
+			t.Errorf("usage = %+v, want the sleep in it", u)
+		}
+		cmd.Kill()
+		await(t, "the tree to die", cmd.Done())
+		if err := neighbour.Signal(unix.SIGTERM); err != nil {
+			t.Fatal(err)
+		}
+		if exit, err := neighbour.Wait(); exit.Code != 128+int(unix.SIGTERM) || err != nil {
+			t.Errorf("the neighbour ended with %v, %v; want its own SIGTERM", exit, err)
+		}
+	})
+}
+
+func TestKillCatchesAProcessThatKeepsChangingItsID(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		sh(t, j, `echo 'echo $1 > count; [ $1 -lt 20000 ] && setsid sh hop $(($1+1)) &' > hop`)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		// Run returns only when nothing holds the output's pipe any more.
+		cmd := j.Command("sh", "-c", "sh hop 0; until [ 0$(cat count) -gt 20 ]; do :; done")
+		cmd.Stdout = &strings.Builder{}
+		if _, err := cmd.Run(ctx); err != nil {
+			t.Fatal(err)
+		}
+		if count, _ := sh(t, j, "cat count"); count == "20000\n" {
+			t.Error("the process hopped to its end")
+		}
+	})
+}
+
+func TestAJailThatDiesTakesItsCommandsAndIsReplaced(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		cmd := j.Command("sh", "-c", "setsid sleep 300 &")
+		cmd.Stdout = &strings.Builder{} // Wait returns only when the sleep lets go of it
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		await(t, "the shell", cmd.Exited())
+		j.backend.(*linuxJail).remote.abort()
+		waited := make(chan struct{})
+		go func() {
+			defer close(waited)
+			if _, err := cmd.Wait(); !errors.Is(err, errJailDied) {
+				t.Errorf("error = %v", err)
+			}
+		}()
+		await(t, "the sleep to die", waited)
+		if out, _ := sh(t, j, "echo again"); out != "again\n" {
+			t.Errorf("the next command printed %q", out)
+		}
+	})
+}
+
+func TestDeniedPathsStayOutOfReach(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		tools := makeTree(t, "keys")
+		write := func(names ...string) {
+			for _, name := range names {
+				if err := errors.Join(os.WriteFile(tools+"/new", []byte(name+"\n"), 0o600), os.Rename(tools+"/new", tools+"/"+name)); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		write("tool", "token", "keys/key")
+		p.System, p.Deny = append(p.System, tools), []string{tools + "/token", tools + "/keys", tools + "/later"}
+		j := open(t, p)
+		for range 2 {
+			if out, _ := sh(t, j, "cd '"+tools+"'; cat tool token keys/key later 2>/dev/null"); out != "tool\n" {
+				t.Errorf("read %q, want the tool alone", out)
+			}
+			write("token", "later") // as a login outside the jail would
+		}
+	})
+}
+
+func TestEveryClaimHoldsItsTrial(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		report, err := j.Report(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for g, claim := range j.backend.claims() {
+			if got := report.Guarantees[g]; got.State != claim.State {
+				t.Errorf("%s: %+v, but the claim was %s", g, got, claim.State)
+			}
+		}
+	})
+}
+
+// unconfined starts commands with no jail at all, under another's claims.
+type unconfined struct{ backend }
+
+func (u unconfined) sibling(context.Context, *Policy) (backend, error) { return u, nil }
+
+func (unconfined) close() error { return nil }
+
+func (unconfined) start(l *launch, events *progress) (process, error) {
+	p, err := os.StartProcess(l.args[0], l.args, &os.ProcAttr{Dir: l.dir, Files: l.files})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		state, err := p.Wait()
+		events.ended(Exit{Code: state.ExitCode()}, true, err)
+	}()
+	return loneProcess{p}, nil
+}
+
+type loneProcess struct{ *os.Process }
+
+func (p loneProcess) signal(sig os.Signal) error { return p.Signal(sig) }
+func (p loneProcess) kill()                      { _ = p.Kill() }
+func (loneProcess) usage() Usage                 { return Usage{} }
+
+func TestEveryTrialFailsWithoutAJail(t *testing.T) {
+	j := open(t, testPolicy(t))
+	j = &Jail{policy: j.policy, backend: unconfined{j.backend}}
+	for g, fault := range map[Guarantee]string{
+		Writes: "could change", Reads: "could read", Secrets: "could read", Protected: "stayed changed",
+		Net: "could connect", Sockets: "could connect", TreeKill: "survived", Memory: "stayed above", Processes: "stayed above",
+	} {
+		t.Run(string(g), func(t *testing.T) {
+			y, err := j.newYard(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			// The last three can only fail by running out of time.
+			for limit := 200 * time.Millisecond; ; limit *= 2 {
+				ctx, cancel := context.WithTimeout(t.Context(), limit)
+				err = trials[g](ctx, y)
+				cancel()
+				if err == nil || !strings.Contains(err.Error(), "could not be tried") || limit > trialPatience {
+					break
+				}
+			}
+			if err == nil || !strings.Contains(err.Error(), fault) {
+				t.Errorf("the trial found %v, want %q", err, fault)
+			}
+		})
+	}
+}
+
+func TestNewRefusesAnOpenGuaranteeThatIsRequired(t *testing.T) {
+	p := testPolicy(t)
+	p.Without, p.Require = []Mechanism{Namespaces, Landlock}, []Guarantee{Writes, TreeKill}
+	_, err := New(t.Context(), p)
+	if open, ok := errors.AsType[*OpenError](err); !ok || len(open.Open) != 1 || open.Open[0] != Writes {
+		t.Errorf("error = %v, want writes to be open", err)
+	}
+}
