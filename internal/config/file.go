@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -82,16 +84,20 @@ func parseFile(path string, data []byte) ([]value, error) {
 		if len(syntax.Highlight) > 0 {
 			r = parser.Range(syntax.Highlight)
 		}
-		return nil, fmt.Errorf("%s: this is not valid TOML (%s); %s", at(r), plain(syntax.Message), syntaxHint(syntax.Message))
+		return nil, fmt.Errorf("%s: this is not valid TOML: %s", at(r), explainSyntax(syntax.Message, source[r.Offset:]))
 	}
 	return values, parser.Error()
 }
 
-func syntaxHint(message string) string {
-	if strings.Contains(message, "escape") {
-		return `put a path with backslashes in single quotes, like 'C:\work'`
+// explainSyntax words the parser's message about the start of rest.
+func explainSyntax(message, rest string) string {
+	switch r, _ := utf8.DecodeRuneInString(rest); {
+	case strings.Contains(message, "escape"):
+		return `a backslash starts an escape in double quotes; put a path in single quotes, like 'C:\work'`
+	case rest != "" && r > unicode.MaxASCII:
+		return fmt.Sprintf("the character %#U may have been pasted in; type a plain space, quote or letter in its place", r)
 	}
-	return `write key = "text", key = 5 or key = ["a", "b"]`
+	return plain(message) + `; write key = "text", key = 5 or key = ["a", "b"]`
 }
 
 // readEntry returns the setting of one expression, and its values as a flag

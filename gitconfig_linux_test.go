@@ -1,0 +1,67 @@
+package termjail
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestIdentityIsReadAsGitReadsIt(t *testing.T) {
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Skip("git is not installed")
+	}
+	for _, config := range []string{
+		"[user]\nname = Plain Name\n",
+		"\ufeff[USER] Name=One Line\r\n",
+		"[user]\n name = \" kept \"  # comment\n",
+		"[user]\n name = \"a;b\" \\\"é\\\\ ; comment\n",
+		"[user]\n name = split \\\n line\n",
+		"[user]\nname = first\nname = last\n# name = comment\n[user \"x]\"]\nname = other\n",
+		"[alias]\nx = \"!a \\\n[user] name = no\"\n[user]\nuseConfigOnly\nname = yes",
+		"[user]\nname = before\n[include]\npath = extra\n",
+		"[include]\npath = ~/extra\npath = missing\n[user]\nname = after\n",
+		"[user]\nname = private\n[includeIf \"gitdir:~/work/\"]\npath = extra\n",
+		"[user]\nname = private\n[includeIf \"gitdir/i:WORK/\"]\npath = extra\n",
+		"[user]\nname = private\n[includeIf \"gitdir:~/play/\"]\npath = extra\n",
+	} {
+		s := newScene(t)
+		s.write("home/.gitconfig", config)
+		s.write("home/extra", "[user]\nname = included\n")
+		ask := func(args ...string) string {
+			cmd := exec.Command(git, args...)
+			cmd.Dir, cmd.Env = s.mkdir("home/work/app"), []string{"HOME=" + s.path("home")}
+			out, err := cmd.Output()
+			s.check(err)
+			return strings.TrimSuffix(string(out), "\n")
+		}
+		ask("init", "-q")
+		id := (&host{home: s.path("home")}).gitIdentity(s.path("home/work/app"))
+		want := ask("config", "user.name")
+		if written := ask("config", "--file", s.write("ours", id.systemConfig()), "user.name"); id.name != want || written != want {
+			t.Errorf("%q: read %q and wrote %q, but git says %q", config, id.name, written, want)
+		}
+	}
+}
+
+func TestIdentityStaysText(t *testing.T) {
+	hostile := rapid.StringOfN(rapid.RuneFrom([]rune("a \t\n\"\\[]#;=é")), 1, 20, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		name := hostile.Draw(t, "name")
+		parseGitConfig(name) // must end, and not panic
+		got := parseGitConfig(identity{name: name}.systemConfig())
+		if len(got) != 2 || got[1] != (gitSetting{section: "user", key: "name", value: name}) {
+			t.Fatalf("read back %q", got)
+		}
+	})
+}
+
+func TestIncludeCycleEnds(t *testing.T) {
+	s := newScene(t)
+	s.write(".gitconfig", "[include]\npath = .gitconfig\npath = .gitconfig\n[user]\nname = me\n")
+	if id := (&host{home: s.root}).gitIdentity(s.root); id.name != "me" {
+		t.Errorf("got %+v", id)
+	}
+}
