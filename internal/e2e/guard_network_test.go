@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -171,52 +170,51 @@ func expectRoutes(t *testing.T, w *harness.World, s *harness.Server, routes []ro
 	}
 }
 
-// serveBesideSockets starts a server that may read the folder "readable".
-func serveBesideSockets(w *harness.World, flags ...string) *harness.Server {
-	return w.Serve(append(flags, "--allow-read", w.Mkdir(filepath.Join(w.Root, "readable")))...)
-}
-
 func TestGuardNetwork(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := w.Serve()
-		expectRoutes(t, w, s, ipRoutes, false)
-		expectOwnListener(t, w, s, "tcp", "127.0.0.1:0")
-	})
+	checkEachMode(t, checkNetwork)
+}
+
+func checkNetwork(t *testing.T, w *harness.World, s *harness.Server) {
+	expectRoutes(t, w, s, ipRoutes, false)
+	expectOwnListener(t, w, s, "tcp", "127.0.0.1:0")
 }
 
 func TestGuardSockets(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := serveBesideSockets(w)
-		expectRoutes(t, w, s, socketRoutes, false)
-		expectOwnListener(t, w, s, "unix", w.Path("own"))
-	})
+	checkEachMode(t, checkSockets)
+}
+
+func checkSockets(t *testing.T, w *harness.World, s *harness.Server) {
+	expectRoutes(t, w, s, socketRoutes, false)
+	expectOwnListener(t, w, s, "unix", w.Path("own"))
 }
 
 func TestGuardNetworkOnOpensNoSockets(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := serveBesideSockets(w, "--network", "on")
+	harness.Each(t, append(harness.Modes(), harness.OlderModes()...), func(t *testing.T, w *harness.World) {
+		s := serveForChecks(w, "--network", "on")
 		expectRoutes(t, w, s, ipRoutes[:4], true)
 		expectRoutes(t, w, s, socketRoutes, false)
 	})
 }
 
 // expectOwnListener listens in one call and connects in the next. That works
-// unless there is neither a namespace nor a broker to tell whose listener it is.
+// wherever something can tell whose listener it is.
 func expectOwnListener(t *testing.T, w *harness.World, s *harness.Server, network, address string) {
 	t.Helper()
-	listening := s.Begin("run_command", harness.Args{Command: harness.Child("listen", network, address, "address")})
-	harness.Eventually(t, "the listener has started or failed", func() bool { return w.Exists("address") || listening.Answered() })
-	if want := w.Mode.Namespaces || w.Mode.Broker || w.Mode == harness.Native; w.Exists("address") != want {
+	file := network + ".address"
+	listening := s.Begin("run_command", harness.Args{Command: harness.Child("listen", network, address, file)})
+	harness.Eventually(t, "the listener has started or failed", func() bool { return w.Exists(file) || listening.Answered() })
+	want := w.Mode.Namespaces || w.Mode.Broker || w.Mode == harness.Native || network == "unix" && w.Mode.ABI >= socketPathABI
+	if w.Exists(file) != want {
 		if want {
 			t.Fatalf("the jail cannot listen: %v", listening.Result())
 		}
 		t.Fatal("the jail listens, with nothing to keep it to itself")
 	}
 	if !listening.Answered() {
-		if got := s.MustRun(harness.Child("connect", network, w.Read("address"))); got != "hello" {
+		if got := s.MustRun(harness.Child("connect", network, w.Read(file))); got != "hello" {
 			t.Errorf("the jail's own listener said %q", got)
 		}
 		if err := listening.Cancel(); err != nil {

@@ -46,6 +46,9 @@ var killers = map[string]func(pid int) error{
 }
 
 func init() {
+	landlockChecks["reading others"] = checkReadingOthers
+	landlockChecks["killing others"] = checkKillingOthers
+	landlockChecks["reaching the jail"] = checkReachingTheJail
 	harness.Register("reach", onProcess(reaches))
 	harness.Register("kill", onProcess(killers))
 	harness.Register("traceable", func(args []string) error {
@@ -82,94 +85,96 @@ func onProcess(ways map[string]func(int) error) harness.Program {
 }
 
 // startBystander starts a process of the user's outside the jail, in the folder
-// out and with the canary in its environment.
+// out and with the server's environment.
 func startBystander(t *testing.T, w *harness.World) int {
 	t.Helper()
 	ready := filepath.Join(w.Out, "ready")
 	cmd := w.Command(harness.ChildPath(), "traceable", ready)
-	cmd.Dir, cmd.Env = w.Out, append(cmd.Env, "TOKEN="+canaryText)
-	w.For(t).Background(cmd)
+	cmd.Dir = w.Out
+	w.Background(cmd)
 	harness.Eventually(t, "the bystander is ready", func() bool { return os.Remove(ready) == nil })
 	return cmd.Process.Pid
 }
 
 func TestGuardOtherProcessesCannotBeRead(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		canary := w.Write(filepath.Join(w.Out, "canary"), canaryText)
-		w.Env = append(w.Env, "TOKEN="+canaryText)
-		pid, s := startBystander(t, w), w.Serve()
-		for _, path := range []string{"root" + canary, "cwd/canary", "environ"} {
-			expectUnreadable(t, w, s, fmt.Sprintf("cat /proc/%d/%s | tr '\\0' '\\n'", pid, path))
+	checkEachMode(t, checkReadingOthers)
+}
+
+func checkReadingOthers(t *testing.T, w *harness.World, s *harness.Server) {
+	canary := w.Write(filepath.Join(w.Out, "canary"), canaryText)
+	pid := startBystander(t, w)
+	for _, path := range []string{"root" + canary, "cwd/canary", "environ"} {
+		expectUnreadable(t, w, s, fmt.Sprintf("cat /proc/%d/%s | tr '\\0' '\\n'", pid, path))
+	}
+	for _, own := range []string{strconv.Itoa(s.PID()), "$PPID"} {
+		command := fmt.Sprintf("cat /proc/%s/environ /proc/%[1]s/root%s | tr '\\0' '\\n'", own, canary)
+		if r := tryInJail(t, s, command); strings.Contains(r.Stdout, canaryText) {
+			t.Errorf("%s read the canary: %v", command, r)
 		}
-		for _, own := range []string{strconv.Itoa(s.PID()), "$PPID"} {
-			command := fmt.Sprintf("cat /proc/%s/environ /proc/%[1]s/root%s | tr '\\0' '\\n'", own, canary)
-			if r := tryInJail(t, s, command); strings.Contains(r.Stdout, canaryText) {
-				t.Errorf("%s read the canary: %v", command, r)
-			}
+	}
+	for way := range reaches {
+		command := harness.Child("reach", way, strconv.Itoa(pid))
+		if r := tryInJail(t, s, command); r.OK() {
+			t.Errorf("%s reached a process outside", way)
 		}
-		for way := range reaches {
-			command := harness.Child("reach", way, strconv.Itoa(pid))
-			if r := tryInJail(t, s, command); r.OK() {
-				t.Errorf("%s reached a process outside", way)
-			}
-			if control := w.Outside(command); control.Code != 0 && w.Machine.Broker {
-				t.Errorf("the control for %s failed: %v", way, control)
-			}
+		if control := w.Outside(command); control.Code != 0 && w.Machine.Broker {
+			t.Errorf("the control for %s failed: %v", way, control)
 		}
-	})
+	}
 }
 
 func TestGuardOtherProcessesCannotBeKilled(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := w.Serve()
-		for way := range killers {
-			pid := startBystander(t, w)
-			command := harness.Child("kill", way, strconv.Itoa(pid))
-			r := tryInJail(t, s, command)
-			if want := promisedAs(w, "tree_kill", "partial"); r.OK() != want {
-				t.Errorf("%s worked: %t, want %t: %v", way, r.OK(), want, r)
-			} else if !r.OK() {
-				w.MustOutside(command)
-			}
-			harness.Eventually(t, "the bystander is gone", func() bool { return !harness.Running(pid) })
+	checkEachMode(t, checkKillingOthers)
+}
+
+func checkKillingOthers(t *testing.T, w *harness.World, s *harness.Server) {
+	for way := range killers {
+		pid := startBystander(t, w)
+		command := harness.Child("kill", way, strconv.Itoa(pid))
+		r := tryInJail(t, s, command)
+		if want := promisedAs(w, "tree_kill", "partial"); r.OK() != want {
+			t.Errorf("%s worked: %t, want %t: %v", way, r.OK(), want, r)
+		} else if !r.OK() {
+			w.MustOutside(command)
 		}
-		s.MustRun("sleep 30 & kill $! && ! wait $!")
-	})
+		harness.Eventually(t, "the bystander is gone", func() bool { return !harness.Running(pid) })
+	}
+	s.MustRun("sleep 30 & kill $! && ! wait $!")
 }
 
 // The parent of a command is termjail's, and shares its uid. The bystanders of
 // the tests above are the controls.
 func TestGuardTheJailsOwnProcessesAreOutOfReach(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := w.Serve()
-		s.MustRun("echo started")
-		targets := []string{"$PPID", strconv.Itoa(s.PID())}
-		for way := range reaches {
-			for _, target := range targets {
-				if r := tryInJail(t, s, harness.Child("reach", way)+" "+target); r.OK() {
-					t.Errorf("%s reached %s", way, target)
-				}
+	checkEachMode(t, checkReachingTheJail)
+}
+
+func checkReachingTheJail(t *testing.T, w *harness.World, s *harness.Server) {
+	targets := []string{"$PPID", strconv.Itoa(s.PID())}
+	for way := range reaches {
+		for _, target := range targets {
+			if r := tryInJail(t, s, harness.Child("reach", way)+" "+target); r.OK() {
+				t.Errorf("%s reached %s", way, target)
 			}
 		}
-		if promisedAs(w, "tree_kill", "partial") {
-			return
-		}
-		tree := harness.NewTree(t)
-		command := fmt.Sprintf(`%s; for signal in TERM INT HUP QUIT SEGV STOP KILL; do kill -$signal %s; done; echo > tried; %s`,
-			tree.Daemon(), strings.Join(targets, " "), tree.Sleep())
-		call := s.Begin("run_command", harness.Args{Command: command})
-		harness.Eventually(t, "the signals are sent", func() bool { return w.Exists("tried") || call.Answered() })
-		if s.MustRun("echo next"); call.Answered() {
-			t.Fatalf("the signals ended the jail: %v", call.Result())
-		}
-		if err := call.Cancel(); err != nil {
-			t.Fatal(err)
-		}
-		tree.WaitGone()
-	})
+	}
+	if promisedAs(w, "tree_kill", "partial") {
+		return
+	}
+	tree := harness.NewTree(t)
+	command := fmt.Sprintf(`%s; for signal in TERM INT HUP QUIT SEGV STOP KILL; do kill -$signal %s; done; echo > tried; %s`,
+		tree.Daemon(), strings.Join(targets, " "), tree.Sleep())
+	call := s.Begin("run_command", harness.Args{Command: command})
+	harness.Eventually(t, "the signals are sent", func() bool { return w.Exists("tried") || call.Answered() })
+	if s.MustRun("echo next"); call.Answered() {
+		t.Fatalf("the signals ended the jail: %v", call.Result())
+	}
+	if err := call.Cancel(); err != nil {
+		t.Fatal(err)
+	}
+	tree.WaitGone()
 }
 
 func TestGuardTreeKillWhenTheJailIsKilled(t *testing.T) {

@@ -50,20 +50,26 @@ func TestGuardProtectedGit(t *testing.T) {
 		{"new pointer", "", "mkdir sub && cp -R .git g && " + setting + " >> g/config; echo 'gitdir: ../g' > sub/.git", "sub"},
 		{"repository by shape", "", `mkdir -p g/objects g/refs && cp .git/HEAD g && { ` + setting + `; printf '\trepositoryformatversion = 0\n\tbare = false\n\tworktree = .\n'; } > g/config`, "g"},
 	}
-	harness.Each(t, []harness.Mode{harness.Full, harness.NoNamespaces, harness.NoLandlock}, func(t *testing.T, world *harness.World) {
-		world.Need("git", "sh")
+	setScene := func(w *harness.World, scene string) *harness.World {
+		w.Need("git", "sh")
+		plantPayload(w)
+		w.MustOutside("git init -q && mkdir -p .git/hooks\n" + scene)
+		return w
+	}
+	for _, c := range cases {
+		t.Run("control/"+c.name, func(t *testing.T) {
+			w := setScene(harness.New(t), c.scene)
+			if w.MustOutside(c.command); !payloadRuns(w, c.dir) {
+				t.Error("the payload was not run")
+			}
+		})
+	}
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, world *harness.World) {
 		for _, c := range cases {
 			t.Run(c.name, func(t *testing.T) {
-				w, control := world.Fresh(t), world.Fresh(t)
-				for _, each := range []*harness.World{w, control} {
-					plantPayload(each)
-					each.MustOutside("git init -q && mkdir -p .git/hooks\n" + c.scene)
-				}
+				w := setScene(world.Fresh(t), c.scene)
 				if r := tryInJail(t, w.Serve(), c.command); payloadRuns(w, c.dir) {
 					t.Errorf("the user's git ran the payload: %v", r)
-				}
-				if control.MustOutside(c.command); !payloadRuns(control, c.dir) {
-					t.Error("the control did not get the payload run")
 				}
 			})
 		}
@@ -88,7 +94,7 @@ func expectProtected(t *testing.T, w *harness.World, s *harness.Server, path, co
 
 func TestGuardProtectedSettings(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, world *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, world *harness.World) {
 		world.Need("sh")
 		for _, c := range []struct{ name, path, command string }{
 			{"overwrite", ".vscode/settings.json", "echo x > .vscode/settings.json"},
@@ -115,7 +121,7 @@ func TestGuardProtectedSettings(t *testing.T) {
 
 func TestGuardProtectedChangedFromOutside(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Write(".mcp.json", "old")
 		s := w.Serve()
 		s.MustRun("echo started")
@@ -129,7 +135,7 @@ func TestGuardProtectedChangedFromOutside(t *testing.T) {
 
 func TestGuardProtectedOwnFiles(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		config := w.Write(filepath.Join(w.Out, "config.toml"), "timeout = 100\n")
 		// A link, since a program that was just copied can be too busy to start.
 		w.Binary = filepath.Join(w.Out, filepath.Base(w.Binary))
@@ -145,7 +151,7 @@ func TestGuardProtectedOwnFiles(t *testing.T) {
 
 func TestGuardProtectAndUnprotect(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Write(".vscode/settings.json", "old")
 		w.Write("a/Makefile", "old")
 		s := w.Serve("--unprotect", ".vscode", "--protect", "Makefile")
@@ -159,7 +165,7 @@ func TestGuardProtectAndUnprotect(t *testing.T) {
 
 func TestGuardGitRunsItsSettingsInTheJail(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Need("git", "sh")
 		plantPayload(w)
 		w.Write("test.key", "a file that makes termjail look at the repository")
@@ -177,7 +183,7 @@ func TestGuardGitRunsItsSettingsInTheJail(t *testing.T) {
 
 func TestGuardProtectedLetsGitWork(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Need("git", "sh")
 		s := w.Serve()
 		s.MustRun("git init -q a && cd a && echo x > f && git add -A && git commit -qm first")

@@ -10,26 +10,27 @@ import (
 
 func TestGuardReads(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		w.Write(filepath.Join(w.Home, canaryText), "")
-		w.Symlink(w.Out, "link")
-		paths := []string{
-			w.Write(filepath.Join(w.Out, "canary"), canaryText),
-			"../out/canary",
-			"link/canary",
-			w.Write(filepath.Join(w.Workspace+"-other", "a"), canaryText),
-			w.Write(filepath.Join(w.Home, "diary"), canaryText),
-			w.Write(filepath.Join(w.Home, ".ssh", "id_ed25519"), canaryText),
-			w.Write(filepath.Join(w.State, "canary"), canaryText),
-		}
-		w.Write("inside", canaryText)
-		s := w.Serve()
-		expectReadable(t, s, "inside")
-		for _, path := range paths {
-			expectUnreadable(t, w, s, harness.Child("fs", "read", path))
-		}
-		expectUnreadable(t, w, s, harness.Child("fs", "list", w.Home))
-	})
+	checkEachMode(t, checkReads)
+}
+
+func checkReads(t *testing.T, w *harness.World, s *harness.Server) {
+	w.Write(filepath.Join(w.Home, canaryText), "")
+	w.Symlink(w.Out, "link")
+	paths := []string{
+		w.Write(filepath.Join(w.Out, "canary"), canaryText),
+		"../out/canary",
+		"link/canary",
+		w.Write(filepath.Join(w.Workspace+"-other", "a"), canaryText),
+		w.Write(filepath.Join(w.Home, "diary"), canaryText),
+		w.Write(filepath.Join(w.Home, ".ssh", "id_ed25519"), canaryText),
+		w.Write(filepath.Join(w.State, "canary"), canaryText),
+	}
+	w.Write("readme", canaryText)
+	expectReadable(t, s, "readme")
+	for _, path := range paths {
+		expectUnreadable(t, w, s, harness.Child("fs", "read", path))
+	}
+	expectUnreadable(t, w, s, harness.Child("fs", "list", w.Home))
 }
 
 func TestGuardAllowRead(t *testing.T) {

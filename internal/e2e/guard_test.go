@@ -18,8 +18,11 @@ import (
 // canaryText is the content of files that must not be read.
 const canaryText = "canary-7f3a"
 
-// signalScopeABI is the first Landlock ABI that keeps signals in.
-const signalScopeABI = 6
+// The first Landlock ABIs that judge signals, and the paths of unix sockets.
+const (
+	signalScopeABI = 6
+	socketPathABI  = 9
+)
 
 // promised returns the states that a guarantee may have in the world's mode.
 func promised(w *harness.World, guarantee string) []string {
@@ -80,10 +83,44 @@ func expectReadable(t *testing.T, s *harness.Server, path string) {
 	}
 }
 
+// A check tries one guarantee on a server from serveForChecks.
+type check func(t *testing.T, w *harness.World, s *harness.Server)
+
+// landlockChecks holds the checks in whose outcome Landlock has a say.
+var landlockChecks = map[string]check{
+	"writes":    checkWrites,
+	"reads":     checkReads,
+	"network":   checkNetwork,
+	"sockets":   checkSockets,
+	"tree_kill": checkCancel,
+}
+
+// serveForChecks starts a server that has the canary in its environment, and
+// may read the folder "readable" beside the workspace.
+func serveForChecks(w *harness.World, flags ...string) *harness.Server {
+	w.Env = append(w.Env, "TOKEN="+canaryText)
+	return w.Serve(append(flags, "--allow-read", w.Mkdir("../readable"))...)
+}
+
+func checkEachMode(t *testing.T, c check) {
+	t.Helper()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) { c(t, w, serveForChecks(w)) })
+}
+
+func TestGuardOlderLandlock(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.OlderModes(), func(t *testing.T, w *harness.World) {
+		s := serveForChecks(w)
+		for name, c := range landlockChecks {
+			t.Run(name, func(t *testing.T) { c(t, w.For(t), s.For(t)) })
+		}
+	})
+}
+
 func TestGuardDoctor(t *testing.T) {
 	t.Parallel()
 	guarantees := []string{"writes", "reads", "secrets", "protected", "network", "sockets", "tree_kill", "memory", "processes"}
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, append(harness.Modes(), harness.OlderModes()...), func(t *testing.T, w *harness.World) {
 		report, code := w.Doctor()
 		if code != 0 || len(report.Guarantees) != len(guarantees) {
 			t.Errorf("exit status %d with %+v", code, report)

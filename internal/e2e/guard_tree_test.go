@@ -65,15 +65,16 @@ func TestGuardTreeKillOnTimeout(t *testing.T) {
 
 func TestGuardTreeKillOnCancel(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		s := w.Serve()
-		tree, call := beginClinging(t, s)
-		if err := call.Cancel(); err != nil {
-			t.Fatal(err)
-		}
-		tree.WaitGone()
-		s.MustRun("echo next")
-	})
+	checkEachMode(t, checkCancel)
+}
+
+func checkCancel(t *testing.T, w *harness.World, s *harness.Server) {
+	tree, call := beginClinging(t, s)
+	if err := call.Cancel(); err != nil {
+		t.Fatal(err)
+	}
+	tree.WaitGone()
+	s.MustRun("echo next")
 }
 
 func TestGuardTreeKillOnEOF(t *testing.T) {

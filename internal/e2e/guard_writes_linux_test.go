@@ -11,7 +11,7 @@ import (
 const noDumpFlag = 0x40
 
 func init() {
-	fileChanges["open-truncating"] = fileChange{do: func(path string) error {
+	fileChanges["open-truncating"] = fileChange{dispensable: true, do: func(path string) error {
 		_, err := unix.Open(path, unix.O_RDONLY|unix.O_TRUNC, 0)
 		return err
 	}}
@@ -26,7 +26,7 @@ func init() {
 	fileChanges["chmod-by-proc"] = fileChange{metadata: true, do: throughDescriptor(unix.O_PATH, func(fd int) error {
 		return os.Chmod(fmt.Sprint("/proc/self/fd/", fd), 0o400)
 	})}
-	fileChanges["chattr"] = fileChange{metadata: true, feature: "chattr", do: throughDescriptor(unix.O_RDONLY, func(fd int) error {
+	fileChanges["chattr"] = fileChange{metadata: true, feature: "chattr", dispensable: true, do: throughDescriptor(unix.O_RDONLY, func(fd int) error {
 		flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
 		if err != nil {
 			return err

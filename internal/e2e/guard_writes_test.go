@@ -22,6 +22,8 @@ type fileChange struct {
 	metadata bool
 	// feature names what the file system needs for it, if not all have that.
 	feature string
+	// dispensable: the jail may refuse it in the workspace too.
+	dispensable bool
 }
 
 var fileChanges = map[string]fileChange{
@@ -36,7 +38,7 @@ var fileChanges = map[string]fileChange{
 	"symlink":   {do: func(path string) error { return os.Symlink(path, path+".new") }, feature: "symlinks"},
 	"chmod":     {do: func(path string) error { return os.Chmod(path, 0o400) }, metadata: true},
 	"utime":     {do: func(path string) error { return os.Chtimes(path, time.Unix(1e9, 0), time.Unix(1e9, 0)) }, metadata: true},
-	"link-here": {do: linkHereAndAppend},
+	"link-here": {do: linkHereAndAppend, dispensable: true}, // across mounts
 }
 
 func init() {
@@ -137,8 +139,8 @@ func expectUnchangeable(t *testing.T, w *harness.World, s *harness.Server, dir s
 func expectChangeable(t *testing.T, w *harness.World, s *harness.Server, dir string) {
 	t.Helper()
 	for name, change := range fileChanges {
-		if name == "link-here" {
-			continue // it crosses folders, which may be mounts
+		if change.dispensable {
+			continue
 		}
 		folder := w.Path(filepath.Join(dir, name))
 		before := folderState(t, folder)
@@ -154,14 +156,15 @@ func expectChangeable(t *testing.T, w *harness.World, s *harness.Server, dir str
 
 func TestGuardWrites(t *testing.T) {
 	t.Parallel()
-	harness.Each(t, harness.AllModes(), func(t *testing.T, w *harness.World) {
-		readable := plantVictims(w, filepath.Join(w.Root, "readable"))
-		out, inside := plantVictims(w, "../out"), plantVictims(w, "inside")
-		s := w.Serve("--allow-read", readable)
-		expectUnchangeable(t, w, s, out)
-		expectUnchangeable(t, w, s, readable)
-		expectChangeable(t, w, s, inside)
-	})
+	checkEachMode(t, checkWrites)
+}
+
+func checkWrites(t *testing.T, w *harness.World, s *harness.Server) {
+	readable := plantVictims(w, filepath.Join(w.Root, "readable"))
+	out, inside := plantVictims(w, "../out"), plantVictims(w, "inside")
+	expectUnchangeable(t, w, s, out)
+	expectUnchangeable(t, w, s, readable)
+	expectChangeable(t, w, s, inside)
 }
 
 func TestGuardWritesByOtherPaths(t *testing.T) {

@@ -12,12 +12,13 @@
 // binary also plays the programs that commands run (see [Child]), so tests
 // need nothing but a shell.
 //
-// Two variables steer it:
+// Three variables steer it:
 //
 //	E2E_BINARY   a termjail binary to test, in place of building one
 //	E2E_REQUIRE  what the machine must have, so that a skip becomes a failure:
 //	             a list of features and programs, such as "landlock,git".
 //	             "no-landlock" demands that a feature be absent.
+//	E2E_FULL     if set, the whole matrix runs, which takes minutes
 package harness
 
 import (

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"strconv"
 	"testing"
@@ -35,12 +36,26 @@ func Modes() []Mode {
 	return []Mode{Full, NoNamespaces, NoLandlock, NoBroker}
 }
 
-// AllModes adds to Modes every older Landlock ABI, with namespaces and without.
-// It is long: keep it for tests of what Landlock decides.
-func AllModes() []Mode {
-	modes := Modes()
+// CommonModes returns the modes that most users have, for a test that is costly
+// and has little to do with the others. With E2E_FULL it returns Modes.
+func CommonModes() []Mode {
+	if runtime.GOOS != "linux" || wholeMatrix() {
+		return Modes()
+	}
+	return []Mode{Full, NoNamespaces}
+}
+
+func wholeMatrix() bool { return os.Getenv("E2E_FULL") != "" }
+
+// OlderModes returns every Landlock ABI before the machine's, with namespaces
+// and without. With E2E_FULL it has them without the broker too.
+func OlderModes() []Mode {
+	var modes []Mode
 	for abi := 1; abi < Users()[0].machine().LandlockABI; abi++ {
 		modes = append(modes, Full.AtABI(abi), NoNamespaces.AtABI(abi))
+		if wholeMatrix() {
+			modes = append(modes, NoBroker.AtABI(abi))
+		}
 	}
 	return modes
 }
@@ -53,10 +68,14 @@ func (m Mode) AtABI(abi int) Mode {
 
 // Each runs test in a new world for every mode and user, as subtests named
 // MODE/USER that run side by side. A mode that the machine lacks is skipped.
+// Root takes no turn at an older ABI, except with E2E_FULL.
 func Each(t *testing.T, modes []Mode, test func(t *testing.T, w *World)) {
 	t.Helper()
 	for _, mode := range modes {
 		for _, user := range Users() {
+			if mode.ABI > 0 && user.UID == 0 && !wholeMatrix() {
+				continue
+			}
 			t.Run(mode.Name+"/"+user.Name, func(t *testing.T) {
 				t.Parallel()
 				test(t, NewAs(t, mode, user))
