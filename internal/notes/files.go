@@ -22,7 +22,7 @@ const (
 // phrases are how C libraries, shells, Node and git word each symptom.
 var phrases = [...][]string{
 	readOnlyFS: {"read-only file system", "erofs"},
-	busy:       {"resource busy", "ebusy"},
+	busy:       {"device or resource busy", "resource busy", "ebusy"},
 	noSpace:    {"no space left on device", "enospc"},
 	denied:     {"permission denied", "operation not permitted", "eacces", "eperm", "access is denied"},
 	missing: {
@@ -55,7 +55,8 @@ func (q *inquiry) file(l line) string {
 		return ""
 	}
 	names := namesIn(l, f.at)
-	if len(names) == 0 {
+	// A bare word, as in "write error" or "standard output", may be no name at all.
+	if len(names) == 0 || f.symptom != missing && len(pathWords(strings.Join(names, " "))) == 0 {
 		q.unexplained = f.symptom
 	}
 	for _, name := range names {
@@ -75,8 +76,9 @@ func (q *inquiry) examineCommand() {
 		s = missing
 	}
 	for _, name := range pathWords(q.Command) {
-		// The programs that it names are not what it failed to write.
-		if path, i := q.resolve(name), q.intent(line{}, name); path != "" && (i == writing || q.Access(path) != jail.AccessSystem) {
+		// Neither the programs that it names nor a device are what it failed to write.
+		path, i := q.resolve(name), q.intent(line{}, name)
+		if path != "" && !strings.HasPrefix(name, "/dev/") && (i == writing || q.Access(path) != jail.AccessSystem) {
 			q.notes.add(q.judge(path, s, i))
 		}
 	}

@@ -20,6 +20,8 @@ type inquiry struct {
 	Run
 	notes list
 
+	// listening is listeningPorts, which takes milliseconds, called at most once.
+	listening func() []int
 	// lastDir is where the command's cd's lead, once a name has needed it.
 	lastDir string
 	// lookups counts the paths that were judged.

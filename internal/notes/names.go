@@ -117,7 +117,7 @@ func (q *inquiry) intent(l line, name string) intent {
 		return reading
 	case writingCall().MatchString(q.Command) || writingCall().MatchString(q.Stderr):
 		return writing
-	case words.has("[errno", "enoent"):
+	case words.has("[errno 2]", "enoent"):
 		return reading
 	default:
 		return unknown

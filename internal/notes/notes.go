@@ -8,6 +8,7 @@ package notes
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/termjail/termjail/jail"
 )
@@ -43,9 +44,9 @@ func (e *Explainer) Explain(r Run) []string {
 	for _, n := range r.Notices {
 		notes.add(e.notice(n))
 	}
-	inquiry := inquiry{Explainer: e, Run: r, notes: notes}
-	inquiry.examine()
-	return inquiry.notes
+	q := inquiry{Explainer: e, Run: r, notes: notes, listening: sync.OnceValue(listeningPorts)}
+	q.examine()
+	return q.notes
 }
 
 // A list holds distinct notes.

@@ -34,7 +34,11 @@ const (
 func (s setting) with(values ...string) string {
 	words := "starting termjail with --" + string(s)
 	for _, value := range values {
-		words += " " + Quote(value)
+		if strings.HasPrefix(value, "-") { // which would pass for a flag
+			words += "=" + Quote(value)
+		} else {
+			words += " " + Quote(value)
+		}
 	}
 	return words
 }

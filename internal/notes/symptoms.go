@@ -88,20 +88,17 @@ func (q *inquiry) network(l line) string {
 	refused := l.has("connection refused", "econnrefused", "couldn't connect to server", "could not connect to server")
 	forbidden := l.has("connect", "dial tcp", "dial udp", "listen udp", "socket", "/dev/tcp/", "/dev/udp/", "urlopen error") &&
 		!l.has("unix", ".sock") && symptomOf(l).symptom == denied
+	elsewhere := refused && l.has("failed to connect to ") && !l.has("localhost", " 127.", "::1", " 0.0.0.0")
 	switch {
-	case unreachable, forbidden:
+	case unreachable, forbidden, elsewhere:
 		return "The command could not reach the network. " + q.toConnect()
 	case !refused:
 		return ""
 	}
-	listening := listeningPorts()
 	for _, port := range slices.Concat(ports(l.text), ports(q.Command)) {
-		if slices.Contains(listening, port) {
+		if slices.Contains(q.listening(), port) {
 			return "Something listens on port " + strconv.Itoa(port) + " outside the jail, out of the command's reach. " + q.toConnect()
 		}
-	}
-	if l.has("failed to connect to ") && !l.has("localhost", " 127.", "::1", " 0.0.0.0") {
-		return "The command could not reach the network. " + q.toConnect()
 	}
 	return ""
 }

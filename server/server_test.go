@@ -1,0 +1,130 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/termjail/termjail"
+	"github.com/termjail/termjail/internal/config"
+	"github.com/termjail/termjail/server/internal/schema"
+)
+
+// defaults returns the settings that the reference is written for.
+func defaults() *config.Config {
+	return &config.Config{Workspace: []string{"/home/me/project"}, Timeout: 600 * time.Second, Shell: termjail.Shell{Name: "bash"}}
+}
+
+func newServer(t *testing.T, cfg *config.Config) *Server {
+	t.Helper()
+	s, err := New(cfg, "test", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestToolsAreSelectedByNameOrGroup(t *testing.T) {
+	cfg := defaults()
+	for names, want := range map[string]int{"": 5, "terminal": 5, "stop_job run_command stop_job": 2} {
+		cfg.Tools = strings.Fields(names)
+		if got := newServer(t, cfg).mcp.ListTools(); len(got) != want {
+			t.Errorf("%q keeps %v", names, slices.Collect(maps.Keys(got)))
+		}
+	}
+	cfg.Tools = []string{"run"}
+	if _, err := New(cfg, "test", slog.Default()); err == nil || !strings.Contains(err.Error(), `"run"`) || !strings.Contains(err.Error(), "run_command") {
+		t.Errorf("an unknown name gave %v", err)
+	}
+}
+
+func TestWordingFitsEveryHost(t *testing.T) {
+	long := slices.Repeat([]string{"/" + strings.Repeat("é", 300)}, 20)
+	s := newServer(t, &config.Config{
+		Workspace: long, AllowRead: long, AllowWrite: long, Notices: long, ReadOnly: true, Shell: termjail.Shell{Name: long[0]},
+	})
+	texts := map[string]string{"instructions": s.instructions()}
+	for _, tool := range s.tools() {
+		texts[tool.name] = tool.description
+	}
+	for name, text := range texts {
+		if len(text) > 2000 {
+			t.Errorf("%s: %d bytes", name, len(text))
+		}
+	}
+}
+
+func TestTimeoutFor(t *testing.T) {
+	for _, c := range []struct {
+		usual, ceiling time.Duration
+		command        command
+		want           time.Duration
+	}{
+		{600, 0, command{timeout: unset}, 600},
+		{600, 0, command{timeout: 900}, 900},
+		{600, 0, command{timeout: 0}, 0},
+		{600, 0, command{timeout: unset, background: true}, 0},
+		{600, 0, command{timeout: 5, background: true}, 5},
+		{600, 60, command{timeout: unset}, 60},
+		{600, 60, command{timeout: 900}, 60},
+		{600, 60, command{timeout: 0}, 60},
+		{600, 60, command{timeout: unset, background: true}, 60},
+	} {
+		s := &Server{cfg: &config.Config{Timeout: c.usual, MaxTimeout: c.ceiling}}
+		if got := s.timeoutFor(c.command); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestDefaultWaitIsShorterThanHostsAllow(t *testing.T) {
+	if got := orDefaultWait(unset, true); got != 45*time.Second {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestPanicFailsOnlyItsCall(t *testing.T) {
+	faulty := tool{name: "faulty", bind: func() (schema.Params, action) {
+		return nil, func(context.Context) (*mcp.CallToolResult, error) { panic("test") }
+	}}
+	result, err := newServer(t, defaults()).handler(faulty)(t.Context(), mcp.CallToolRequest{})
+	if text, _ := json.Marshal(result); err != nil || !result.IsError || !strings.Contains(string(text), `"Error: `) {
+		t.Errorf("got %s, %v", text, err)
+	}
+}
+
+// checkFields checks that fields name the JSON members of a struct type, and
+// require none that can be absent.
+func checkFields(t *testing.T, typ reflect.Type, fields []schema.Field) {
+	t.Helper()
+	described := 0
+	for _, member := range reflect.VisibleFields(typ) {
+		if member.Anonymous {
+			continue
+		}
+		name, options, _ := strings.Cut(member.Tag.Get("json"), ",")
+		i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == name })
+		if described++; i < 0 || fields[i].Required == (options == "omitempty") {
+			t.Errorf("%v.%s is not described as it is sent", typ, member.Name)
+		} else if member.Type.Kind() == reflect.Struct {
+			checkFields(t, member.Type, fields[i].Fields)
+		}
+	}
+	if described != len(fields) {
+		t.Errorf("%v has %d members, and its schema %d", typ, described, len(fields))
+	}
+}
+
+func TestSchemasDescribeTheResults(t *testing.T) {
+	checkFields(t, reflect.TypeFor[commandResult](), commandFields(true))
+	checkFields(t, reflect.TypeFor[jobEntry](), jobListField.Items.Fields)
+	checkFields(t, reflect.TypeFor[infoResult](), infoFields())
+}
