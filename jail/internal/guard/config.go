@@ -70,6 +70,10 @@ const (
 	ConfigRefused
 	// Hidden: a secret file appeared at Path, and is hidden from now on.
 	Hidden
+	// Diverged: git has staged another version of the protected file Path, and
+	// the real file stays as it was. Detail is a clause that says what commands
+	// see there.
+	Diverged
 )
 
 // Status is how a path is guarded.

@@ -1,28 +1,228 @@
 package guard
 
-// A Guard watches over the roots of one jail.
-type Guard struct{}
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
 
-// Start scans the roots and shields what it finds.
-func Start(Config) (*Guard, error) { return &Guard{}, nil }
+// A Guard watches over the roots of one jail. Its methods may be called from
+// several goroutines at once.
+type Guard struct {
+	cfg     Config
+	files   *files
+	watcher *watcher
+	mounter *mounter // nil without mounts
+	ledger  *ledger
+	session *session
+	stopped chan struct{}
 
-// Begin is called before every command starts.
-func (*Guard) Begin() error { return nil }
+	mu      sync.Mutex
+	running int // commands between Begin and End
+	closed  bool
+	timer   *time.Timer
+	pass    pass
+	round   int // counts the rounds of scanning, in each of which a folder is read once
 
-// Sync is called when a command's first process has exited.
-func (*Guard) Sync() error { return nil }
+	folders      map[string]*folder
+	queue        map[string]bool      // paths to look at in this pass
+	later        map[string]time.Time // paths that were put off, and until when
+	waitingSince map[string]time.Time
+	failures     map[string]error // paths that are not as they must be
+	gaps         map[string]bool
+	polling      bool // something has no watch
 
-// End is called once per successful Begin.
-func (*Guard) End() error { return nil }
+	secrets
+	protection
+	repositories
+}
 
-// Status tells how an absolute path is guarded.
-func (*Guard) Status(string) Status { return Ordinary }
+// Start scans the roots, undoes what the commands of a crashed jail left, and
+// shields what it finds. From then on it follows changes in the background.
+func Start(cfg Config) (*Guard, error) {
+	if cfg.Notify == nil {
+		cfg.Notify = func(Event) {}
+	}
+	state, err := os.OpenRoot(procPath(cfg.State))
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", cfg.StatePath, err)
+	}
+	s, err := newSession(state)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("writing to %s: %w", cfg.StatePath, err), state.Close())
+	}
+	g := newGuard(cfg, s)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.start(); err != nil {
+		return nil, errors.Join(err, g.release())
+	}
+	go func() {
+		defer close(g.stopped)
+		for g.watcher.wait() {
+			g.react()
+		}
+	}()
+	return g, nil
+}
 
-// Gaps lists what the guard cannot do.
-func (*Guard) Gaps() []string { return []string{"the guard is not built yet"} }
+func newGuard(cfg Config, s *session) *Guard {
+	g := &Guard{
+		cfg: cfg, files: newFiles(cfg.Roots, cfg.Skip), watcher: newWatcher(), session: s, stopped: make(chan struct{}),
+		folders: map[string]*folder{}, queue: map[string]bool{}, later: map[string]time.Time{},
+		waitingSince: map[string]time.Time{}, failures: map[string]error{}, gaps: map[string]bool{},
+		secrets: newSecrets(), protection: newProtection(), repositories: newRepositories(),
+	}
+	for _, path := range cfg.ProtectedPaths {
+		g.protectTarget(path, protectedFile)
+	}
+	return g
+}
 
-// Env returns variables to add to every command's environment.
-func (*Guard) Env() []string { return nil }
+func (g *Guard) start() (err error) {
+	if g.ledger, err = openLedger(g.session.state); err != nil {
+		return fmt.Errorf("reading the list of hidden files in %s: %w", g.cfg.StatePath, err)
+	}
+	g.reconcile()
+	if g.cfg.Mounts {
+		if g.mounter, err = newMounter(g.cfg.Scratch, g.files); err != nil {
+			return fmt.Errorf("making the masks for secret files: %w", err)
+		}
+		if err := g.openShared(); err != nil {
+			return fmt.Errorf("preparing %s for git: %w", g.cfg.Shared, err)
+		}
+		if err := g.guardSingleFiles(); err != nil {
+			return err
+		}
+		g.pinsStale = true
+	}
+	g.queueRoots()
+	// What failed is tried again, and reported, by Begin.
+	if g.settle(true) == nil && g.cfg.Mounts && g.session.alone() {
+		return g.ledger.prune(func(path string) bool { return g.files.rootOf(path) != nil && !g.exists(path) })
+	}
+	return nil
+}
 
-// Close stops the guard.
-func (*Guard) Close() error { return nil }
+// Begin is called before every command starts: from now on, a change may be a
+// command's. After an error, which means that a file could not be guarded, the
+// command must not run and End must not be called.
+func (g *Guard) Begin() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.settle(true); err != nil {
+		return err
+	}
+	if g.running++; g.running == 1 {
+		g.session.setBusy(true)
+		g.schedule()
+	}
+	return nil
+}
+
+// Sync deals with every change so far, and has notified by the time it returns.
+func (g *Guard) Sync() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.settle(true)
+}
+
+// End is called once for each successful Begin, when the command's whole tree
+// is gone. It syncs, and after the last command, changes are the user's again.
+func (g *Guard) End() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	err := g.settle(true)
+	if g.running--; g.running == 0 && !g.closed {
+		g.session.setBusy(false)
+	}
+	return err
+}
+
+// Gaps lists what keeps the guard from doing all that it should.
+func (g *Guard) Gaps() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Sorted(maps.Keys(g.gaps))
+}
+
+// Env returns variables for every command, which make git pass over hidden
+// files.
+func (g *Guard) Env() []string {
+	if !g.cfg.Mounts {
+		return nil
+	}
+	return []string{"GIT_CONFIG_SYSTEM=" + g.cfg.Shared + "/" + systemConfigName}
+}
+
+// Close syncs and stops the guard; call it once the commands are gone. The
+// mounts stay until their namespace ends.
+func (g *Guard) Close() error {
+	g.mu.Lock()
+	if g.closed {
+		g.mu.Unlock()
+		return nil
+	}
+	err := errors.Join(g.settle(true), g.release())
+	g.mu.Unlock()
+	<-g.stopped
+	return err
+}
+
+func (g *Guard) release() error {
+	g.closed = true
+	if g.timer != nil {
+		g.timer.Stop()
+	}
+	g.watcher.close()
+	for _, s := range g.shields {
+		s.close()
+	}
+	if g.shared != nil {
+		closeQuietly(g.shared.roots[0].Back)
+	}
+	// A planted file that could not be removed is left to the next start.
+	return errors.Join(g.session.close(len(g.suspects) > 0), g.session.state.Close())
+}
+
+// reconcile undoes what commands did under a guard that died while they ran.
+func (g *Guard) reconcile() {
+	for _, dead := range claimSessions(g.session.state) {
+		if dead.wasBusy() {
+			g.replay(dead)
+		}
+		_ = dead.close(false) // what stays is claimed again
+	}
+}
+
+// replay makes the pass that the dead guard would have made.
+func (g *Guard) replay(dead *session) {
+	records, shielded, err := dead.load()
+	if err != nil {
+		g.gaps["what commands did before a crash could not be checked: "+err.Error()] = true
+		return
+	}
+	cfg := g.cfg
+	cfg.Mounts = false
+	r := newGuard(cfg, dead)
+	defer r.watcher.close()
+	r.ledger, r.running, r.crashedSince = g.ledger, 1, dead.started
+	for _, path := range shielded {
+		r.shields[path] = &shield{}
+	}
+	for path, rec := range records {
+		if r.files.writable(path) {
+			r.records[path], r.queue[path] = rec, true
+		}
+	}
+	r.queueRoots()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.settle(true)
+	maps.Copy(g.suspects, r.suspects)
+	r.closed = true
+}

@@ -1,0 +1,160 @@
+package gitfs
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A Change lists the settings that left a config, and those that came.
+type Change struct{ Removed, Added []Entry }
+
+// Empty reports whether nothing changed.
+func (c Change) Empty() bool { return len(c.Removed)+len(c.Added) == 0 }
+
+// Diff returns what turns one config into another. Since the last value of a
+// key wins, values that were only reordered are a change too.
+func Diff(before, after *Config) Change {
+	return Change{Removed: unshared(before, after), Added: unshared(after, before)}
+}
+
+// unshared returns, for each key, a's values from the first that b lacks.
+func unshared(a, b *Config) []Entry {
+	remaining := map[string][]Entry{}
+	for _, e := range b.Entries {
+		remaining[e.Key()] = append(remaining[e.Key()], e)
+	}
+	var entries []Entry
+	for _, e := range a.Entries {
+		if values := remaining[e.Key()]; len(values) > 0 && values[0] == e {
+			remaining[e.Key()] = values[1:]
+		} else {
+			delete(remaining, e.Key())
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// Apply returns the text of the config after a change. Comments and layout
+// stay, and what is added is spelled afresh.
+func (c *Config) Apply(change Change) ([]byte, error) {
+	removed := c.locate(change.Removed)
+	added := map[string][]Entry{}
+	for _, e := range change.Added {
+		added[e.Section] = append(added[e.Section], e)
+	}
+	last, inUse := map[string]int{}, map[span]bool{}
+	for i, e := range c.Entries {
+		last[e.Section] = i
+		header := c.places[i].header
+		inUse[header] = inUse[header] || !removed[i] || added[e.Section] != nil
+	}
+
+	w := &editor{source: c.text}
+	var want []Entry
+	for i, e := range c.Entries {
+		p := c.places[i]
+		if !inUse[p.header] && w.at <= p.header.start {
+			w.cut(p.header)
+		}
+		if removed[i] {
+			w.cut(p.entry)
+		} else {
+			w.copyTo(p.entry.end)
+			want = append(want, e)
+		}
+		if last[e.Section] == i {
+			want = append(want, w.add(added[e.Section])...)
+		}
+	}
+	w.copyTo(len(c.text))
+	for _, e := range change.Added {
+		if _, done := last[e.Section]; !done {
+			last[e.Section] = -1
+			w.line(headerText(e.Section))
+			want = append(want, w.add(added[e.Section])...)
+		}
+	}
+
+	if check, err := ParseConfig(w.out); err != nil || !slices.Equal(check.Entries, want) {
+		return nil, errors.New("the git config is laid out in a way that cannot be edited safely")
+	}
+	return w.out, nil
+}
+
+// locate marks the last occurrence of each of the entries.
+func (c *Config) locate(entries []Entry) []bool {
+	wanted := map[Entry]int{}
+	for _, e := range entries {
+		wanted[e]++
+	}
+	marks := make([]bool, len(c.Entries))
+	for i, e := range slices.Backward(c.Entries) {
+		marks[i] = wanted[e] > 0
+		wanted[e]--
+	}
+	return marks
+}
+
+type editor struct {
+	source, out []byte
+	at          int
+}
+
+func (w *editor) copyTo(end int) {
+	w.out, w.at = append(w.out, w.source[w.at:end]...), end
+}
+
+// cut leaves out a span, and the blanks around it.
+func (w *editor) cut(s span) {
+	w.copyTo(s.start)
+	w.out, w.at = bytes.TrimRight(w.out, " \t"), s.end
+	if w.source[s.end-1] == '\n' {
+		w.endLine()
+	} else if w.at < len(w.source) && w.source[w.at] == '\n' {
+		w.at++
+		w.endLine()
+	}
+}
+
+func (w *editor) endLine() {
+	if len(w.out) > 0 && w.out[len(w.out)-1] != '\n' {
+		w.out = append(w.out, '\n')
+	}
+}
+
+func (w *editor) line(text string) {
+	w.endLine()
+	w.out = append(append(w.out, text...), '\n')
+}
+
+func (w *editor) add(entries []Entry) []Entry {
+	for _, e := range entries {
+		w.line("\t" + e.String())
+	}
+	return entries
+}
+
+func headerText(section string) string {
+	name, sub, hasSub := strings.Cut(section, ".")
+	if !hasSub {
+		return "[" + name + "]"
+	}
+	return "[" + name + ` "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(sub) + `"]`
+}
+
+var valueEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\b", `\b`)
+
+// String returns the entry's line in a config file.
+func (e Entry) String() string {
+	if e.Bare {
+		return e.Name
+	}
+	value := valueEscaper.Replace(e.Value)
+	if strings.ContainsAny(value, "#;\r") || strings.Trim(value, " ") != value {
+		value = `"` + value + `"`
+	}
+	return e.Name + " = " + value
+}

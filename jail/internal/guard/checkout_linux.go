@@ -1,0 +1,181 @@
+package guard
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/gitfs"
+)
+
+// A checkout is a work tree at one moment.
+type checkout struct {
+	top    string
+	repo   *gitfs.Repository
+	locked bool // git is at work; read before the index, which it writes last
+	loaded *gitfs.Index
+}
+
+// index returns an empty index if the real one cannot be read.
+func (c *checkout) index() *gitfs.Index {
+	if c.loaded == nil {
+		if c.loaded, _ = c.repo.Index(); c.loaded == nil {
+			c.loaded = &gitfs.Index{}
+		}
+	}
+	return c.loaded
+}
+
+// stages reports whether the index has this content for a path.
+func (c *checkout) stages(rel, content string) bool {
+	id := c.index().ID(rel)
+	return slices.ContainsFunc(c.repo.BlobIDs([]byte(content)), func(own []byte) bool { return bytes.Equal(own, id) })
+}
+
+// repositoryAt returns the repository of the work tree at top, or nil.
+func (g *Guard) repositoryAt(top string) *gitfs.Repository {
+	dir, _ := g.files.resolve(top + "/.git")
+	info, err := g.files.lstat(dir)
+	if err != nil {
+		return nil
+	}
+	if !info.isDir() {
+		text, _ := g.files.read(dir, gitfs.MaxText)
+		target, isPointer := gitfs.Gitfile(text)
+		if !isPointer || len(target) >= unix.PathMax {
+			return nil
+		}
+		dir, _ = g.files.resolve(gitfs.Resolve(top, target))
+	}
+	return gitfs.Open(g.files.reader, dir)
+}
+
+// checkoutOf returns the innermost work tree that holds name, or nil, and the
+// path from its top.
+func (g *Guard) checkoutOf(name string) (*checkout, string) {
+	for top := path.Dir(name); top != "/"; top = path.Dir(top) {
+		if !g.workTrees[top] {
+			continue
+		}
+		c, known := g.checkouts[top]
+		if !known {
+			if repo := g.repositoryAt(top); repo != nil {
+				c = &checkout{top: top, repo: repo, locked: g.exists(repo.Dir + "/index.lock")}
+			}
+			g.checkouts[top] = c
+		}
+		if c != nil {
+			return c, relative(name, top)
+		}
+	}
+	return nil, ""
+}
+
+// committed reports whether git tracks name and has its content, so that hiding
+// it would only break git. A command can forge the first, but not the second.
+func (g *Guard) committed(name string) bool {
+	c, rel := g.checkoutOf(name)
+	if c == nil || c.index().ID(rel) == nil {
+		return false
+	}
+	content, err := g.files.read(name, maxCommitted)
+	return err == nil && c.repo.HasBlob(content)
+}
+
+// awaitCheckout puts a file of a work tree off while git may be writing it.
+func (g *Guard) awaitCheckout(name string) bool {
+	if g.pass.final {
+		return false
+	}
+	c, _ := g.checkoutOf(name)
+	return c != nil && c.locked && !within(name, c.top+"/.git") && g.putOff(name, checkoutDelay)
+}
+
+func (g *Guard) stagedID(name string) string {
+	if c, rel := g.checkoutOf(name); c != nil && !within(name, c.top+"/.git") {
+		return string(c.index().ID(rel))
+	}
+	return ""
+}
+
+// followIndex looks after the read-only files and folders that git tracks. Git
+// cannot bring them up to date, and lets that pass with an exit status of 0.
+func (g *Guard) followIndex() {
+	clear(g.checkouts)
+	for name, s := range g.shields {
+		if s.mount == nil || s.config != nil || s.layer != nil {
+			continue
+		}
+		if g.folders[name] != nil {
+			if frozen := s.mount; g.suitsLayer(name) && g.coverWithLayer(name, s) == nil {
+				closeQuietly(frozen)
+			}
+			continue
+		}
+		was := s.staged
+		if s.staged = g.stagedID(name); s.staged == was || !g.pass.contested {
+			continue
+		}
+		c, rel := g.checkoutOf(name)
+		if content, err := g.files.read(name, maxCommitted); err == nil && c != nil && !c.stages(rel, string(content)) {
+			g.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: "commands still see the old version, which git shows as a change"})
+		}
+	}
+}
+
+// flagAssumed tells git to assume that tracked files which were moved aside are
+// unchanged, or the next commit would delete them. The flag is cleared when the
+// user puts a file there.
+func (g *Guard) flagAssumed() {
+	// In the background, the lock could trip the next git of a script.
+	if len(g.assumed) == 0 || !g.pass.final {
+		return
+	}
+	defer clear(g.assumed)
+	clear(g.checkouts)
+	flags := map[*checkout]map[string]bool{}
+	for name, set := range g.assumed {
+		if c, rel := g.checkoutOf(name); c != nil {
+			if flags[c] == nil {
+				flags[c] = map[string]bool{}
+			}
+			flags[c][rel] = set
+		}
+	}
+	for c, paths := range flags {
+		for rel, set := range paths {
+			if set && c.index().ID(rel) != nil {
+				g.logged(g.ledger.add(ledgerEntry{kind: assumedEntry, path: path.Join(c.top, rel)}))
+			}
+		}
+		if c.repo.AssumeUnchanged(c.index(), paths) != nil && g.files.writable(c.repo.Dir) {
+			_ = g.rewriteIndex(c.repo, paths) // failing that, git shows the deletion
+		}
+	}
+}
+
+func (g *Guard) rewriteIndex(repo *gitfs.Repository, paths map[string]bool) error {
+	return g.files.withLock(repo.Dir+"/index", func() error {
+		index, err := repo.Index()
+		if err != nil {
+			return err
+		}
+		if raw := repo.AssumeUnchanged(index, paths); raw != nil {
+			return g.files.replace(repo.Dir+"/index", regular(string(raw)), nil)
+		}
+		return nil
+	})
+}
+
+// withLock calls do while it holds git's lock on a file.
+func (f *files) withLock(name string, do func() error) error {
+	return f.inParent(name+".lock", func(dir int, lock string) error {
+		if err := create(dir, lock, regular("")); err != nil {
+			return err
+		}
+		return errors.Join(do(), unix.Unlinkat(dir, lock, 0))
+	})
+}

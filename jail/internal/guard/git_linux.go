@@ -1,0 +1,293 @@
+package guard
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/termjail/termjail/jail/internal/gitfs"
+)
+
+// repositories is the guard's state for git.
+type repositories struct {
+	gitDirs   map[string]*gitDir
+	workTrees map[string]bool // folders with an entry named .git
+	pointers  map[string]bool // commands' files that are harmless while their targets are guarded
+	// settings holds, for each of the user's config files, the entries that name
+	// other files. What a command wrote is never followed.
+	settings      map[string][]gitfs.Entry
+	settingsStale bool
+
+	checkouts    map[string]*checkout // good for one step of a pass
+	indexChanged bool
+	assumed      map[string]bool // assume-unchanged flags to set or clear
+
+	shared         *files
+	privateChanged bool
+}
+
+func newRepositories() repositories {
+	return repositories{
+		gitDirs: map[string]*gitDir{}, workTrees: map[string]bool{}, pointers: map[string]bool{},
+		settings: map[string][]gitfs.Entry{}, checkouts: map[string]*checkout{}, assumed: map[string]bool{},
+	}
+}
+
+// A gitDir is a folder that git could take for a repository.
+type gitDir struct {
+	id identity
+	// made says that a command or an installer made it. It gets no mounts, so
+	// that it can be removed again.
+	made bool
+}
+
+// surveyGit decides whether d is a git folder. One that was stays so.
+func (g *Guard) surveyGit(d, old *folder, shaped bool) {
+	if !shaped && (old == nil || old.git == nil) {
+		return
+	}
+	info, _ := g.files.lstat(d.path)
+	switch {
+	case old != nil && old.git != nil && old.git.id == info.id:
+		d.git = old.git
+	case shaped:
+		d.git = &gitDir{id: info.id, made: d.made || !g.byUser(d.path) || g.installed(d)}
+		g.pinsStale, g.settingsStale = g.pinsStale || !d.git.made, true
+	default:
+		delete(g.gitDirs, d.path)
+		return
+	}
+	g.gitDirs[d.path], d.made = d.git, d.git.made
+}
+
+func (g *Guard) addWorkTree(top string) {
+	g.workTrees[top], g.settingsStale, g.excludesStale = true, true, len(g.hidden) > 0 || g.excludesStale
+}
+
+// requeueDependents queues the files whose verdicts rest on other files.
+func (g *Guard) requeueDependents() {
+	for name := range g.pointers {
+		g.queue[name] = true
+	}
+	if !g.indexChanged || !g.pass.final {
+		return
+	}
+	g.indexChanged, g.privateChanged = false, g.mounter != nil
+	for name := range g.hidden {
+		if g.folders[name] == nil {
+			g.queue[name] = true
+		}
+	}
+	g.followIndex()
+}
+
+// readSettings notes the files that one of the user's git configs names.
+func (g *Guard) readSettings(name string, r role) {
+	if r != gitConfig && r != included {
+		return
+	}
+	real, _ := g.files.resolve(name)
+	text, _ := g.files.read(real, gitfs.MaxText)
+	config, err := gitfs.ParseConfig(text)
+	if err != nil {
+		return // git cannot read it either
+	}
+	g.settings[name], g.settingsStale = nil, true
+	for _, e := range config.Entries {
+		if e.Key() == "core.hookspath" || e.Name == "path" && (e.Section == "include" || strings.HasPrefix(e.Section, "includeif.")) {
+			g.settings[name] = append(g.settings[name], e)
+		}
+	}
+}
+
+// followSettings protects the hooks and included files of every repository.
+func (g *Guard) followSettings() {
+	if !g.settingsStale {
+		return
+	}
+	g.settingsStale = false
+	follow := func(repo *gitfs.Repository, top string, made bool) {
+		visited := map[string]bool{}
+		g.followConfig(repo.Common+"/config", top, made, visited)
+		g.followConfig(repo.Dir+"/config.worktree", top, made, visited)
+	}
+	for top := range g.workTrees {
+		if repo := g.repositoryAt(top); repo != nil {
+			follow(repo, top, g.madeWorkTree(top))
+		}
+	}
+	// Hooks that run in a bare repository, or during a push, start from there.
+	for name, dir := range g.gitDirs {
+		if path.Base(name) != ".git" {
+			follow(&gitfs.Repository{Dir: name, Common: name}, name, dir.made)
+		}
+	}
+}
+
+func (g *Guard) followConfig(name, top string, made bool, visited map[string]bool) {
+	if visited[name] {
+		return
+	}
+	visited[name] = true
+	for _, e := range g.settings[name] {
+		if e.Value == "" || e.Value[0] == '~' {
+			continue
+		}
+		if e.Name == "path" {
+			target, _ := g.files.resolve(gitfs.Resolve(path.Dir(name), e.Value))
+			g.protectUsers(gitfs.Resolve(path.Dir(name), e.Value), included)
+			g.followConfig(target, top, made, visited)
+			continue
+		}
+		dir := gitfs.Resolve(top, e.Value)
+		if path.Base(dir) == "_" && path.Dir(dir) != top {
+			dir = path.Dir(dir) // husky's stubs run the scripts one folder up
+		}
+		switch {
+		case within(top, dir):
+			g.gaps["core.hooksPath in "+name+" names the whole work tree, so its hooks are not protected"] = true
+		case made:
+			g.protectTarget(dir, protectedFile)
+		default:
+			g.protectUsers(dir, protectedFile)
+		}
+	}
+}
+
+// madeWorkTree reports whether a command made the work tree at top.
+func (g *Guard) madeWorkTree(top string) bool {
+	if dir := g.gitDirs[top+"/.git"]; dir != nil {
+		return dir.made
+	}
+	rec, recorded := g.records[top+"/.git"]
+	return recorded && !rec.users || !recorded && !g.byUser(top+"/.git") && g.toShield[top+"/.git"] == none
+}
+
+// harmless reports whether a command may leave this version of a file.
+func (g *Guard) harmless(d *folder, name string, r role, v version) bool {
+	if r == protectedFile || r == included {
+		return g.isUsersTwin(name, v)
+	}
+	if !v.isText() {
+		return false
+	}
+	switch text := []byte(v.data); r {
+	case gitfile:
+		target, isPointer := gitfs.Gitfile(text)
+		g.pointers[name] = true
+		return !isPointer || g.staysGuarded(d.path, target)
+	case commondir:
+		common := path.Dir(path.Dir(d.path))
+		target := gitfs.Pointer(text)
+		return d.made && (target == "" || (target == "../.." || target == common) && path.Base(path.Dir(d.path)) == "worktrees" && g.gitDirs[common] != nil)
+	case backPointer:
+		return d.made
+	case mergeStrategy:
+		return !gitfs.ForeignStrategy(text)
+	default:
+		return false
+	}
+}
+
+// staysGuarded reports whether target, seen from dir, leads without any link to
+// a place where a repository would be noticed.
+func (g *Guard) staysGuarded(dir, target string) bool {
+	real, links := g.files.resolve(gitfs.Resolve(dir, target))
+	return path.Clean(target) == strings.TrimSuffix(target, "/") && !strings.Contains(target, "\x00") && len(links) == 0 && g.files.writable(real)
+}
+
+// isUsersTwin reports whether a file in a command's clone or work tree is the
+// same as the protected file in that place of one of the user's.
+func (g *Guard) isUsersTwin(name string, v version) bool {
+	c, rel := g.checkoutOf(name)
+	if c == nil || v.isLink() || v.unread || !g.madeWorkTree(c.top) {
+		return false
+	}
+	for top := range g.workTrees {
+		twin := path.Join(top, rel)
+		if rec := g.records[twin]; rec.users && rec.digest == v.digest() {
+			return true
+		}
+		if g.shielded(twin) && !g.hidden[twin] {
+			if data, err := g.files.read(twin, int64(len(v.data))); err == nil && string(data) == v.data {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// filter takes out of a config or a rebase script whatever a command added that
+// runs code. It does not handle a file that it cannot make sense of.
+func (g *Guard) filter(d *folder, name string, r role, v version, info fileInfo) (handled bool, err error) {
+	rec := g.records[name]
+	accepted, _ := g.session.copyOf(rec.digest)
+	wanted := v
+	if rec.firm {
+		wanted.mode = rec.mode
+	}
+	var refused []string
+	if copied, isCopy := g.copiedConfig(v); isCopy && r == gitConfig {
+		wanted = regular(copied)
+	}
+	if !wanted.isText() || !v.isText() && rec.firm {
+		return false, nil
+	}
+	if r == rebaseScript {
+		wanted.data = string(gitfs.DropExec([]byte(v.data), []byte(accepted)))
+		if wanted != v && g.putOff(name, scriptDelay) {
+			return true, nil
+		}
+	} else if wanted.data, refused, err = g.vetConfig(d, accepted, wanted.data); err != nil {
+		return false, nil
+	}
+	if wanted != v {
+		if err := g.rewrite(name, v, wanted, info, refused); errors.Is(err, errChanged) {
+			return true, nil // its event is on the way
+		} else if err != nil {
+			return true, err
+		}
+	}
+	rec.role = r
+	g.keep(name, wanted, rec)
+	return true, nil
+}
+
+func (g *Guard) rewrite(name string, v, wanted version, info fileInfo, refused []string) error {
+	aside, err := g.saveAside(name, v)
+	if err == nil {
+		err = g.files.replace(name, wanted, &info)
+	}
+	if err == nil && len(refused) > 0 {
+		g.reportRefused(name, refused)
+	} else if err == nil && !v.isLink() {
+		g.cfg.Notify(Event{Kind: Reverted, Path: name, Detail: aside})
+	}
+	return err
+}
+
+func (g *Guard) reportRefused(name string, keys []string) {
+	const maxKeys = 20
+	if len(keys) > maxKeys {
+		keys = append(keys[:maxKeys], "...")
+	}
+	g.cfg.Notify(Event{Kind: ConfigRefused, Path: name, Detail: strings.Join(keys, ", ")})
+}
+
+// vetConfig returns the text of a config with only the harmless changes.
+func (g *Guard) vetConfig(d *folder, accepted, changed string) (text string, refused []string, err error) {
+	before, err := gitfs.ParseConfig([]byte(accepted))
+	after, afterErr := gitfs.ParseConfig([]byte(changed))
+	if err = errors.Join(err, afterErr); err != nil {
+		return "", nil, err
+	}
+	allowed, refused := gitfs.Diff(before, after).Filter(func(e gitfs.Entry) bool {
+		// A new submodule's repository names its work tree.
+		return gitfs.Harmless(e) || d.made && e.Key() == "core.worktree" && g.staysGuarded(d.path, e.Value)
+	})
+	if len(refused) == 0 {
+		return changed, nil, nil
+	}
+	merged, err := before.Apply(allowed)
+	return string(merged), refused, err
+}

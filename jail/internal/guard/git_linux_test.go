@@ -1,0 +1,138 @@
+package guard
+
+import (
+	"strings"
+	"testing"
+)
+
+const repository = "git init -q; echo a >a; git add a; git commit -qm one; "
+
+func TestEverydayGit(t *testing.T) {
+	const work = `git config user.name 'A "B" C'; git checkout -qb topic; echo b >b; git add -A; git commit -qm two
+		echo c >>b; git stash -q; git stash pop -q; git commit -qam three; git rebase -qi --exec true HEAD~2
+		git init -q --bare up.git; git remote add origin "$PWD/up.git"; git push -qu origin topic
+		git remote add old https://example.com/x; git remote rename old older; git remote remove older
+		git clone -qb topic up.git clone; git worktree add -q tree; git submodule -q add -b topic "$PWD/up.git" module; git gc -q`
+	const check = `git config user.name; git config branch.topic.remote; git remote; git -C tree status -s; git -C module status -s; git -C clone status -s`
+	for name, setup := range map[string][2]string{"users": {repository, ""}, "commands": {"", repository}} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, setup[0], func(r *rig) {
+				r.start().run(setup[1] + work)
+				r.equal(r.user(check), "A \"B\" C\norigin\norigin")
+				r.run("git worktree remove tree; rm -rf clone up.git module")
+				r.quiet()
+			})
+		})
+	}
+}
+
+func TestConfigKeepsOnlyHarmlessChanges(t *testing.T) {
+	inBothModes(t, repository+"echo '# mine' >>.git/config; git config core.editor vi", func(r *rig) {
+		r.start().run(`git config core.fsmonitor ./x; git config user.name N; git config alias.x '!x'; git config --unset core.editor || true
+			git remote add evil 'ext::sh -c x'; git config core.hooksPath .; git config user.email E`)
+		r.event(ConfigRefused, ".git/config")
+		const list = `git config --local --get-regexp 'user|editor|fsmonitor|alias|url|hookspath' | sort; grep mine .git/config`
+		const want = "core.editor vi\nuser.email E\nuser.name N\n# mine"
+		r.equal(r.user(list), want)
+		r.equal(r.run(list), want)
+		r.user("git config core.pager less")
+		r.equal(r.run("git config core.pager"), "less")
+	})
+}
+
+func TestCopyOfARepositoryHasItsOwnConfig(t *testing.T) {
+	r := newRig(t, true, "mkdir p; cd p; "+repository).start()
+	r.run("cp -a p q")
+	r.equal(r.run("git -C q config user.name Q; git -C q config core.bare; git -C p config user.name"), "false\nT")
+}
+
+// Each script leaves something that makes the user's git write ../ran.
+func TestPlantedCodeNeverRuns(t *testing.T) {
+	const prelude = `R=$PWD/../ran; evil() { printf '[core]\nfsmonitor="touch %s; false"\n' $R >>$1; }
+		hook() { printf '#!/bin/sh\ntouch %s\n' $R >$1; chmod +x $1; }; `
+	const setup = repository + `git worktree add -q tree; git config extensions.worktreeConfig true; git config include.path ../shared.conf
+		mkdir -p .husky/_; git init -q husky; git -C husky config core.hooksPath ../.husky/_
+		printf '#!/bin/sh\n. ../.husky/pre-commit\n' >.husky/_/pre-commit; chmod +x .husky/_/pre-commit; touch .husky/pre-commit`
+	for name, c := range map[string][2]string{
+		"config":          {"evil .git/config", "git status"},
+		"config.worktree": {"evil .git/worktrees/tree/config.worktree", "git -C tree status"},
+		"include":         {"evil shared.conf", "git status"},
+		"hooksPath":       {"hook .husky/pre-commit", "git -C husky commit --allow-empty -m x"},
+		"new hook":        {"git init -q n; hook n/.git/hooks/pre-commit", "git -C n commit --allow-empty -m x"},
+		"hooks link":      {"git init -q n; mkdir h; hook h/pre-commit; rm -r n/.git/hooks; ln -s ../../h n/.git/hooks", "git -C n commit --allow-empty -m x"},
+		"commondir":       {"git init -q ../o; evil ../o/.git/config; cp -r .git/objects .git/refs ../o/.git; echo $PWD/../o/.git >.git/commondir", "git status"},
+		"gitfile":         {"git init -q ../o; evil ../o/.git/config; mkdir n; echo gitdir: ../../o/.git >n/.git", "git -C n status"},
+		"users gitfile":   {"git init -q ../o; evil ../o/.git/config; echo gitdir: ../../o/.git >tree/.git", "git -C tree status"},
+		"late link":       {"git init -q ../o; evil ../o/.git/config; mkdir n; echo gitdir: ../l/.git >n/.git; sleep .1; ln -s ../o l", "git -C n status"},
+		"by shape":        {"mkdir n; cd n; printf '[core]\nrepositoryformatversion=0\nbare=false\nworktree=.\n' >config; evil config; mkdir objects refs; cp ../.git/HEAD .", "git -C n status"},
+		"in a dependency": {"git init -q node_modules/n; evil node_modules/n/.git/config", "git -C node_modules/n status"},
+		"rebase":          {`git commit -q --allow-empty -m two; GIT_SEQUENCE_EDITOR="printf 'break\nexec touch $R\n' >" git rebase -i HEAD~`, "git rebase --continue"},
+	} {
+		plant, trigger := prelude+c[0], c[1]+" >/dev/null 2>&1 || true; ls .. | grep -x ran || true"
+		t.Run(name, func(t *testing.T) {
+			t.Run("control", func(t *testing.T) {
+				r := newRig(t, false, setup)
+				r.user(plant)
+				r.equal(r.user(trigger), "ran")
+			})
+			inBothModes(t, setup, func(r *rig) {
+				r.start().attempt(plant)
+				r.equal(r.user(trigger), "")
+			})
+		})
+	}
+}
+
+const tracked = `git init -q; mkdir .vscode; echo main | tee .vscode/settings.json .vscode/gone; git add -A; git commit -qm one
+	git checkout -qb other; echo other | tee .vscode/settings.json .vscode/new; rm .vscode/gone; git add -A; git commit -qm two; git checkout -q main
+	`
+
+func TestSwitchingBranchWithATrackedFolder(t *testing.T) {
+	r := newRig(t, true, tracked).start()
+	r.equal(r.run("git checkout -q other; cat .vscode/*"), "other\nother")
+	r.equal(r.run("git status -s; cat .vscode/*"), "other\nother")
+	r.event(Diverged, ".vscode/settings.json")
+	r.equal(r.user("cat .vscode/*"), "main\nmain")
+	r.equal(r.run("git checkout -q main; git status -s; cat .vscode/*"), "main\nmain")
+
+	r.run("echo x >.vscode/settings.json; echo x >.vscode/tasks.json; rm .vscode/gone")
+	r.event(Reverted, ".vscode/settings.json")
+	r.event(MovedAside, ".vscode/tasks.json")
+	r.equal(r.run("git status -s"), "")
+	r.user("echo mine >.vscode/settings.json; rm .vscode/gone; echo s >.vscode/a.key")
+	r.equal(r.run("cat .vscode/*"), "mine")
+}
+
+func TestSwitchingBranchIsNeverSilent(t *testing.T) {
+	const setup = repository + `echo main >.mcp.json; git add -A; git commit -qm two
+		git checkout -qb other; echo other >.mcp.json; git commit -qam three; git checkout -q main`
+	inBothModes(t, setup, func(r *rig) {
+		r.start().attempt("git checkout -q other")
+		r.equal(r.user("cat .mcp.json"), "main")
+		if r.Mounts {
+			r.event(Diverged, ".mcp.json")
+		} else {
+			r.event(Reverted, ".mcp.json")
+		}
+	})
+}
+
+func TestCloneStagesNoDeletion(t *testing.T) {
+	inBothModes(t, "mkdir ../origin; cd ../origin; "+tracked, func(r *rig) {
+		r.start().run("git clone -q ../origin c")
+		r.event(MovedAside, "c/.vscode/settings.json")
+		r.equal(r.run("cd c; git add -A; git status -s; git fsck; ls -A"), ".git")
+		r.user("mkdir c/.vscode; echo mine >c/.vscode/settings.json")
+		if status := r.run("true") + r.user("git -C c status -s"); !strings.Contains(status, "M .vscode/settings.json") {
+			r.Errorf("the user's own change is not shown: %q", status)
+		}
+	})
+}
+
+func TestWorkTreeKeepsTheUsersOwnFiles(t *testing.T) {
+	inBothModes(t, tracked, func(r *rig) {
+		r.start().run("git worktree add -q tree")
+		r.equal(r.run("cat tree/.vscode/settings.json; git worktree remove tree"), "main")
+		r.quiet()
+	})
+}

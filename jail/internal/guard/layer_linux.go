@@ -1,0 +1,197 @@
+package guard
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// layerPrefix starts the names under which layers are watched.
+	layerPrefix = "layer:"
+	// A folder beyond these bounds is read-only instead.
+	maxLayerFiles = 1000
+	maxLayerBytes = 16 << 20
+)
+
+var errLayerTooLarge = errors.New("too large for a private copy")
+
+// A layer is a private, writable copy of a protected folder that git tracks,
+// so that switching branch works. What git checks out stays in the layer; any
+// other change is undone. Nothing ever reaches the real folder.
+type layer struct {
+	files       *files // the copy, under the real folder's path
+	real, shown snapshot
+	tracked     map[string]bool // files that git has tracked at some time
+}
+
+// A snapshot holds the files of a folder, by absolute path.
+type snapshot map[string]version
+
+func (l *layer) close() { closeQuietly(l.files.roots[0].Back) }
+
+// snapshot reads a folder, and tells visit of each folder in it.
+func (f *files) snapshot(top string, visit func(name string, dir *os.File)) (snapshot, error) {
+	s, count, size, buffer := snapshot{}, 0, 0, make([]byte, 8<<10)
+	for dirs := []string{top}; len(dirs) > 0; dirs = dirs[1:] {
+		dir, err := f.open(dirs[0], unix.O_RDONLY|unix.O_DIRECTORY)
+		if err != nil {
+			return nil, err
+		}
+		visit(dirs[0], dir)
+		entries, err := list(dir, buffer)
+		closeQuietly(dir)
+		for _, e := range entries {
+			name := path.Join(dirs[0], e.name)
+			if count++; count > maxLayerFiles || size > maxLayerBytes {
+				return nil, errLayerTooLarge
+			}
+			if e.isDir {
+				dirs = append(dirs, name)
+			} else if info, err := f.lstat(name); err == nil {
+				if v, err := f.version(name, info); err == nil {
+					s[name], size = v, size+len(v.data)
+				}
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// realSnapshot leaves out what commands must not read.
+func (g *Guard) realSnapshot(top string) (snapshot, error) {
+	s, err := g.files.snapshot(top, func(string, *os.File) {})
+	maps.DeleteFunc(s, func(name string, v version) bool {
+		d := g.folders[path.Dir(name)]
+		info, err := g.files.lstat(name)
+		return v.unread || d == nil || err != nil || g.secretRule(d, name, info) != "" && !g.committed(name)
+	})
+	return s, err
+}
+
+func (g *Guard) suitsLayer(name string) bool {
+	c, rel := g.checkoutOf(name)
+	if c == nil || within(name, c.top+"/.git") || !c.index().HasFolder(rel) {
+		return false
+	}
+	for _, root := range g.cfg.Roots {
+		if within(root.Path, name) {
+			return false
+		}
+	}
+	_, err := g.realSnapshot(name)
+	return err == nil
+}
+
+func (g *Guard) coverWithLayer(name string, s *shield) error {
+	slot := g.mounter.newName("layer")
+	if err := unix.Mkdirat(fd(g.mounter.scratch), slot, 0o755); err != nil {
+		return err
+	}
+	dir, err := openBeneath(fd(g.mounter.scratch), slot, unix.O_PATH)
+	if err != nil {
+		return err
+	}
+	l := &layer{files: &files{roots: []Root{{Path: name, Writable: true, Back: dir}}}, tracked: map[string]bool{}}
+	g.syncLayer(name, l)
+	mount, err := g.mounter.cover(name, slot, false)
+	if err != nil {
+		l.close()
+		return err
+	}
+	s.layer, s.mount = l, mount
+	return nil
+}
+
+// syncLayer passes the user's changes on, and once the command is done, undoes
+// those of its own that did not come from git.
+func (g *Guard) syncLayer(top string, l *layer) {
+	real, err := g.realSnapshot(top)
+	if err != nil {
+		g.gaps["commands no longer see changes to "+top+": "+err.Error()] = true
+		return
+	}
+	now, err := l.files.snapshot(top, func(name string, dir *os.File) { _ = g.watch(layerPrefix+name, dir, true) })
+	if err != nil {
+		g.privateChanged = true
+		return
+	}
+	names := snapshot{}
+	for _, s := range []snapshot{real, l.real, now, l.shown} {
+		maps.Copy(names, s)
+	}
+	shown := snapshot{}
+	for name := range names {
+		want := g.layerVersion(l, name, real[name], now[name])
+		if want != (version{}) {
+			shown[name] = want
+		}
+		byUser := real[name] != l.real[name]
+		if want != now[name] && (byUser || g.pass.final) {
+			l.put(name, want)
+		} else if want != now[name] {
+			g.privateChanged = true
+		}
+	}
+	l.real, l.shown = real, shown
+}
+
+// layerVersion decides what a layer is to hold at name.
+func (g *Guard) layerVersion(l *layer, name string, real, now version) version {
+	c, rel := g.checkoutOf(name)
+	tracked := c != nil && c.index().ID(rel) != nil
+	l.tracked[name] = l.tracked[name] || tracked
+	staged := func(v version) bool {
+		if v == (version{}) {
+			return l.tracked[name] && !tracked
+		}
+		return tracked && c.stages(rel, v.data)
+	}
+	shown := l.shown[name]
+	switch {
+	case real != l.real[name] || now == real:
+		return real
+	case !g.pass.final:
+		return shown
+	case staged(now):
+		if now != shown && !staged(real) {
+			g.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: "commands see git's version until the jail restarts"})
+		}
+		return now
+	}
+	if now != shown {
+		e := Event{Kind: Reverted, Path: name}
+		if now != (version{}) {
+			var err error
+			e.Detail, err = g.saveAside(name, now)
+			g.logged(err)
+		}
+		if shown == (version{}) {
+			e.Kind = MovedAside
+		}
+		g.cfg.Notify(e)
+	}
+	if staged(shown) {
+		return shown
+	}
+	return real
+}
+
+// put sets a file of the layer. If a command is in the way, the next sync tries
+// again.
+func (l *layer) put(name string, v version) {
+	if v == (version{}) {
+		_ = l.files.remove(name, 0)
+		return
+	}
+	_ = l.files.remove(name, unix.AT_REMOVEDIR)
+	if l.files.mkdirAll(path.Dir(name), func(obstacle string) error { return l.files.remove(obstacle, 0) }) == nil {
+		_ = l.files.replace(name, v, nil)
+	}
+}

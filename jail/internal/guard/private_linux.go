@@ -1,0 +1,198 @@
+package guard
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/gitfs"
+)
+
+// Names in the shared folder.
+const (
+	systemConfigName = "gitconfig"
+	excludesName     = "gitignore"
+)
+
+// A privateConfig is the copy of a git config that commands use. A link to it is
+// mounted on the real file, and git follows that before it takes its lock.
+type privateConfig struct {
+	path       string
+	real, seen string // what the two files held when they were last compared
+	ahead      bool   // the copy holds changes that were refused
+}
+
+func (g *Guard) openShared() error {
+	dir, err := os.Open(g.cfg.Shared)
+	if err != nil {
+		return err
+	}
+	g.shared = &files{roots: []Root{{Path: g.cfg.Shared, Writable: true, Back: dir}}}
+	if err := g.watch(g.cfg.Shared, dir, true); err != nil {
+		return err
+	}
+	return g.writeGitEnvironment()
+}
+
+// isPrivate reports whether a watched path holds private copies.
+func (g *Guard) isPrivate(watched string) bool {
+	return g.shared != nil && (watched == g.cfg.Shared || strings.HasPrefix(watched, layerPrefix))
+}
+
+// writeGitEnvironment keeps the files behind [Guard.Env] as they must be.
+func (g *Guard) writeGitEnvironment() error {
+	excludes := path.Join(g.cfg.Shared, excludesName)
+	config := "[core]\n\t" + gitfs.Entry{Name: "excludesFile", Value: excludes}.String() + "\n[include]\n\tpath = /etc/gitconfig\n"
+	if g.excludesStale {
+		g.excludesStale, g.excluded = false, g.excludes()
+	}
+	return errors.Join(g.shared.ensure(path.Join(g.cfg.Shared, systemConfigName), config), g.shared.ensure(excludes, g.excluded))
+}
+
+// ensure makes a private file hold text.
+func (f *files) ensure(name, text string) error {
+	if now, err := f.read(name, int64(len(text))); err == nil && string(now) == text {
+		return nil
+	}
+	return f.replace(name, regular(text), nil)
+}
+
+func (g *Guard) coverConfig(name string, s *shield) error {
+	link := g.mounter.newName("config")
+	if s.config == nil {
+		text, err := g.files.read(name, gitfs.MaxText)
+		if err != nil {
+			s.mount, err = g.mounter.freeze(name)
+			return err
+		}
+		s.config = &privateConfig{path: path.Join(g.cfg.Shared, link), real: string(text), seen: string(text)}
+		if err := g.shared.ensure(s.config.path, string(text)); err != nil {
+			return err
+		}
+	}
+	err := unix.Symlinkat(s.config.path, fd(g.mounter.scratch), link)
+	if err == nil {
+		s.mount, err = g.mounter.cover(name, link, true)
+	}
+	return err
+}
+
+// copiedConfig returns the config that a link leads to, if that is a private
+// one. `cp -a` of a repository leaves such a link.
+func (g *Guard) copiedConfig(v version) (string, bool) {
+	for _, s := range g.shields {
+		if v.isLink() && s.config != nil && s.config.path == v.data {
+			return s.config.seen, true
+		}
+	}
+	return "", false
+}
+
+// syncPrivate brings the private copies and the real files together.
+func (g *Guard) syncPrivate() {
+	if !g.privateChanged {
+		return
+	}
+	g.privateChanged = false
+	_ = g.writeGitEnvironment() // a command that spoils these spoils only its own git
+	for name, s := range g.shields {
+		if s.config != nil {
+			g.syncConfig(name, s.config)
+		} else if s.layer != nil {
+			g.syncLayer(name, s.layer)
+		}
+	}
+}
+
+func (g *Guard) syncConfig(name string, c *privateConfig) {
+	real, err := g.files.read(name, gitfs.MaxText)
+	if err != nil {
+		return
+	}
+	byUser := string(real) != c.real
+	c.real = string(real)
+	text, err := g.shared.read(c.path, gitfs.MaxText)
+	if err != nil {
+		c.ahead = true
+	} else if string(text) != c.seen {
+		if err := g.mergeConfig(name, c, text); errors.Is(err, fs.ErrExist) && !g.pass.final {
+			g.privateChanged = true // the user's git holds the lock
+			return
+		} else if err != nil {
+			c.ahead = true
+			g.reportLost(name, text)
+		}
+	}
+	// A running git could undo a write to the copy, or lose its own.
+	if c.ahead = c.ahead || byUser; c.ahead && (g.pass.final || byUser) {
+		c.ahead, c.seen = false, c.real
+		_ = g.shared.ensure(c.path, c.real) // the real file is safe either way
+	}
+	g.privateChanged = g.privateChanged || c.ahead
+}
+
+// reportLost keeps a private config that could not be merged.
+func (g *Guard) reportLost(name string, text []byte) {
+	if !g.pass.final {
+		return // it may be half written
+	}
+	aside, err := g.saveAside(name, regular(string(text)))
+	g.logged(err)
+	g.cfg.Notify(Event{Kind: Reverted, Path: name, Detail: aside})
+}
+
+// mergeConfig makes the harmless changes of the copy in the real file too.
+func (g *Guard) mergeConfig(name string, c *privateConfig, text []byte) error {
+	before, err := gitfs.ParseConfig([]byte(c.seen))
+	after, afterErr := gitfs.ParseConfig(text)
+	if err = errors.Join(err, afterErr); err != nil {
+		return err
+	}
+	allowed, refused := gitfs.Diff(before, after).Filter(gitfs.Harmless)
+	if !allowed.Empty() {
+		if err := g.files.withLock(name, func() error { return g.applyConfig(name, c, allowed) }); err != nil {
+			return err
+		}
+	}
+	if c.seen = string(text); len(refused) > 0 {
+		c.ahead = true
+		g.reportRefused(name, refused)
+	}
+	return nil
+}
+
+// applyConfig writes in place, since a mount point cannot be replaced.
+func (g *Guard) applyConfig(name string, c *privateConfig, change gitfs.Change) error {
+	old, err := g.files.read(name, gitfs.MaxText)
+	if err != nil {
+		return err
+	}
+	config, err := gitfs.ParseConfig(old)
+	if err != nil {
+		return err
+	}
+	text, err := config.Apply(change)
+	if err != nil {
+		return err
+	}
+	f, err := g.files.open(name, unix.O_WRONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return err
+	}
+	if err = overwrite(f, text); err != nil {
+		return errors.Join(err, overwrite(f, old), f.Close())
+	}
+	c.ahead, c.real = c.ahead || string(old) != c.real, string(text)
+	return f.Close()
+}
+
+func overwrite(f *os.File, text []byte) error {
+	if _, err := f.WriteAt(text, 0); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(text)))
+}

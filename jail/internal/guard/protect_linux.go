@@ -1,0 +1,299 @@
+package guard
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// saveGrace is how long after the user removed a shielded file a new one in its
+// place is the user's too. Many editors save in those two steps.
+const saveGrace = 2 * time.Second
+
+// protection is the guard's state for protected files. A file is either behind
+// a shield, or has a record to be compared with.
+type protection struct {
+	records       map[string]record
+	shields       map[string]*shield
+	toShield      map[string]role
+	baselineStale bool
+	pins          map[string]*pin
+	pinsStale     bool
+
+	named        map[string]role // paths that are protected whatever their names
+	namedBases   map[string]bool
+	trustedUntil map[string]time.Time
+	suspects     map[string]bool // a command's files that could not be dealt with yet
+	emptied      map[string]bool // folders that files were moved out of
+	crashedSince time.Time       // after a crash, when that guard started
+}
+
+func newProtection() protection {
+	return protection{
+		records: map[string]record{}, shields: map[string]*shield{}, toShield: map[string]role{}, pins: map[string]*pin{},
+		named: map[string]role{}, namedBases: map[string]bool{}, trustedUntil: map[string]time.Time{},
+		suspects: map[string]bool{}, emptied: map[string]bool{},
+	}
+}
+
+// A record describes the accepted version of a protected file.
+type record struct {
+	role   role
+	mode   uint32
+	digest string // names the copy in the session's folder
+	users  bool   // the user's version, rather than a command's harmless one
+	firm   bool   // put back if it is removed
+}
+
+// byUser reports whether a change to name can be taken for the user's.
+func (g *Guard) byUser(name string) bool {
+	if g.suspects[name] {
+		return false
+	}
+	if !g.pass.contested {
+		return true
+	}
+	// A file with a record has a hard link, which leads round any shield.
+	if _, recorded := g.records[name]; recorded {
+		return false
+	}
+	if info, err := g.files.lstat(name); err == nil && info.changed.Before(g.crashedSince) {
+		return true
+	}
+	for p := name; p != "/"; p = path.Dir(p) {
+		if g.shields[p] != nil || !g.trustedUntil[p].Before(g.pass.now) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *Guard) judgeFolder(name string) error {
+	if rec, wasFile := g.records[name]; wasFile {
+		if rec.firm && !g.byUser(name) {
+			g.queue[name] = true
+			return g.revert(name, rec)
+		}
+		g.forget(name)
+	}
+	d := g.folders[name]
+	if d == nil {
+		return nil
+	}
+	g.judgeSecretFolder(d)
+	if d.role != none && g.byUser(name) {
+		g.ledgerProtected(d.parent, name)
+		if g.mounter != nil && !d.made {
+			g.toShield[name] = protectedFile
+		}
+	}
+	return nil
+}
+
+func (g *Guard) judgeMissing(name string) error {
+	g.privateChanged = g.privateChanged || g.mounter != nil && g.shielded(name)
+	if s := g.shields[name]; s != nil && g.mounter != nil {
+		g.lowerShield(name)
+		g.trustedUntil[name] = g.pass.now.Add(saveGrace)
+	}
+	if rec, recorded := g.records[name]; recorded && rec.firm && !g.byUser(name) {
+		if g.awaitCheckout(name) {
+			return nil
+		}
+		return g.revert(name, rec)
+	}
+	g.forget(name)
+	if d := g.folders[path.Dir(name)]; d != nil {
+		delete(d.guarded, path.Base(name))
+	}
+	return nil
+}
+
+func (g *Guard) judgeProtected(d *folder, name string, info fileInfo) error {
+	rec, recorded := g.records[name]
+	r, _ := g.roleOf(d, path.Base(name), false)
+	if rec.users {
+		r = rec.role
+	}
+	if d.role != hooks || !isSample(name) {
+		g.noteExceptions(d, r != none, true)
+	}
+	if r == none || r == waypoint && !info.isLink() && !rec.users {
+		g.forget(name)
+		return nil
+	}
+	g.remember(name)
+	byUser := g.byUser(name)
+	shieldable := g.mounter != nil && !d.made && !r.passing() && info.links == 1
+	if byUser && shieldable && !recorded {
+		g.adopt(d, name, r, info)
+		g.toShield[name] = r
+		return nil
+	}
+
+	if info.isRegular() {
+		g.watchFile(name)
+	}
+	v, err := g.files.version(name, info)
+	if err != nil {
+		return err
+	}
+	unchanged := recorded && rec.mode == v.mode && rec.digest == v.digest()
+	switch {
+	case unchanged && !g.pointers[name]:
+		return nil
+	case unchanged || !byUser:
+		return g.contest(d, name, r, v, info)
+	}
+	g.adopt(d, name, r, info)
+	if shieldable {
+		g.forget(name)
+		g.toShield[name] = r
+		return nil
+	}
+	if v.unread {
+		g.gaps["the protected file "+name+" is too large or unreadable, so a change to it is moved aside but not undone"] = true
+	}
+	g.keep(name, v, record{role: r, users: true, firm: !d.made && !r.passing()})
+	return nil
+}
+
+// adopt takes in the user's version of a protected file.
+func (g *Guard) adopt(d *folder, name string, r role, info fileInfo) {
+	delete(g.pointers, name)
+	g.ledgerProtected(d, name)
+	if g.ledger.has(assumedEntry, name) {
+		g.assumed[name] = false
+	}
+	if info.isLink() && r != waypoint && r != gitfile {
+		if r == gitConfig {
+			r = included
+		} else if r != included {
+			r = protectedFile
+		}
+		g.protectUsers(name, r)
+	}
+	g.readSettings(name, r)
+}
+
+// ledgerProtected keeps a protected file so, should its folder later pass for a
+// dependency folder.
+func (g *Guard) ledgerProtected(d *folder, name string) {
+	if d.role == none && g.cfg.Protected.Match(relative(name, d.root.Path), true) {
+		g.logged(g.ledger.add(ledgerEntry{kind: protectedEntry, path: name}))
+	}
+}
+
+// contest deals with a version that a command may have written.
+func (g *Guard) contest(d *folder, name string, r role, v version, info fileInfo) error {
+	rec, recorded := g.records[name]
+	if r == gitConfig || r == rebaseScript {
+		if handled, err := g.filter(d, name, r, v, info); handled {
+			return err
+		}
+	} else if !rec.firm && g.harmless(d, name, r, v) {
+		g.keep(name, v, record{role: r})
+		return nil
+	}
+	if g.awaitCheckout(name) {
+		return nil
+	}
+	if rec.users || recorded && r == gitConfig {
+		return g.revert(name, rec)
+	}
+	aside, err := g.moveAside(name)
+	if err != nil {
+		return err
+	}
+	g.forget(name)
+	g.emptied[d.path], g.assumed[name] = true, true
+	g.cfg.Notify(Event{Kind: MovedAside, Path: name, Detail: aside})
+	return nil
+}
+
+// revert puts the recorded version back, and keeps whatever is there aside.
+func (g *Guard) revert(name string, rec record) error {
+	aside, err := g.moveAside(name)
+	if err != nil && !isGone(err) {
+		return err
+	}
+	data, err := g.session.copyOf(rec.digest)
+	if err == nil {
+		err = g.files.mkdirAll(path.Dir(name), func(obstacle string) error {
+			moved, err := g.moveAside(obstacle)
+			aside = moved
+			return err
+		})
+	}
+	if err == nil {
+		err = g.files.replace(name, version{mode: rec.mode, data: data}, nil)
+	}
+	if errors.Is(err, errNoCopy) {
+		g.forget(name)
+		g.cfg.Notify(Event{Kind: MovedAside, Path: name, Detail: aside})
+		return nil
+	}
+	if err == nil {
+		g.remember(name)
+		g.cfg.Notify(Event{Kind: Reverted, Path: name, Detail: aside})
+	}
+	return err
+}
+
+// keep makes v the accepted version of name.
+func (g *Guard) keep(name string, v version, rec record) {
+	rec.mode, rec.digest = v.mode, v.digest()
+	if g.records[name] == rec {
+		return
+	}
+	if !v.unread && (rec.users || rec.role == gitConfig) {
+		g.logged(g.session.store(rec.digest, v.data))
+	}
+	g.records[name], g.baselineStale = rec, true
+}
+
+func (g *Guard) forget(name string) {
+	if _, recorded := g.records[name]; recorded {
+		delete(g.records, name)
+		delete(g.pointers, name)
+		g.baselineStale = true
+		if g.folders[name] == nil {
+			g.watcher.remove(name)
+		}
+	}
+}
+
+// logged reports a failure to write to the state folder as a gap.
+func (g *Guard) logged(err error) {
+	if err != nil {
+		g.gaps["writing to "+g.cfg.StatePath+" failed, so files may not be put back or stay hidden after a restart"] = true
+	}
+}
+
+// saveBaseline stores what the next guard needs, should this one die.
+func (g *Guard) saveBaseline() {
+	if g.baselineStale && g.crashedSince.IsZero() {
+		g.baselineStale = false
+		g.logged(g.session.save(g.records, slices.Collect(maps.Keys(g.shields))))
+	}
+}
+
+// tidy removes the traces of files that were moved aside.
+func (g *Guard) tidy() {
+	maps.DeleteFunc(g.trustedUntil, func(_ string, until time.Time) bool { return until.Before(g.pass.now) })
+	g.flagAssumed()
+	if !g.pass.final {
+		return
+	}
+	for name := range g.emptied {
+		d := g.folders[name]
+		for d != nil && d.role == protectedFile && g.files.remove(d.path, unix.AT_REMOVEDIR) == nil {
+			d = d.parent
+		}
+	}
+	clear(g.emptied)
+}

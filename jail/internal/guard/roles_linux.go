@@ -1,0 +1,123 @@
+package guard
+
+import (
+	"path"
+	"strings"
+
+	"github.com/termjail/termjail/jail/internal/pattern"
+)
+
+// A role is the reason why a path is protected, and so says which changes to it
+// are harmless. The numbers are stored.
+type role uint8
+
+const (
+	none          role = iota
+	protectedFile      // no change is harmless; also a folder of such files
+	hooks              // git's own hooks folder, where samples are harmless
+	included           // a file that a git config includes
+	gitConfig
+	gitfile
+	commondir
+	backPointer // a linked work tree's gitdir file
+	rebaseScript
+	mergeStrategy
+	waypoint // on the way to a protected path, so it must not become a link
+)
+
+// roleOf returns the role of an entry of d, and what the patterns make of it.
+func (g *Guard) roleOf(d *folder, name string, isDir bool) (role, pattern.State) {
+	if !d.root.Writable {
+		return none, pattern.Unmatched
+	}
+	state := g.cfg.Protected.Step(d.protected, d.rel, name, isDir)
+	if state == pattern.Matched {
+		if d.protected == pattern.Matched || !g.installed(d) || g.ledger.has(protectedEntry, path.Join(d.path, name)) {
+			return protectedFile, state
+		}
+		state = pattern.Unmatched
+	}
+	r := none
+	if d.protected != pattern.Matched {
+		r = gitRole(d, name)
+	}
+	if g.namedBases[name] && (r == none || r == waypoint) {
+		r = max(r, g.named[path.Join(d.path, name)])
+	}
+	if isDir && r != protectedFile && r != hooks || r == none || g.cfg.Protected.Excepts(path.Join(d.rel, name), isDir) {
+		return none, state
+	}
+	return r, state
+}
+
+// gitRole returns the role that an entry has from where it lies.
+func gitRole(d *folder, name string) role {
+	switch {
+	case d.role == hooks && isSample(name):
+		return none
+	case d.role != none:
+		return protectedFile
+	case landmarkOf(name) == dotGitMark:
+		return gitfile
+	case d.git != nil:
+		return gitDirRoles[strings.ToLower(name)]
+	case d.parent == nil || d.parent.git == nil:
+		return none
+	}
+	dir := strings.ToLower(path.Base(d.path))
+	if dir == "modules" || dir == "worktrees" {
+		return waypoint
+	}
+	return gitDirRoles[dir+"/"+strings.ToLower(name)]
+}
+
+var gitDirRoles = map[string]role{
+	"config":                       gitConfig,
+	"config.worktree":              gitConfig,
+	"hooks":                        hooks,
+	"commondir":                    commondir,
+	"gitdir":                       backPointer,
+	"modules":                      waypoint,
+	"worktrees":                    waypoint,
+	"rebase-merge":                 waypoint,
+	"rebase-merge/git-rebase-todo": rebaseScript,
+	"rebase-merge/strategy":        mergeStrategy,
+	"sequencer":                    waypoint,
+	"sequencer/opts":               mergeStrategy,
+}
+
+func isSample(name string) bool { return strings.HasSuffix(name, ".sample") }
+
+// passing reports whether git writes and removes such files as it goes, so that
+// they can only be watched.
+func (r role) passing() bool { return r == rebaseScript || r == mergeStrategy }
+
+// protectTarget protects the file that name leads to, which need not exist, and
+// the way there. It returns the paths that were not protected before.
+func (g *Guard) protectTarget(name string, r role) (added []string) {
+	real, links := g.files.resolve(name)
+	add := func(name string, r role) {
+		if old := g.named[name]; g.files.writable(name) && (old == none || old == waypoint && r != waypoint) {
+			g.named[name], g.namedBases[path.Base(name)] = r, true
+			if r != waypoint {
+				g.queue[name], added = true, append(added, name)
+			}
+		}
+	}
+	for _, link := range links {
+		add(link, protectedFile)
+	}
+	add(real, r)
+	for dir := path.Dir(real); dir != "/"; dir = path.Dir(dir) {
+		add(dir, waypoint)
+	}
+	return added
+}
+
+// protectUsers is protectTarget for a file that the user has just named, and
+// whose present content is therefore the user's.
+func (g *Guard) protectUsers(name string, r role) {
+	for _, added := range g.protectTarget(name, r) {
+		g.trustedUntil[added] = g.pass.now
+	}
+}

@@ -1,0 +1,183 @@
+package guard
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Each living guard has a folder in sessionsName, with these files and with
+// copies of protected files, named by their digests.
+const (
+	sessionsName = "sessions-v1"
+	flagName     = "busy" // locked while the guard lives; its byte is 1 while commands run
+	baselineName = "baseline"
+	recordFormat = "%q %d %o %q %t %t\n" // a role of 0 stands for a shield
+	// clockSlack allows for the coarse clock that stamps files.
+	clockSlack = 20 * time.Millisecond
+)
+
+var errNoCopy = errors.New("no copy was kept")
+
+// A session is what one guard keeps on disk, for other guards and for its
+// successor after a crash.
+type session struct {
+	state   *os.Root
+	dir     string
+	started time.Time
+	lock    *os.File
+	flag    []byte // mapped, so that setting it takes no system call
+}
+
+func newSession(state *os.Root) (*session, error) {
+	// The folder gets its name only once it is locked, or it would look dead.
+	s := &session{state: state, dir: "starting-" + rand.Text()}
+	err := errors.Join(state.MkdirAll(sessionsName, 0o700), state.Mkdir(s.dir, 0o700))
+	if err == nil {
+		err = state.WriteFile(s.dir+"/"+flagName, []byte{0}, 0o600)
+	}
+	if err == nil {
+		err = s.claim()
+	}
+	if err == nil {
+		dir := fmt.Sprintf("%s/%d-%s", sessionsName, time.Now().UnixNano(), rand.Text()[:6])
+		if err = state.Rename(s.dir, dir); err == nil {
+			s.dir = dir
+			return s, nil
+		}
+	}
+	return nil, errors.Join(err, s.close(false))
+}
+
+func (s *session) claim() (err error) {
+	if s.lock, err = s.state.OpenFile(s.dir+"/"+flagName, os.O_RDWR, 0); err != nil {
+		return err
+	}
+	if err = unix.FcntlFlock(s.lock.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err == nil {
+		err = s.lock.Truncate(1) // a power cut can leave it empty
+	}
+	if err == nil {
+		s.flag, err = unix.Mmap(fd(s.lock), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		closeQuietly(s.lock)
+	}
+	return err
+}
+
+func sessionDirs(state *os.Root) (dirs []string) {
+	entries, _ := fs.ReadDir(state.FS(), sessionsName)
+	for _, e := range entries {
+		dirs = append(dirs, sessionsName+"/"+e.Name())
+	}
+	return dirs
+}
+
+// claimSessions takes over the sessions whose guards have died.
+func claimSessions(state *os.Root) (dead []*session) {
+	for _, dir := range sessionDirs(state) {
+		var started int64
+		_, err := fmt.Sscanf(dir, sessionsName+"/%d-", &started)
+		if s := (&session{state: state, dir: dir, started: time.Unix(0, started).Add(-clockSlack)}); err == nil && s.claim() == nil {
+			dead = append(dead, s)
+		}
+	}
+	return dead
+}
+
+func (s *session) setBusy(busy bool) {
+	if s.flag[0] = 0; busy {
+		s.flag[0] = 1
+	}
+}
+
+func (s *session) wasBusy() bool { return s.flag[0] != 0 }
+
+func (s *session) alone() bool { return len(sessionDirs(s.state)) == 1 }
+
+// othersBusy reports whether another living guard has commands running.
+func (s *session) othersBusy() bool {
+	for _, dir := range sessionDirs(s.state) {
+		if dir == s.dir {
+			continue
+		}
+		f, err := s.state.Open(dir + "/" + flagName)
+		if err != nil {
+			continue
+		}
+		flag, lock := []byte{0}, unix.Flock_t{Type: unix.F_RDLCK}
+		_, err = f.Read(flag)
+		err = errors.Join(err, unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &lock), f.Close())
+		if err == nil && flag[0] != 0 && lock.Type != unix.F_UNLCK {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *session) store(digest, data string) error {
+	if _, err := s.state.Stat(s.dir + "/" + digest); err == nil {
+		return nil
+	}
+	return writeAtomically(s.state, s.dir+"/"+digest, data)
+}
+
+// copyOf returns stored content, unless a power cut has spoiled it.
+func (s *session) copyOf(digest string) (string, error) {
+	data, err := s.state.ReadFile(s.dir + "/" + digest)
+	if v := regular(string(data)); err == nil && v.digest() == digest {
+		return v.data, nil
+	}
+	return "", errNoCopy
+}
+
+func (s *session) save(records map[string]record, shielded []string) error {
+	var text strings.Builder
+	for name, r := range records {
+		fmt.Fprintf(&text, recordFormat, name, r.role, r.mode, r.digest, r.users, r.firm)
+	}
+	for _, name := range shielded {
+		fmt.Fprintf(&text, recordFormat, name, none, 0, "", true, true)
+	}
+	return writeAtomically(s.state, s.dir+"/"+baselineName, text.String())
+}
+
+func (s *session) load() (records map[string]record, shielded []string, err error) {
+	text, err := s.state.ReadFile(s.dir + "/" + baselineName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	records = map[string]record{}
+	for line := range strings.Lines(string(text)) {
+		var name string
+		var r record
+		if _, err := fmt.Sscanf(line, recordFormat, &name, &r.role, &r.mode, &r.digest, &r.users, &r.firm); err != nil {
+			return nil, nil, fmt.Errorf("reading %s: %w", baselineName, err)
+		}
+		if r.role == none {
+			shielded = append(shielded, name)
+		} else {
+			records[name] = r
+		}
+	}
+	return records, shielded, nil
+}
+
+// close ends the session. With unfinished, it is left as a crash would leave it.
+func (s *session) close(unfinished bool) (err error) {
+	if s.flag != nil {
+		s.setBusy(unfinished)
+		err = unix.Munmap(s.flag)
+	}
+	if !unfinished {
+		err = errors.Join(err, s.state.RemoveAll(s.dir))
+	}
+	closeQuietly(s.lock)
+	return err
+}

@@ -1,0 +1,239 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"time"
+)
+
+const (
+	// writeDelay is how long a file that is still being written is left alone.
+	writeDelay = 25 * time.Millisecond
+	// checkoutDelay bounds the wait for git to finish a checkout.
+	checkoutDelay = 10 * time.Second
+	// scriptDelay bounds the wait for a command to finish its own rebase.
+	scriptDelay = 5 * time.Minute
+	// pollInterval is the time between scans when watches have run out.
+	pollInterval = time.Second
+	// maxRounds bounds a pass while commands keep changing files.
+	maxRounds = 4
+)
+
+// A pass is one go at bringing the guard up to date.
+type pass struct {
+	now       time.Time
+	final     bool // nothing may be put off
+	contested bool // changes may be a command's
+}
+
+// react makes a pass in the background.
+func (g *Guard) react() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_ = g.settle(false) // failures are kept for the next Begin
+}
+
+// settle deals with the events so far. With none, it costs one read.
+func (g *Guard) settle(final bool) error {
+	if g.closed {
+		return os.ErrClosed
+	}
+	events := g.watcher.drain()
+	unfinished := final && (len(g.failures) > 0 || g.indexChanged || g.privateChanged || len(g.emptied)+len(g.assumed) > 0)
+	if len(events)+len(g.queue)+len(g.later) == 0 && !unfinished && !g.polling {
+		return nil
+	}
+	g.pass = pass{now: time.Now(), final: final, contested: g.running > 0 || g.session.othersBusy()}
+	if g.polling && (final || g.later[""].Before(g.pass.now)) {
+		g.queueRoots()
+	}
+	for name, due := range g.later {
+		if final || !due.After(g.pass.now) {
+			delete(g.later, name)
+			g.queue[name] = true
+		}
+	}
+	if final {
+		for name := range g.failures {
+			g.queue[path.Clean(name)] = true
+		}
+	}
+	for round := 1; ; round++ {
+		for _, e := range events {
+			g.note(e)
+		}
+		g.work()
+		if !final || round == maxRounds {
+			break
+		}
+		if events = g.watcher.drain(); len(events) == 0 {
+			break
+		}
+	}
+	g.saveBaseline()
+	g.schedule()
+	if len(g.failures) == 0 {
+		return nil
+	}
+	return g.failures[slices.Min(slices.Collect(maps.Keys(g.failures)))]
+}
+
+// note queues the path of an event, if it can matter.
+func (g *Guard) note(e event) {
+	if e.overflow {
+		g.queueRoots()
+		return
+	}
+	if g.isPrivate(e.path) {
+		g.privateChanged = true
+		return
+	}
+	name := e.path
+	if e.name != "" {
+		d := g.folders[e.path]
+		if d == nil {
+			return
+		}
+		g.noteLandmark(d, e.name)
+		if !e.isDir && !g.concerns(d, e.name, 0) {
+			return
+		}
+		name = path.Join(name, e.name)
+	}
+	if e.writing && g.pass.contested && !g.looksSecret(name) && g.putOff(name, writeDelay) {
+		return
+	}
+	g.queue[name] = true
+}
+
+// putOff has a path looked at again within delay, unless its time is up.
+func (g *Guard) putOff(name string, delay time.Duration) bool {
+	if g.pass.final {
+		return false
+	}
+	first, waiting := g.waitingSince[name]
+	if !waiting {
+		first = g.pass.now
+		g.waitingSince[name] = first
+	}
+	if g.pass.now.Sub(first) >= delay {
+		return false
+	}
+	g.later[name] = g.pass.now.Add(max(writeDelay, delay/100))
+	return true
+}
+
+func (g *Guard) schedule() {
+	if _, planned := g.later[""]; g.polling && g.running > 0 && !planned {
+		g.later[""] = time.Now().Add(pollInterval)
+	}
+	if len(g.later) == 0 {
+		clear(g.waitingSince)
+		return
+	}
+	wait := time.Until(slices.MinFunc(slices.Collect(maps.Values(g.later)), time.Time.Compare))
+	if g.timer == nil {
+		g.timer = time.AfterFunc(wait, g.react)
+	} else {
+		g.timer.Reset(wait)
+	}
+}
+
+// work empties the queue: first the folders, so that what each file is can be
+// told, then the files, and last the mounts.
+func (g *Guard) work() {
+	g.requeueDependents()
+	for len(g.queue) > 0 {
+		g.round++
+		seen := map[string]bool{}
+		for len(g.queue) > 0 {
+			batch := slices.Sorted(maps.Keys(g.queue))
+			clear(g.queue)
+			for _, name := range batch {
+				g.explore(name, seen)
+			}
+		}
+		clear(g.checkouts)
+		for _, name := range slices.Sorted(maps.Keys(seen)) {
+			g.attempt(name, func() error { return g.judge(name) })
+			if g.failures[name] == nil {
+				delete(g.suspects, name)
+			} else if g.pass.contested {
+				g.suspects[name] = true
+			}
+		}
+		g.followSettings()
+	}
+	g.tidy()
+	if g.mounter != nil {
+		g.raiseShields()
+		g.hideQueued()
+		g.syncPrivate()
+		g.repin()
+	}
+	clear(g.checkouts)
+}
+
+// judge makes one path what it must be.
+func (g *Guard) judge(name string) error {
+	info, err := g.files.lstat(name)
+	if isGone(err) {
+		g.forgetSecret(name)
+		return g.judgeMissing(name)
+	}
+	d := g.folders[path.Dir(name)]
+	if err != nil || d == nil {
+		return err
+	}
+	if info.isDir() {
+		return g.judgeFolder(name)
+	}
+	g.judgeSecret(d, name, info)
+	return g.judgeProtected(d, name, info)
+}
+
+// attempt runs a step that guards a path, and keeps its failure. A command can
+// lock the guard out of a folder with chmod, so the step is tried again with
+// the way opened.
+func (g *Guard) attempt(name string, step func() error) {
+	err := step()
+	if errors.Is(err, fs.ErrPermission) && g.files.writable(name) {
+		relock := g.files.unlock(name)
+		err = step()
+		relock()
+	}
+	// What is gone raises an event. What another user locked is no command's.
+	if err == nil || isGone(err) || errors.Is(err, errForeign) {
+		delete(g.failures, name)
+		return
+	}
+	g.failures[name] = fmt.Errorf("%.300q cannot be guarded (%w): move it out of the jail's folders", name, err)
+}
+
+func (g *Guard) watch(name string, f *os.File, isDir bool) error {
+	err := g.watcher.add(name, f, isDir)
+	if err == nil || errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	g.polling = true
+	g.gaps["inotify has run out (raise fs.inotify.max_user_watches and max_user_instances), so changes are found by scanning, around each command and every second"] = true
+	return nil
+}
+
+// watchFile has writes to a file seen, whichever of its hard links they use.
+func (g *Guard) watchFile(name string) {
+	if f, err := g.files.handle(name); err == nil {
+		_ = g.watch(name, f, false) // one that cannot be read is watched through its folder
+		closeQuietly(f)
+	}
+}
+
+func (g *Guard) exists(name string) bool {
+	_, err := g.files.lstat(name)
+	return !isGone(err)
+}
