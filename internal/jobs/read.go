@@ -22,27 +22,23 @@ type State struct {
 	Err error
 }
 
-// State returns how the job stands. The output that led there is stored by then.
+// State returns how the job stands.
 func (j *Job) State() State {
-	// Exited is closed a moment after Done, and Exit waits for that.
 	done := j.isDone()
 	state := State{Status: Running, Duration: j.Age()}
-	if !done && !isClosed(j.cmd.Exited()) {
-		return state
+	// Exited is closed a moment after Done, and Exit waits for that.
+	if done || isClosed(j.cmd.Exited()) {
+		exit, err := j.cmd.Exit()
+		state.Exit, state.Err = &exit, err
 	}
-	exit, err := j.cmd.Exit()
-	state.Exit, state.Err = &exit, err
 	if !done {
-		for _, c := range j.outputs {
-			c.pipe.flush()
-		}
 		return state
 	}
 	j.finish()
 	state.Duration = j.duration
 	switch state.Status = j.cause(); {
 	case state.Status != "":
-	case exit.Limit != "":
+	case state.Exit.Limit != "":
 		state.Status = LimitExceeded
 	default:
 		state.Status = Exited
@@ -95,6 +91,12 @@ func (j *Job) read(excerpt func(c *capture, chars int) output.Excerpt) Reading {
 		return out
 	}
 	r := Reading{State: j.State(), Notices: j.cmd.Notices()}
+	if r.Status == Running {
+		// What led to this state may still be in a pipe.
+		for _, c := range j.outputs {
+			c.pipe.flush()
+		}
+	}
 	r.Stderr = take(j.outputs[1], MaxChars/2)
 	r.Stdout = take(j.outputs[0], MaxChars-utf8.RuneCountInString(r.Stderr.Text))
 	if r.Stderr.Truncated {
