@@ -98,7 +98,9 @@ func (g *Guard) judgeMissing(name string) error {
 	g.privateChanged = g.privateChanged || g.mounter != nil && g.shielded(name)
 	if s := g.shields[name]; s != nil && g.mounter != nil {
 		g.lowerShield(name)
-		g.trustedUntil[name] = g.pass.now.Add(saveGrace)
+		if g.pass.contested {
+			g.trustedUntil[name] = g.pass.now.Add(saveGrace)
+		}
 	}
 	if rec, recorded := g.records[name]; recorded && rec.firm && !g.byUser(name) {
 		if g.awaitCheckout(name) {
@@ -257,9 +259,9 @@ func (g *Guard) keep(name string, v version, rec record) {
 }
 
 func (g *Guard) forget(name string) {
+	delete(g.pointers, name)
 	if _, recorded := g.records[name]; recorded {
 		delete(g.records, name)
-		delete(g.pointers, name)
 		g.baselineStale = true
 		if g.folders[name] == nil {
 			g.watcher.remove(name)

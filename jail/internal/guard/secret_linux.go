@@ -135,9 +135,6 @@ func (g *Guard) hideQueued() {
 		if !g.hidden[name] {
 			g.hidden[name], g.excludesStale = true, true
 		}
-		if g.hidden[path.Dir(name)] && !g.toHide[path.Dir(name)] {
-			continue
-		}
 		g.attempt(name, func() error { return g.mounter.setMask(name, true) })
 	}
 	clear(g.toHide)

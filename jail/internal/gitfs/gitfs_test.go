@@ -1,0 +1,223 @@
+package gitfs
+
+import (
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) } //nolint:gosec // seeded on purpose
+
+func tryGit(t *testing.T, dir string, args ...string) (string, error) {
+	t.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
+	}
+	cmd := exec.Command("git", append([]string{"-c", "user.name=T", "-c", "user.email=t@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.Output()
+	return string(out), err
+}
+
+func git(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	out, err := tryGit(t, dir, args...)
+	if err != nil {
+		t.Fatal(args, err)
+	}
+	return out
+}
+
+func write(t *testing.T, name, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+var trackedFiles = []string{"a", "dir/" + strings.Repeat("long", 35), "dir/sub/é.pem", "dir.txt", "z"}
+
+func newRepository(t *testing.T, format string) (string, *Repository) {
+	t.Helper()
+	dir := filepath.ToSlash(t.TempDir())
+	git(t, dir, "init", "--object-format="+format)
+	for _, name := range trackedFiles {
+		write(t, dir+"/"+name, name+"\n")
+	}
+	git(t, dir, "add", "-A")
+	git(t, dir, "commit", "-m", "one")
+	return dir, Open(os.Open, dir+"/.git")
+}
+
+func TestIndexAndObjects(t *testing.T) {
+	for _, format := range []string{"sha1", "sha256"} {
+		dir, repo := newRepository(t, format)
+		for _, step := range []string{
+			"status", "update-index --skip-worktree a", "update-index --index-version 4", "update-index --split-index",
+			"repack -ad", "-c pack.indexVersion=1 repack -adf --window=0",
+		} {
+			git(t, dir, strings.Fields(step)...)
+			index, err := repo.Index()
+			if err != nil {
+				t.Fatal(format, step, err)
+			}
+			for _, name := range trackedFiles {
+				if !slices.Equal(index.ID(name), repo.BlobIDs([]byte(name + "\n"))[0]) || !repo.HasBlob([]byte(name+"\r\n")) {
+					t.Errorf("%s after %s: %s is not found", format, step, name)
+				}
+			}
+			if index.ID("dir") != nil || !index.HasFolder("dir") || index.HasFolder("di") || repo.HasBlob([]byte("other")) {
+				t.Errorf("%s after %s: wrong answer about a folder, or about what is not there", format, step)
+			}
+		}
+	}
+}
+
+func TestAssumeUnchanged(t *testing.T) {
+	dir, repo := newRepository(t, "sha1")
+	for _, set := range []bool{true, false} {
+		index, _ := repo.Index()
+		write(t, dir+"/.git/index", string(repo.AssumeUnchanged(index, map[string]bool{"z": set})))
+		git(t, dir, "fsck")
+		if got := git(t, dir, "ls-files", "-v", "z"); (got == "h z\n") != set {
+			t.Errorf("set to %v: %q", set, got)
+		}
+	}
+}
+
+func TestDamagedIndex(t *testing.T) {
+	dir, repo := newRepository(t, "sha1")
+	random, refused := newRandom(), 0
+	for _, version := range []string{"2", "4"} {
+		git(t, dir, "update-index", "--index-version", version)
+		whole, _ := repo.open.ReadFile(dir+"/.git/index", maxIndex)
+		for range 10000 {
+			raw := slices.Clone(whole[:1+random.IntN(len(whole))])
+			raw[random.IntN(len(raw))] = byte(random.UintN(256)) //nolint:gosec // below 256
+			if _, _, err := parseIndex(raw, 20); err != nil {
+				refused++
+			}
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
+func TestReadFileLimits(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/f", "12345")
+	if _, err := Opener(os.Open).ReadFile(dir+"/f", 4); !errors.Is(err, ErrTooLarge) {
+		t.Error(err)
+	}
+	if _, err := Opener(os.Open).ReadFile(dir, 4); !errors.Is(err, ErrNotRegular) {
+		t.Error(err)
+	}
+}
+
+func randomConfig(random *rand.Rand) string {
+	parts := []string{
+		"[core]", "[a.B]", `[a "x\"y.z"]`, "\n[a]\n", "\n", "\n", "\r\n", "\r", " ", "\nk", "\nKey=", "\n\tk = v", "\nk=w",
+		"=", `"`, `" x "`, `\`, "\\\n", `\n`, `\\`, "#", ";", "v", "é",
+	}
+	text := []string{"[a]\n", "\xef\xbb\xbf[a]\n"}[random.IntN(2)]
+	for range random.IntN(12) {
+		text += parts[random.IntN(len(parts))]
+	}
+	return text
+}
+
+func TestConfigIsReadAsGitReadsIt(t *testing.T) {
+	dir, random := t.TempDir(), newRandom()
+	// Versions of git differ on a carriage return within a value.
+	blanks := strings.NewReplacer("\r", " ", "\t", " ")
+	for range 400 {
+		text := randomConfig(random)
+		write(t, dir+"/c", text)
+		want, gitErr := tryGit(t, dir, "config", "-f", "c", "-lz")
+		config, err := ParseConfig([]byte(text))
+		if (err != nil) != (gitErr != nil) {
+			t.Fatalf("%q: %v, but git: %v", text, err, gitErr)
+		}
+		if err != nil {
+			continue
+		}
+		var got strings.Builder
+		for _, e := range config.Entries {
+			if got.WriteString(e.Key()); !e.Bare {
+				got.WriteString("\n" + e.Value)
+			}
+			got.WriteByte(0)
+		}
+		if blanks.Replace(got.String()) != blanks.Replace(want) {
+			t.Fatalf("%q: %q, but git: %q", text, got.String(), want)
+		}
+	}
+}
+
+func TestApplyingADiffGivesTheOtherConfig(t *testing.T) {
+	random, applied := newRandom(), 0
+	for range 20000 {
+		before, err := ParseConfig([]byte(randomConfig(random)))
+		after, afterErr := ParseConfig([]byte(randomConfig(random)))
+		if err != nil || afterErr != nil {
+			continue
+		}
+		text, err := before.Apply(Diff(before, after))
+		if err != nil {
+			continue // refusing is safe
+		}
+		if got, _ := ParseConfig(text); !Diff(got, after).Empty() {
+			t.Fatalf("%q to %q gave %q", before.text, after.text, text)
+		}
+		applied++
+	}
+	if applied < 2000 {
+		t.Errorf("only %d diffs were applied", applied)
+	}
+}
+
+func TestApplyKeepsTheLayout(t *testing.T) {
+	config, _ := ParseConfig([]byte("# mine\n[user]\n\tname = A ; why\n[remote \"o\"]\n\turl = u\n[core]\n\tbare\n"))
+	text, err := config.Apply(Change{
+		Removed: []Entry{{Section: "remote.o", Name: "url", Value: "u"}},
+		Added:   []Entry{{Section: "user", Name: "email", Value: "e#"}, {Section: "branch.a.b", Name: "merge", Value: "x\n[core]"}},
+	})
+	want := "# mine\n[user]\n\tname = A ; why\n\temail = \"e#\"\n[core]\n\tbare\n[branch \"a.b\"]\n\tmerge = x\\n[core]\n"
+	if err != nil || string(text) != want {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestHarmless(t *testing.T) {
+	for setting, want := range map[string]bool{
+		"user.name=x": true, "remote.o.url=git@example.com:a/b": true, "remote.o.url=https://[::1]/a": true, "remote.o.url=../a": true,
+		"alias.st=status -s": true, "submodule.s.update=rebase": true, "commit.gpgsign=false": true,
+		"core.fsmonitor=x": false, "core.hookspath=x": false, "core.sshcommand=x": false, "core.worktree=/": false, "include.path=x": false,
+		"remote.o.url=ext::sh": false, "remote.o.url=x://y": false, "remote.o.url=ssh://-oProxyCommand=x": false, "remote.o.uploadpack=x": false,
+		"branch.b.remote=ext::sh": false, "submodule.s.update=!x": false, "filter.f.clean=x": false, "diff.d.textconv=x": false,
+		"alias.a=!x": false, "alias.a=-c core.pager=x log": false, "alias.a=rebase -x x": false, `alias.a=log --o""utput=x`: false,
+	} {
+		key, value, _ := strings.Cut(setting, "=")
+		dot := strings.LastIndexByte(key, '.')
+		if Harmless(Entry{Section: key[:dot], Name: key[dot+1:], Value: value}) != want {
+			t.Errorf("%s: want %v", setting, want)
+		}
+	}
+}
+
+func TestRebaseFiles(t *testing.T) {
+	if got := string(DropExec([]byte("pick 1\n  x\tevil\nexec make\nexec evil"), []byte("exec make\n"))); got != "pick 1\nexec make\n" {
+		t.Errorf("got %q", got)
+	}
+	for text, want := range map[string]bool{"ort\n": false, "../x\n": true, "[options]\nstrategy=x": true, "[options]\nedit=true": false} {
+		if ForeignStrategy([]byte(text)) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}

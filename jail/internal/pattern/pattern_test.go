@@ -1,0 +1,90 @@
+package pattern
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+func sample(t testing.TB) *Set {
+	t.Helper()
+	s, err := Compile(
+		[]string{".env*", "*.pem", ".ssh", "**/.aws/credentials", "./top.txt", "build/", "id_{rsa,dsa}", "Ünï"},
+		[]string{".env.example", ".env*/", ".ssh/config", "fixtures"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestMatch(t *testing.T) {
+	s := sample(t)
+	for path, want := range map[string]bool{ // a final slash marks a folder
+		".env": true, "a/b/.ENV.local": true, "x.PEM": true, "x.pem.txt": false, "main.go": false, "": false,
+		".env.example": false, ".env/": false, ".env/bin/python": false, ".env/ca.pem": true,
+		".ssh/": true, "a/.ssh/deep/id": true, ".ssh/config": false, "a/.ssh/config": true, ".ſſh/id": true,
+		".aws/credentials": true, "a/.AWS/credentials": true, "credentials": false,
+		"top.txt": true, "a/top.txt": false, "build": false, "build/": true, "a/build/x": true,
+		"id_dsa": true, "id_rsa.pub": false, "üNÏ": true, "fixtures/a/x.pem": false, "\xff.pem": true,
+	} {
+		name, isDir := strings.CutSuffix(path, "/")
+		if got := s.Match(name, isDir); got != want {
+			t.Errorf("Match(%q) = %v", path, got)
+		}
+	}
+	if !s.Excepts("Fixtures/a", false) || s.Excepts("a", false) || (*Set)(nil).Match("a", false) {
+		t.Error("wrong answer from Excepts, or from a nil set")
+	}
+}
+
+func TestValidate(t *testing.T) {
+	for _, glob := range []string{"", "/", "/etc/x", "~/x", "../x", "a//b", ".", "[a", "{a", `a\`} {
+		if Validate(glob) == nil {
+			t.Errorf("%q was accepted", glob)
+		}
+	}
+}
+
+// The index and its prefixes must never change what a glob matches.
+func TestShortcutsAgreeWithTheFullMatch(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded on purpose
+	join := func(parts ...string) (s string) {
+		for range 1 + random.IntN(4) {
+			s += parts[random.IntN(len(parts))]
+		}
+		return s
+	}
+	matches := 0
+	for range 50000 {
+		text := join("a", "B", "é", ".", "*", "?", "[ab]", "{a,b/a}", "**/", "a/", `\*`)
+		g, err := parse(text)
+		if err != nil || g.foldersOnly {
+			continue
+		}
+		s, _ := Compile([]string{text}, nil)
+		dir, name := []string{"", "a", "B", "a/a"}[random.IntN(4)], join("A", "b", "É", ".", "*")
+		subject := name
+		if g.anchored && dir != "" {
+			subject = dir + "/" + name
+		}
+		want := doublestar.MatchUnvalidated(g.text, strings.ToLower(subject))
+		if got := s.Step(Unmatched, dir, name, false) == Matched; got != want {
+			t.Fatalf("%q on %q in %q: %v", text, name, dir, got)
+		} else if got {
+			matches++
+		}
+	}
+	if matches < 1000 {
+		t.Errorf("only %d cases matched", matches)
+	}
+}
+
+func BenchmarkOrdinaryName(b *testing.B) {
+	s := sample(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		s.Step(Unmatched, "src/app", "Component.tsx", false)
+	}
+}
