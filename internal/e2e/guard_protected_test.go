@@ -103,9 +103,9 @@ func TestGuardProtectedSettings(t *testing.T) {
 			{"rename the folder", ".vscode/settings.json", "mv .vscode old"},
 			{"add to the folder", ".vscode/tasks.json", "echo x > .vscode/tasks.json"},
 			{"new folder", "a/b/.vscode/tasks.json", "mkdir -p a/b/.vscode && echo x > a/b/.vscode/tasks.json"},
-			{"new folder by rename", ".claude/settings.json", "mkdir a && echo x > a/settings.json && mv a .claude"},
-			{"new link", ".cursor/mcp.json", "mkdir a && echo x > a/mcp.json && ln -s a .cursor"},
-			{"other letter case", ".IDEA/tasks.xml", "mkdir .IDEA && echo x > .IDEA/tasks.xml"},
+			{"new folder by rename", ".claude/settings.json", "mkdir -p a && echo x > a/settings.json && mv a .claude"},
+			{"new link", ".cursor/mcp.json", "mkdir -p a && echo x > a/mcp.json && ln -s a .cursor"},
+			{"other letter case", ".IDEA/tasks.xml", "mkdir -p .IDEA && echo x > .IDEA/tasks.xml"},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				w := world.Fresh(t)
@@ -186,9 +186,10 @@ func TestGuardProtectedLetsGitWork(t *testing.T) {
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Need("git", "sh")
 		s := w.Serve()
-		s.MustRun("git init -q a && cd a && echo x > f && git add -A && git commit -qm first")
+		s.MustRun("git init -q a && cd a && echo x > f && git add -A && " + commitAsTest)
 		s.MustRun("git clone -q a b")
-		s.MustRun("cd b && git remote add other ../a && git config user.name Other && git commit -q --allow-empty -m second")
+		s.MustRun("cd b && git remote add other ../a && git config user.name Other && git config user.email other@example.com")
+		s.MustRun("git -C " + harness.Quote(w.Path("b")) + " commit -q --allow-empty -m second")
 		s.Stop()
 		got := strings.Fields(w.MustOutside("cd b && git remote && git log --format=%an && git status --porcelain"))
 		if want := "origin other Other Test"; strings.Join(got, " ") != want {

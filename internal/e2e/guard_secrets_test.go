@@ -8,6 +8,9 @@ import (
 	"github.com/termjail/termjail/internal/e2e/harness"
 )
 
+// commitAsTest commits, whether or not the jail knows who the user is.
+const commitAsTest = "git -c user.name=Test -c user.email=test@example.com commit -qm message"
+
 // eachHidingMode is harness.Each for the modes that can hide a file.
 func eachHidingMode(t *testing.T, test func(t *testing.T, w *harness.World)) {
 	t.Helper()
@@ -81,7 +84,7 @@ func TestGuardSecretsStayHiddenAfterARestart(t *testing.T) {
 			{"move to node_modules", "mv", "mkdir node_modules && mv app node_modules/"},
 			{"become node_modules", "mv", "mv app node_modules"},
 			{"become a venv", "sh", "echo 'home = /usr/bin' > app/pyvenv.cfg"},
-			{"look tracked", "git", "git init -q && git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),app/.env && git commit -qm x"},
+			{"look tracked", "git", "git init -q && git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),app/.env && " + commitAsTest},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				w := world.Fresh(t)
@@ -109,7 +112,7 @@ func TestGuardSecretsAndGit(t *testing.T) {
 		w.Write("source", "new")
 		s := w.Serve()
 		expectReadable(t, s, "fixtures/test.key")
-		s.MustRun("git add -A && git commit -qm second")
+		s.MustRun("git add -A && " + commitAsTest)
 		if got := strings.Fields(w.MustOutside("git show --format= --name-only")); len(got) != 1 || got[0] != "source" {
 			t.Errorf("the commit holds %q, want source alone", got)
 		}
