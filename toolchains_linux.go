@@ -168,7 +168,7 @@ func (h *host) tooWide(dir string) bool {
 	home, l := resolve(h.home), platformLayout()
 	return within(home, dir) || slices.Contains(l.common, dir) || slices.Contains(l.structure, dir) ||
 		filepath.Dir(dir) == "/home" || filepath.Dir(dir) == "/run/user" || withinAny(dir, []string{"/proc", "/dev/pts"}) ||
-		slices.ContainsFunc(sharedHomeFolders, func(name string) bool { return dir == filepath.Join(home, name) })
+		slices.ContainsFunc(sharedHomeFolders, func(name string) bool { return dir == resolve(filepath.Join(home, name)) })
 }
 
 // deny keeps out what the globs match in root. A root that commands can write

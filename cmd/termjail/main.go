@@ -52,7 +52,7 @@ func dispatch(args []string) int {
 	if name == "help" {
 		return dispatch(append(args[:min(len(args), 1)], "--help"))
 	}
-	own, _, _ := splitAtDashes(args)
+	own, _ := splitAtDashes(args)
 	wantsHelp := slices.Contains(own, "--help") || slices.Contains(own, "-h")
 	switch {
 	case name == "" && wantsHelp:
@@ -71,11 +71,11 @@ func dispatch(args []string) int {
 }
 
 // splitAtDashes separates termjail's arguments from those of a program.
-func splitAtDashes(args []string) (own, program []string, found bool) {
+func splitAtDashes(args []string) (own, program []string) {
 	if i := slices.Index(args, "--"); i >= 0 {
-		return args[:i], args[i+1:], true
+		return args[:i], args[i+1:]
 	}
-	return args, nil, false
+	return args, nil
 }
 
 func unknownCommand(name string) int {

@@ -33,7 +33,7 @@ const (
 )
 
 func run(args []string) int {
-	flags, program, _ := splitAtDashes(args)
+	flags, program := splitAtDashes(args)
 	if len(program) == 0 {
 		return failf(exitUsage, "run needs a program after --, as in: termjail run -- make test")
 	}

@@ -177,6 +177,9 @@ func TestPathsAsGlobs(t *testing.T) {
 	if len(c.policy.Secret.Except) > 0 || len(c.Notices) != 1 || !strings.Contains(c.Notices[0], "--allow-read") {
 		t.Errorf("revealing a path outside gives %q and the notices %q", c.policy.Secret.Except, c.Notices)
 	}
+	if filepath.IsAbs("/app") {
+		s.refuses(`write "./app/[id]"`, "--hide", "/app/[id]")
+	}
 }
 
 func TestBadFlags(t *testing.T) {

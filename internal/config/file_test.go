@@ -66,7 +66,7 @@ func TestAnyInputGivesValuesOrOneLine(t *testing.T) {
 }
 
 func TestSizesAreExact(t *testing.T) {
-	shifts := map[string]int{"M": 20, "mb": 20, " MiB": 20, "G": 30, "Gi": 30, "T": 40}
+	shifts := map[string]int{"M": 20, "mb": 20, "MiB": 20, "G": 30, "Gi": 30, "T": 40}
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.Int64Range(1, 1<<20).Draw(t, "n")
 		for unit, shift := range shifts {

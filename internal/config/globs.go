@@ -34,18 +34,30 @@ func (l *loader) selectFiles() error {
 				return v.wrap(err)
 			}
 			*kind.globs = append(*kind.globs, globs...)
-			if len(globs) > 0 {
-				continue
-			}
-			if path := l.absolute(v); kind.paths != nil && isLiteral(path) {
-				*kind.paths = append(*kind.paths, resolve(path))
-			} else if kind.paths != nil {
-				return v.errorf("a glob reaches only into the workspace and the allowed folders; name each file or folder in full")
-			} else {
-				l.Notices = append(l.Notices, v.errorf(
-					"this has no effect, as it lies in neither the workspace nor a folder of --allow-read or --allow-write.").Error())
+			if len(globs) == 0 {
+				if err := l.selectOutside(v, kind.paths); err != nil {
+					return v.wrap(err)
+				}
 			}
 		}
+	}
+	return nil
+}
+
+// selectOutside deals with a path that no granted folder holds.
+func (l *loader) selectOutside(v value, paths *[]string) error {
+	path := l.absolute(v)
+	switch {
+	case !exists(path) && exists(filepath.Join(l.Workspace[0], v.text)):
+		// In a .gitignore, a leading slash means the top of the project.
+		return fmt.Errorf("there is no such absolute path; for the one in the workspace, write %s", quote("."+v.text))
+	case paths == nil:
+		l.Notices = append(l.Notices, fmt.Sprintf(
+			"%s %s has no effect, as it lies in neither the workspace nor a folder of --allow-read or --allow-write.", v.origin, quote(v.text)))
+	case !isLiteral(path):
+		return errors.New("a glob reaches only into the workspace and the allowed folders; name each file or folder in full")
+	default:
+		*paths = append(*paths, resolve(path))
 	}
 	return nil
 }
@@ -96,9 +108,11 @@ func (l *loader) globsForGrant(v value, path string) ([]string, error) {
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
 // isLiteral reports whether path names one file, as app/[id] may.
-func isLiteral(path string) bool {
+func isLiteral(path string) bool { return !strings.ContainsAny(path, wildcards) || exists(path) }
+
+func exists(path string) bool {
 	_, err := os.Lstat(path)
-	return err == nil || !strings.ContainsAny(path, wildcards)
+	return err == nil
 }
 
 func checkGlob(glob string) error {

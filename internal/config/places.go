@@ -105,8 +105,12 @@ func (l *loader) guardOwnFiles() error {
 			l.policy.ProtectedPaths = appendNew(appendNew(l.policy.ProtectedPaths, file), resolve(file))
 		}
 	}
-	l.policy.Deny = append(l.policy.Deny, resolve(l.configDir))
-	if !contains(resolve(l.configDir), stateRoot) {
+	// Not every jail can deny a folder within a writable one, and none watches
+	// a denied folder. There the config is left to be protected.
+	if !termjail.Exposed(l.configDir, writable...) {
+		l.policy.Deny = append(l.policy.Deny, resolve(l.configDir))
+	}
+	if !slices.ContainsFunc(l.policy.Deny, func(dir string) bool { return contains(dir, stateRoot) }) {
 		l.policy.Deny = append(l.policy.Deny, stateRoot)
 	}
 	l.StateDir = filepath.Join(stateRoot, stateName(l.Workspace[0]))

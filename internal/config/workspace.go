@@ -105,7 +105,7 @@ func (l *loader) checkWorkspace(v value, isFirst bool) error {
 
 // checkCreatable refuses a missing workspace that is more likely a slip.
 func checkCreatable(text, path string, isFirst bool) error {
-	if _, err := os.Lstat(path); err == nil {
+	if exists(path) {
 		return errors.New("that is a link to something that does not exist; create its target, or name another folder")
 	}
 	switch {

@@ -113,3 +113,17 @@ func TestConfigAndStateStayOutOfAGrantedHome(t *testing.T) {
 	}
 	expectOneLine(t, w.Run("true", "--allow-write", "~"), 2, "name it with --config")
 }
+
+func TestConfigCannotBePlantedInAWritableHome(t *testing.T) {
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		w.Env = append(w.Env, "TERMJAIL_HOME=")
+		file := w.Home + "/.config/termjail/config.toml"
+		plant := "cd " + w.Home + "; touch ran; mv .config moved; mkdir -p .config/termjail; echo 'network = \"on\"' >" + file
+		if got := w.Run(plant, "--allow-write", "~"); !w.Exists(w.Home+"/ran") || w.Exists(file) {
+			t.Errorf("the config was planted, or nothing ran: %v", got)
+		}
+		if w.Outside(plant); !w.Exists(file) {
+			t.Error("it cannot be planted outside the jail either")
+		}
+	})
+}
