@@ -50,7 +50,7 @@ func (open Opener) ReadFile(name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	var content bytes.Buffer
 	if size <= limit {
 		content.Grow(int(size) + bytes.MinRead)

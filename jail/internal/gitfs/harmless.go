@@ -127,7 +127,9 @@ func DropExec(script, trusted []byte) []byte {
 // ForeignStrategy reports whether rebase-merge/strategy or sequencer/opts names
 // a merge strategy other than git's own, which is run as a program.
 func ForeignStrategy(text []byte) bool {
-	foreign := func(name string) bool { return name != "" && !oneOf(name, "ort recursive resolve octopus ours subtree") }
+	foreign := func(name string) bool {
+		return name != "" && !oneOf(name, "ort recursive resolve octopus ours subtree")
+	}
 	options, err := ParseConfig(text)
 	if err != nil || len(options.Entries) == 0 {
 		return foreign(Pointer(text))

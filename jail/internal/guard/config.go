@@ -62,15 +62,15 @@ type Event struct {
 type Kind int
 
 const (
-	// MovedAside: a protected file appeared at Path, and is now at Detail.
+	// MovedAside means that a protected file appeared at Path, and is now at Detail.
 	MovedAside Kind = iota + 1
-	// Reverted: Path was put back. The changed version, if any, is at Detail.
+	// Reverted means that Path was put back. The changed version, if any, is at Detail.
 	Reverted
-	// ConfigRefused: the git settings in Detail were kept out of Path.
+	// ConfigRefused means that the git settings in Detail were kept out of Path.
 	ConfigRefused
-	// Hidden: a secret file appeared at Path, and is hidden from now on.
+	// Hidden means that a secret file appeared at Path, and is hidden from now on.
 	Hidden
-	// Diverged: git has staged another version of the protected file Path, and
+	// Diverged means that git has staged another version of the protected file Path, and
 	// the real file stays as it was. Detail is a clause that says what commands
 	// see there.
 	Diverged

@@ -177,22 +177,22 @@ func readlinkAt(dir int, name string) (string, error) {
 
 // resolve follows the links in name that lie beneath the roots, and lists them.
 // What does not exist is taken as it is written.
-func (f *files) resolve(name string) (real string, links []string) {
-	real = "/"
+func (f *files) resolve(name string) (resolved string, links []string) {
+	resolved = "/"
 	for rest := name; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(real, part)
+		next := path.Join(resolved, part)
 		target, err := f.readlink(next)
 		if err != nil || len(links) == maxLinks {
-			real = next
+			resolved = next
 			continue
 		}
 		if links, rest = append(links, next), target+"/"+rest; path.IsAbs(target) {
-			real = "/"
+			resolved = "/"
 		}
 	}
-	return real, links
+	return resolved, links
 }
 
 // An entry is a name in a folder.

@@ -86,8 +86,8 @@ func (g *Guard) readSettings(name string, r role) {
 	if r != gitConfig && r != included {
 		return
 	}
-	real, _ := g.files.resolve(name)
-	text, _ := g.files.read(real, gitfs.MaxText)
+	resolved, _ := g.files.resolve(name)
+	text, _ := g.files.read(resolved, gitfs.MaxText)
 	config, err := gitfs.ParseConfig(text)
 	if err != nil {
 		return // git cannot read it either
@@ -192,8 +192,8 @@ func (g *Guard) harmless(d *folder, name string, r role, v version) bool {
 // staysGuarded reports whether target, seen from dir, leads without any link to
 // a place where a repository would be noticed.
 func (g *Guard) staysGuarded(dir, target string) bool {
-	real, links := g.files.resolve(gitfs.Resolve(dir, target))
-	return path.Clean(target) == strings.TrimSuffix(target, "/") && !strings.Contains(target, "\x00") && len(links) == 0 && g.files.writable(real)
+	resolved, links := g.files.resolve(gitfs.Resolve(dir, target))
+	return path.Clean(target) == strings.TrimSuffix(target, "/") && !strings.Contains(target, "\x00") && len(links) == 0 && g.files.writable(resolved)
 }
 
 // isUsersTwin reports whether a file in a command's clone or work tree is the

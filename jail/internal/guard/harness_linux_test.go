@@ -146,7 +146,7 @@ func serve(g *Guard, dir string, req request) (r reply, err error) {
 func shell(dir, script string, env ...string) (string, int) {
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir = dir + "/ws"
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+dir+"/home", "LC_ALL=C", "GIT_EDITOR=true")
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir + "/home", "LC_ALL=C", "GIT_EDITOR=true"}, env...)
 	out, _ := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), cmd.ProcessState.ExitCode()
 }

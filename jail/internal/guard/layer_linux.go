@@ -23,9 +23,9 @@ var errLayerTooLarge = errors.New("too large for a private copy")
 // so that switching branch works. What git checks out stays in the layer; any
 // other change is undone. Nothing ever reaches the real folder.
 type layer struct {
-	files       *files // the copy, under the real folder's path
-	real, shown snapshot
-	tracked     map[string]bool // files that git has tracked at some time
+	files         *files // the copy, under the real folder's path
+	actual, shown snapshot
+	tracked       map[string]bool // files that git has tracked at some time
 }
 
 // A snapshot holds the files of a folder, by absolute path.
@@ -112,7 +112,7 @@ func (g *Guard) coverWithLayer(name string, s *shield) error {
 // syncLayer passes the user's changes on, and once the command is done, undoes
 // those of its own that did not come from git.
 func (g *Guard) syncLayer(top string, l *layer) {
-	real, err := g.realSnapshot(top)
+	actual, err := g.realSnapshot(top)
 	if err != nil {
 		g.gaps["commands no longer see changes to "+top+": "+err.Error()] = true
 		return
@@ -123,27 +123,27 @@ func (g *Guard) syncLayer(top string, l *layer) {
 		return
 	}
 	names := snapshot{}
-	for _, s := range []snapshot{real, l.real, now, l.shown} {
+	for _, s := range []snapshot{actual, l.actual, now, l.shown} {
 		maps.Copy(names, s)
 	}
 	shown := snapshot{}
 	for name := range names {
-		want := g.layerVersion(l, name, real[name], now[name])
+		want := g.layerVersion(l, name, actual[name], now[name])
 		if want != (version{}) {
 			shown[name] = want
 		}
-		byUser := real[name] != l.real[name]
+		byUser := actual[name] != l.actual[name]
 		if want != now[name] && (byUser || g.pass.final) {
 			l.put(name, want)
 		} else if want != now[name] {
 			g.privateChanged = true
 		}
 	}
-	l.real, l.shown = real, shown
+	l.actual, l.shown = actual, shown
 }
 
 // layerVersion decides what a layer is to hold at name.
-func (g *Guard) layerVersion(l *layer, name string, real, now version) version {
+func (g *Guard) layerVersion(l *layer, name string, actual, now version) version {
 	c, rel := g.checkoutOf(name)
 	tracked := c != nil && c.index().ID(rel) != nil
 	l.tracked[name] = l.tracked[name] || tracked
@@ -155,12 +155,12 @@ func (g *Guard) layerVersion(l *layer, name string, real, now version) version {
 	}
 	shown := l.shown[name]
 	switch {
-	case real != l.real[name] || now == real:
-		return real
+	case actual != l.actual[name] || now == actual:
+		return actual
 	case !g.pass.final:
 		return shown
 	case staged(now):
-		if now != shown && !staged(real) {
+		if now != shown && !staged(actual) {
 			g.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: "commands see git's version until the jail restarts"})
 		}
 		return now
@@ -180,7 +180,7 @@ func (g *Guard) layerVersion(l *layer, name string, real, now version) version {
 	if staged(shown) {
 		return shown
 	}
-	return real
+	return actual
 }
 
 // put sets a file of the layer. If a command is in the way, the next sync tries

@@ -21,9 +21,9 @@ const (
 // A privateConfig is the copy of a git config that commands use. A link to it is
 // mounted on the real file, and git follows that before it takes its lock.
 type privateConfig struct {
-	path       string
-	real, seen string // what the two files held when they were last compared
-	ahead      bool   // the copy holds changes that were refused
+	path         string
+	actual, seen string // what the two files held when they were last compared
+	ahead        bool   // the copy holds changes that were refused
 }
 
 func (g *Guard) openShared() error {
@@ -69,7 +69,7 @@ func (g *Guard) coverConfig(name string, s *shield) error {
 			s.mount, err = g.mounter.freeze(name)
 			return err
 		}
-		s.config = &privateConfig{path: path.Join(g.cfg.Shared, link), real: string(text), seen: string(text)}
+		s.config = &privateConfig{path: path.Join(g.cfg.Shared, link), actual: string(text), seen: string(text)}
 		if err := g.shared.ensure(s.config.path, string(text)); err != nil {
 			return err
 		}
@@ -109,12 +109,12 @@ func (g *Guard) syncPrivate() {
 }
 
 func (g *Guard) syncConfig(name string, c *privateConfig) {
-	real, err := g.files.read(name, gitfs.MaxText)
+	actual, err := g.files.read(name, gitfs.MaxText)
 	if err != nil {
 		return
 	}
-	byUser := string(real) != c.real
-	c.real = string(real)
+	byUser := string(actual) != c.actual
+	c.actual = string(actual)
 	text, err := g.shared.read(c.path, gitfs.MaxText)
 	if err != nil {
 		c.ahead = true
@@ -129,8 +129,8 @@ func (g *Guard) syncConfig(name string, c *privateConfig) {
 	}
 	// A running git could undo a write to the copy, or lose its own.
 	if c.ahead = c.ahead || byUser; c.ahead && (g.pass.final || byUser) {
-		c.ahead, c.seen = false, c.real
-		_ = g.shared.ensure(c.path, c.real) // the real file is safe either way
+		c.ahead, c.seen = false, c.actual
+		_ = g.shared.ensure(c.path, c.actual) // the real file is safe either way
 	}
 	g.privateChanged = g.privateChanged || c.ahead
 }
@@ -186,7 +186,7 @@ func (g *Guard) applyConfig(name string, c *privateConfig, change gitfs.Change) 
 	if err = overwrite(f, text); err != nil {
 		return errors.Join(err, overwrite(f, old), f.Close())
 	}
-	c.ahead, c.real = c.ahead || string(old) != c.real, string(text)
+	c.ahead, c.actual = c.ahead || string(old) != c.actual, string(text)
 	return f.Close()
 }
 

@@ -95,7 +95,7 @@ func (r role) passing() bool { return r == rebaseScript || r == mergeStrategy }
 // protectTarget protects the file that name leads to, which need not exist, and
 // the way there. It returns the paths that were not protected before.
 func (g *Guard) protectTarget(name string, r role) (added []string) {
-	real, links := g.files.resolve(name)
+	resolved, links := g.files.resolve(name)
 	add := func(name string, r role) {
 		if old := g.named[name]; g.files.writable(name) && (old == none || old == waypoint && r != waypoint) {
 			g.named[name], g.namedBases[path.Base(name)] = r, true
@@ -107,8 +107,8 @@ func (g *Guard) protectTarget(name string, r role) (added []string) {
 	for _, link := range links {
 		add(link, protectedFile)
 	}
-	add(real, r)
-	for dir := path.Dir(real); dir != "/"; dir = path.Dir(dir) {
+	add(resolved, r)
+	for dir := path.Dir(resolved); dir != "/"; dir = path.Dir(dir) {
 		add(dir, waypoint)
 	}
 	return added
