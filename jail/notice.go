@@ -19,13 +19,16 @@ const (
 	// MovedAside: a protected file appeared at Subject, and is now at Detail.
 	MovedAside NoticeKind = iota + 1
 	// Reverted: the protected file Subject was changed and has been put back.
-	// The changed version is at Detail.
+	// The changed version is at Detail, unless the file was deleted.
 	Reverted
 	// ConfigRefused: the git settings listed in Detail could execute code, and
 	// were kept out of the config file Subject.
 	ConfigRefused
 	// Hidden: a secret file appeared at Subject, and is hidden from now on.
 	Hidden
+	// Diverged: git has staged another version of the protected file Subject,
+	// which stays as it was. Detail is a clause that says what commands see.
+	Diverged
 	// NetworkBlocked: a connection to the IP address Subject was refused.
 	NetworkBlocked
 	// SocketBlocked: a connection to the unix socket Subject was refused.

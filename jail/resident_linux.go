@@ -168,7 +168,8 @@ func (r *resident) ended(e tree.Ending) {
 var (
 	guardedAccess = map[guard.Status]Access{guard.Secret: AccessSecret, guard.Protected: AccessProtected, guard.Pinned: AccessPinned}
 	guardNotices  = map[guard.Kind]NoticeKind{
-		guard.MovedAside: MovedAside, guard.Reverted: Reverted, guard.ConfigRefused: ConfigRefused, guard.Hidden: Hidden,
+		guard.MovedAside: MovedAside, guard.Reverted: Reverted, guard.ConfigRefused: ConfigRefused,
+		guard.Hidden: Hidden, guard.Diverged: Diverged,
 	}
 	brokerNotices = map[broker.Refusal]NoticeKind{
 		broker.RefusedIP: NetworkBlocked, broker.RefusedUnix: SocketBlocked,

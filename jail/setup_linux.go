@@ -158,7 +158,7 @@ func (r *resident) startGuard(state *os.File) (_ *guard.Guard, err error) {
 	if config.Protected, err = pattern.Compile(r.Policy.Protected.Match, r.Policy.Protected.Except); err != nil {
 		return nil, err
 	}
-	config.ProtectedPaths = r.Policy.ProtectedPaths
+	config.ProtectedPaths, config.GitConfig = r.Policy.ProtectedPaths, lookupEnv(r.Policy.Env, "GIT_CONFIG_SYSTEM")
 	if r.root != nil {
 		config.Mounts, config.Scratch, config.Shared = true, r.root.scratch, sharedDir
 	}

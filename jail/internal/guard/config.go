@@ -47,6 +47,9 @@ type Config struct {
 	Scratch *os.File
 	// Shared is the path of a folder that commands can read and write.
 	Shared string
+	// GitConfig is the system-wide git config that commands would have had. The
+	// one of [Guard.Env] includes it.
+	GitConfig string
 
 	// Notify is called for each event, and must not call the guard.
 	Notify func(Event)

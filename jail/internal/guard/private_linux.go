@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -46,7 +48,8 @@ func (g *Guard) isPrivate(watched string) bool {
 // writeGitEnvironment keeps the files behind [Guard.Env] as they must be.
 func (g *Guard) writeGitEnvironment() error {
 	excludes := path.Join(g.cfg.Shared, excludesName)
-	config := "[core]\n\t" + gitfs.Entry{Name: "excludesFile", Value: excludes}.String() + "\n[include]\n\tpath = /etc/gitconfig\n"
+	config := fmt.Sprintf("[core]\n\t%s\n[include]\n\t%s\n",
+		gitfs.Entry{Name: "excludesFile", Value: excludes}, gitfs.Entry{Name: "path", Value: cmp.Or(g.cfg.GitConfig, "/etc/gitconfig")})
 	if g.excludesStale {
 		g.excludesStale, g.excluded = false, g.excludes()
 	}
