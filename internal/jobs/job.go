@@ -23,6 +23,8 @@ const (
 	stopWait = 2 * time.Second
 	// killWait bounds the wait for a killed process, which a dead disk can hold.
 	killWait = 5 * time.Second
+	// maxCommand is how many bytes of its command line a job remembers.
+	maxCommand = 16 << 10
 )
 
 // Status is what has become of a job.
@@ -75,7 +77,8 @@ type capture struct {
 }
 
 func start(cmd *jail.Cmd, spec Spec, disk *output.Disk) (*Job, error) {
-	j := &Job{Command: spec.Command, Dir: spec.Dir, Timeout: spec.Timeout, cmd: cmd, started: time.Now()}
+	command := strings.Clone(spec.Command[:min(len(spec.Command), maxCommand)])
+	j := &Job{Command: command, Dir: spec.Dir, Timeout: spec.Timeout, cmd: cmd, started: time.Now()}
 	for i := range j.outputs {
 		stream := disk.NewStream()
 		p, err := newPipe(stream)
@@ -94,6 +97,7 @@ func start(cmd *jail.Cmd, spec Spec, disk *output.Disk) (*Job, error) {
 		j.closePipes()
 		return nil, err
 	}
+	cmd.Stdin = nil // a job is kept for long, and its input can be large
 	for _, c := range j.outputs {
 		go c.pipe.pump()
 	}

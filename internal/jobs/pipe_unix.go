@@ -53,7 +53,10 @@ func (p *pipe) pump() {
 		n, err = p.carry(fd)
 		return !errors.Is(err, unix.EAGAIN)
 	}
-	for p.raw.Read(read) == nil && n > 0 {
+	for {
+		if err := p.raw.Read(read); err != nil || n == 0 {
+			return
+		}
 	}
 }
 
@@ -73,7 +76,7 @@ func (p *pipe) flush() {
 
 // carry makes one read, which does not block.
 func (p *pipe) carry(fd uintptr) (int, error) {
-	buffer := buffers.Get().(*[readSize]byte)
+	buffer, _ := buffers.Get().(*[readSize]byte)
 	defer buffers.Put(buffer)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -15,7 +15,7 @@ const MaxChars = 20_000
 type State struct {
 	// Status is Running for as long as any process is.
 	Status Status
-	// Exit is nil until the first process has ended.
+	// Exit is nil until the first process has ended, and while a job is being ended.
 	Exit     *jail.Exit
 	Duration time.Duration
 	// Err is set if the jail itself failed, and took the job with it.
@@ -27,7 +27,7 @@ func (j *Job) State() State {
 	done := j.isDone()
 	state := State{Status: Running, Duration: j.Age()}
 	// Exited is closed a moment after Done, and Exit waits for that.
-	if done || isClosed(j.cmd.Exited()) {
+	if done || isClosed(j.cmd.Exited()) && j.cause() == "" {
 		exit, err := j.cmd.Exit()
 		state.Exit, state.Err = &exit, err
 	}

@@ -80,8 +80,11 @@ func (e *Explainer) notice(n jail.Notice) string {
 		return fmt.Sprintf("The jail moved the new file %s to %s, because %s. %s",
 			subject, Quote(n.Detail), whyProtected, e.toUnprotect(n.Subject))
 	case jail.Reverted:
-		return fmt.Sprintf("The jail undid a change to %s, because %s. The changed version is at %s. %s",
-			subject, whyProtected, Quote(n.Detail), e.toUnprotect(n.Subject))
+		text := "The jail undid a change to " + subject + ", because " + whyProtected + ". "
+		if n.Detail != "" { // a deleted file leaves no changed version
+			text += "The changed version is at " + Quote(n.Detail) + ". "
+		}
+		return text + e.toUnprotect(n.Subject)
 	case jail.ConfigRefused:
 		return fmt.Sprintf("The jail kept these git settings out of %s, because they can execute code outside it: %s. %s",
 			subject, Quote(n.Detail), e.toUnprotect(n.Subject))

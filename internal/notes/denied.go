@@ -25,7 +25,7 @@ func (e *Explainer) Denied(path string, write bool) string {
 	case access == jail.AccessDenied:
 		return "The jail keeps " + name + " out of reach, as it holds credentials or termjail's own state. " + noSetting
 	case access == jail.AccessNone && !write:
-		return name + " is outside the workspace, so the jail keeps it out of sight. " + toRead(path)
+		return name + " is outside the workspace, so the jail keeps it out of sight. " + toRead(path) + e.alsoSecret(path)
 	case !write:
 		return ""
 	case access == jail.AccessProtected:
@@ -65,6 +65,18 @@ func userHome() string {
 
 func (e *Explainer) toReveal(path string) string {
 	return "The user can allow it by " + reveal.with(e.glob(path)) + "."
+}
+
+// alsoSecret warns that a file outside the jail would be hidden once granted.
+func (e *Explainer) alsoSecret(path string) string {
+	for name := range strings.SplitSeq(strings.ToLower(filepath.ToSlash(path)), "/") {
+		for _, pattern := range e.Policy.Secret.Match {
+			if matches, _ := filepath.Match(strings.TrimSuffix(pattern, "/"), name); matches {
+				return " It looks like a secret file, so it may also take " + reveal.with(globEscaper.Replace(name)) + "."
+			}
+		}
+	}
+	return ""
 }
 
 func (e *Explainer) toUnprotect(path string) string {

@@ -27,7 +27,7 @@ var phrases = [...][]string{
 	denied:     {"permission denied", "operation not permitted", "eacces", "eperm", "access is denied"},
 	missing: {
 		"no such file", "enoent", "directory nonexistent", "nonexistent directory", "does not exist",
-		": not found", "cannot find module", "can't cd to", "directory not found",
+		": not found", "cannot find module", "can't cd to", "directory not found", "not a directory",
 	},
 }
 
@@ -52,6 +52,9 @@ func symptomOf(l line) finding {
 func (q *inquiry) file(l line) string {
 	f := symptomOf(l)
 	if f.symptom == none {
+		if l.has("not a git repository") { // which git also says of one that it cannot read
+			q.unexplained = missing
+		}
 		return ""
 	}
 	names := namesIn(l, f.at)

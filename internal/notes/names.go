@@ -27,8 +27,8 @@ func namesIn(l line, offset int) []string {
 	}
 	last := before[len(before)-1]
 	if words := pathWords(last); len(words) > 0 {
-		withSpaces := last[strings.Index(last, words[0]):]
-		return slices.Compact(slices.Concat([]string{withSpaces}, words, names))
+		_, rest, _ := strings.Cut(last, words[0]) // the name may have spaces in it
+		return slices.Compact(slices.Concat([]string{words[0] + rest}, words, names))
 	}
 	if len(names) == 0 && last != "" && !strings.HasSuffix(last, "]") && !strings.HasSuffix(strings.ToLower(last), "error") {
 		return []string{last[strings.LastIndexByte(last, ' ')+1:]}
@@ -83,10 +83,11 @@ func (q *inquiry) join(dir, name string) string {
 	if !q.mayLookUp() || strings.HasPrefix(filepath.ToSlash(name), "//") {
 		return ""
 	}
-	for _, home := range []string{"~/", "$HOME/", "${HOME}/"} {
-		if rest, ok := strings.CutPrefix(name, home); ok {
-			return filepath.Join(q.Policy.Home(), rest)
-		}
+	switch first, rest, _ := strings.Cut(name, "/"); first {
+	case "~", "$HOME", "${HOME}":
+		return filepath.Join(q.Policy.Home(), rest)
+	case "$TMPDIR", "${TMPDIR}":
+		return filepath.Join("/tmp", rest)
 	}
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)

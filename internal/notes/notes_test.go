@@ -29,7 +29,7 @@ func newScene(t *testing.T) scene {
 	t.Cleanup(func() { _ = os.RemoveAll(root) })
 	for _, file := range []string{
 		"ws/.env", "ws/.git/config", "ws/sub/a", "ws/mine", "out/canary", "out/a b", "out/bin/tool", "docs/guide",
-		"home/.config/app", "state/home/.keep", "tmp/hosts", "system/bin/sh",
+		"home/.config/app", "home/.ssh/id", "state/home/.keep", "tmp/hosts", "system/bin/sh",
 	} {
 		path := filepath.Join(root, file)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
@@ -41,7 +41,7 @@ func newScene(t *testing.T) scene {
 	t.Setenv("PASSED", "value")
 	policy := &jail.Policy{
 		Workspace: []string{root + "/ws"}, Read: []string{root + "/docs"}, StateDir: root + "/state",
-		Env: []string{"PASSED=value"}, MaxMemory: 512 << 20, MaxProcesses: 64,
+		Env: []string{"PASSED=value"}, MaxMemory: 512 << 20, MaxProcesses: 64, Secret: jail.Patterns{Match: []string{".ssh/"}},
 	}
 	return scene{root: root, Explainer: &Explainer{Policy: policy, Access: func(path string) jail.Access {
 		if path == root+"/ws/.git" {
@@ -101,6 +101,9 @@ func TestDenials(t *testing.T) {
 		{"rustprog ../out/canary", "Error: Permission denied (os error 13)", read},
 		{"tool", "bash: line 1: tool: command not found", "--allow-read ROOT/out/bin/tool."},
 		{"cat ~/.config/app", "cat: ROOT/state/home/.config/app: No such file or directory", "--allow-read ROOT/home/.config/app."},
+		{"cat ~/.ssh/id", "cat: ROOT/state/home/.ssh/id: No such file or directory", "--reveal .ssh."},
+		{"git -C ../out log", "fatal: not a git repository (or any of the parent directories): .git", "--allow-read ROOT/out."},
+		{"cp mine ../out/", "cp: cannot create regular file '../out/': Not a directory", write},
 		{"cat ROOT/tmp/hosts", "cat: ROOT/tmp/hosts: No such file or directory", "private folder"},
 		{"ls ROOT/state", "ls: ROOT/state: Permission denied", "No setting"},
 
@@ -147,6 +150,7 @@ func TestOrdinaryFailuresGetNoNote(t *testing.T) {
 		{"false", ""},
 		{"ROOT/system/bin/sh -c false", ""},
 		{"gti status", "bash: line 1: gti: command not found"},
+		{"git log", "fatal: not a git repository (or any of the parent directories): .git"},
 		{"cat typo", "cat: typo: No such file or directory"},
 		{"cat ../out/typo", "cat: ../out/typo: No such file or directory"},
 		{"cat /nonexistent", "cat: can't open '/nonexistent': No such file or directory"},
@@ -198,6 +202,8 @@ func TestListenersOutside(t *testing.T) {
 	must(t, err)
 	defer socket.Close()
 	s.check(t, "docker ps", "Cannot connect to the Docker daemon at unix://ROOT/out/docker.sock. Is it running?", "socket ROOT/out/docker.sock,")
+
+	s.check(t, "curl --unix-socket ../out/docker.sock x", "curl: (7) Failed to connect to x port 80: Couldn't connect to server", "unix socket")
 
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc/net/tcp")

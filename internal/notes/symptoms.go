@@ -62,10 +62,10 @@ func (q *inquiry) socket(l line) string {
 	if l.has("failed to connect to bus", "failed to connect to user scope bus", "failed to connect to system scope bus") {
 		return "The jail keeps commands from D-Bus and systemd, which would act outside it. " + noSetting
 	}
-	if !l.has("connect", "dial unix", "no server running") {
+	if !l.has("connect ", "connect:", "connecting to", "dial unix", "no server running") {
 		return ""
 	}
-	for _, name := range pathWords(strings.ReplaceAll(l.text, "unix://", " ")) {
+	for _, name := range pathWords(strings.ReplaceAll(l.text+" "+q.Command, "unix://", " ")) {
 		path := q.resolve(name)
 		if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 			// One in a writable folder may be a command's own, and stale.
