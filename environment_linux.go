@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -70,6 +71,10 @@ func (h *host) environment(p *jail.Policy, opts Options, files defaults) environ
 	}
 	if name := h.userName(); name != "" {
 		env["USER"], env["LOGNAME"] = name, name
+	}
+	if os.Geteuid() == 0 {
+		// tar would try to restore owners, which takes a capability.
+		env["TAR_OPTIONS"] = "--no-same-owner"
 	}
 	env.take(h.env, plainVariables, nil)
 	for name, value := range h.env {

@@ -119,6 +119,9 @@ func (j *linuxJail) launch(ctx context.Context) (got launched, err error) {
 		}
 		return got, fmt.Errorf("starting the jail's resident process: %w", err)
 	}
+	// A new jail undoes what the commands of a dead one did to protected files,
+	// which is not to wait for the next command.
+	r.crashed = func() { _, _ = j.current() }
 	if s.Plan.Cgroup {
 		s.Cgroup, got.noCgroup = cgroup.Create(ctx, r.process.Pid, s.Policy.MaxMemory, s.Policy.MaxProcesses)
 		s.Plan.Cgroup = got.noCgroup == nil
@@ -177,7 +180,7 @@ func (j *linuxJail) newSpec() (*spec, error) {
 		private = append(private, s.Temp)
 	}
 	if s.Layout, err = newLayout(&s.Policy, private...); err == nil {
-		err = checkGrants(s.Layout)
+		err = s.Plan.checkGrants(s.Layout)
 	}
 	if err != nil {
 		removeTemp(s.Temp)
@@ -198,8 +201,11 @@ func spreadRoot(path string) []string {
 	})
 }
 
-func checkGrants(l *layout) error {
+func (p plan) checkGrants(l *layout) error {
 	for _, g := range l.Grants {
+		if holder, found := l.writableAround(g); found && !p.Namespaces && g.Access == AccessRead {
+			return fmt.Errorf("without namespaces, %q cannot be kept read-only inside the writable %q; allow writing to less", g.Path, holder.Path)
+		}
 		if g.Access != AccessDenied && (g.Path == "/" || g.Path == "/dev" || within(g.Path, "/proc")) {
 			return fmt.Errorf("%q cannot be granted, because the jail has its own; name the folders or devices that are needed", g.Path)
 		}
@@ -266,7 +272,8 @@ func (j *linuxJail) claims() map[Guarantee]Verdict {
 			c.guardGaps = m.Gaps
 		}
 		for _, g := range r.spec.Layout.reachableDenials() {
-			if _, err := os.Lstat(g.Path); err == nil && r.spec.Layout.around(g).writable() {
+			_, inWritable := r.spec.Layout.writableAround(g)
+			if _, err := os.Lstat(g.Path); err == nil && inWritable {
 				c.deniedInWritable = append(c.deniedInWritable, g.Path)
 			}
 		}

@@ -16,18 +16,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// TestMain lets the test binary play the programs that the broker serves.
+// TestMain lets the test binary play the programs that tests run in a jail.
 func TestMain(m *testing.M) {
-	if play, found := plays[os.Getenv("PLAY")]; found {
+	name := os.Getenv("PLAY")
+	if play, found := plays[name]; found {
 		play(os.Stdout)
-		return
+	} else if mischief, found := mischiefs[name]; found {
+		mischief()
+	} else {
+		os.Exit(m.Run())
 	}
-	os.Exit(m.Run())
 }
 
 // A play makes calls in its working folder, and prints what came of each.
 var plays = map[string]func(out io.Writer){
 	"metadata": func(out io.Writer) {
+		_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // as ssh-agent and gpg do
 		file, _ := os.Create("f")
 		fd := int(file.Fd())
 		_ = errors.Join(os.Symlink("f", "link"), os.Mkdir("d", 0o700))

@@ -52,7 +52,7 @@ func enterNamespaces(p plan, maxMemory int64) (fs kernelFS, err error) {
 		options    []string
 	}{
 		{&fs.root, "tmpfs", inert, []string{"mode=755"}},
-		{&fs.proc, "proc", inert | unix.MOUNT_ATTR_NOEXEC, nil},
+		{&fs.proc, "proc", inert | unix.MOUNT_ATTR_NOEXEC | procTimeAttributes(), nil},
 		{&fs.pts, "devpts", unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC, []string{"ptmxmode=666", "mode=620", "max=256"}},
 		{&fs.temp, "tmpfs", inert, tempOptions},
 		{&fs.shared, "tmpfs", inert, []string{"mode=700", "size=32m", "nr_inodes=16k"}},
@@ -71,6 +71,24 @@ func enterNamespaces(p plan, maxMemory int64) (fs kernelFS, err error) {
 		}
 	}
 	return fs, nil
+}
+
+// procTimeAttributes returns how the host's /proc keeps access times. The kernel
+// refuses a user namespace a /proc that differs.
+func procTimeAttributes() (attributes int) {
+	var host unix.Statfs_t
+	if unix.Statfs("/proc", &host) != nil {
+		return 0
+	}
+	if host.Flags&unix.ST_NOATIME != 0 {
+		attributes = unix.MOUNT_ATTR_NOATIME
+	} else if host.Flags&unix.ST_RELATIME == 0 {
+		attributes = unix.MOUNT_ATTR_STRICTATIME
+	}
+	if host.Flags&unix.ST_NODIRATIME != 0 {
+		attributes |= unix.MOUNT_ATTR_NODIRATIME
+	}
+	return attributes
 }
 
 func raiseLoopback() error {

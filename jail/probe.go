@@ -43,14 +43,14 @@ var probeActions = map[probeAction]func(target string) error{
 	probeDelete: os.Remove,
 	probeConnect: func(target string) error {
 		network, address, _ := strings.Cut(target, ":")
-		conn, err := net.DialTimeout(network, address, trialPatience/2) //nolint:noctx // the trial bounds it
+		conn, err := net.DialTimeout(network, address, trialPatience/2)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	},
 	probeDetach: func(executable string) error {
-		child := exec.Command(executable, probeFlag, string(probeLinger), "") //nolint:noctx // it is to be left behind
+		child := exec.Command(executable, probeFlag, string(probeLinger), "")
 		child.Stderr, child.SysProcAttr = os.Stderr, detached()
 		return child.Start()
 	},

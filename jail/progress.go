@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 )
@@ -29,7 +30,7 @@ func newProgress() *progress {
 func (p *progress) ended(exit Exit, gone bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.exit.Limit, p.err = exit.Limit, err
+	p.exit.Limit, p.err = exit.Limit, cmp.Or(p.err, err)
 	if gone {
 		close(p.done)
 	}

@@ -28,6 +28,8 @@ type remote struct {
 	board   *noticeBoard
 	// gone is closed when the process and all its commands are.
 	gone chan struct{}
+	// crashed is called if it dies while commands run.
+	crashed func()
 
 	mu       sync.Mutex
 	serial   uint64
@@ -142,6 +144,9 @@ func (r *remote) bury() {
 	}
 	r.wire.close()
 	close(r.gone)
+	if len(commands) > 0 {
+		r.crashed()
+	}
 	for _, command := range commands {
 		command.ended(Exit{Code: 128 + int(unix.SIGKILL)}, true, errJailDied)
 	}
@@ -179,11 +184,11 @@ func (r *remote) start(l *launch, events *progress) (process, error) {
 	if len(l.files) > maxFiles {
 		return nil, fmt.Errorf("a command can be given at most %d files", maxFiles)
 	}
-	req := &request{Op: opStart, Args: l.args, Env: l.env, Path: l.dir, Files: make([]bool, len(l.files))}
+	req := &request{Op: opStart, Args: l.args, Env: l.env, Path: l.dir, Files: len(l.files)}
 	var fds []int
 	for i, f := range l.files {
 		if f != nil {
-			req.Files[i] = true
+			req.Sent = append(req.Sent, i)
 			fds = append(fds, int(f.Fd())) // which also makes it blocking, as programs expect
 		}
 	}

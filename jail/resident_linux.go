@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +34,7 @@ type resident struct {
 	*spec
 	wire *wire
 	env  []string
+	null *os.File
 
 	root         *root // nil without namespaces
 	guard        *guard.Guard
@@ -108,33 +110,11 @@ func (r *resident) serve() {
 func (r *resident) tell(m *message) { _ = send(r.wire, m) }
 
 func (r *resident) start(req *request) error {
-	received := r.wire.received
-	r.wire.received = nil
-	defer func() {
-		for _, fd := range received {
-			_ = unix.Close(fd)
-		}
-	}()
-	files := make([]uintptr, len(req.Files))
-	next := 0
-	for i, given := range req.Files {
-		switch {
-		case given && next == len(received):
-			return errors.New("the jail has run out of file descriptors")
-		case given:
-			files[i] = uintptr(received[next])
-			next++
-		default:
-			// The jail's own null device: the host's would be on a writable mount.
-			null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
-			if err != nil {
-				return fmt.Errorf("opening %s: %w", os.DevNull, err)
-			}
-			defer unix.Close(null) //nolint:gocritic // needed until the fork
-			files[i] = uintptr(null)
-		}
+	files := slices.Repeat([]uintptr{r.null.Fd()}, req.Files)
+	for i, fd := range r.wire.take(len(req.Sent)) {
+		defer unix.Close(fd) //nolint:gocritic // needed until the fork
+		files[req.Sent[i]] = uintptr(fd)
 	}
-
 	if r.root != nil {
 		if err := r.root.maskDeniedFiles(); err != nil {
 			return err

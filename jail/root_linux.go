@@ -81,9 +81,13 @@ func buildRoot(kernel kernelFS, l *layout, guarded []grant) (*root, error) {
 }
 
 func (r *root) addDevices(kernel kernelFS) error {
+	attributes := uint64(unix.MOUNT_ATTR_NOSUID)
+	if os.Geteuid() == 0 {
+		// This keeps root from changing a device's mode, not from using it.
+		attributes |= unix.MOUNT_ATTR_RDONLY
+	}
 	for _, name := range devices {
-		// Read-only keeps root from changing a device's mode, not from using it.
-		device, err := bind("/dev/"+name, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
+		device, err := bind("/dev/"+name, attributes)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -209,7 +213,7 @@ func (r *root) buildBackstage(kernel kernelFS, guarded []grant, backs []mount) e
 		}
 		r.pieces = slices.Insert(r.pieces, 0, piece{path: path, mount: m})
 	}
-	err := errors.Join(os.Mkdir("/run", 0o755), os.Mkdir(backstageDir+"/scratch", 0o700), os.WriteFile(backstageDir+"/mask", nil, 0)) //nolint:gosec // as /run is
+	err := errors.Join(os.Mkdir("/run", 0o755), os.Mkdir(backstageDir+"/scratch", 0o700), os.WriteFile(backstageDir+"/mask", nil, 0))
 	if err != nil {
 		return err
 	}
@@ -257,7 +261,6 @@ func place(p piece) error {
 	return p.mount.attach(p.path)
 }
 
-//nolint:gosec // the modes of ordinary system folders
 func makeEntry(p piece) error {
 	if err := os.MkdirAll(filepath.Dir(p.path), 0o755); err != nil {
 		return err

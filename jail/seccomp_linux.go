@@ -20,8 +20,13 @@ func (p plan) filter(process, thread int) *seccomp.Filter {
 	refuseWaysOut(f)
 	p.limitSockets(f)
 	if !p.Namespaces {
-		p.limitSignals(f, uint32(process), uint32(thread)) //nolint:gosec // process ids have 22 bits
+		p.limitSignals(f, uint32(process), uint32(thread))
 		p.limitSharedKernel(f)
+	}
+	if d := p.duties(); !p.Namespaces && (d.Metadata || d.IP || d.Unix) {
+		// The broker could not read the calls of a process that is not dumpable.
+		// Only the jail's other processes gain by that request doing nothing.
+		f.On(unix.SYS_PRCTL, seccomp.Refuse(0), seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
 	}
 	p.duties().Route(f)
 	return f
@@ -49,6 +54,15 @@ func refuseWaysOut(f *seccomp.Filter) {
 	// A command's own listener would get the broker's calls if the broker died.
 	f.On(unix.SYS_SECCOMP, seccomp.Refuse(unix.EBUSY),
 		seccomp.Is(0, unix.SECCOMP_SET_MODE_FILTER), seccomp.HasAny(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER))
+
+	// Go takes these for faults of its own, unless they come from a plain kill,
+	// so they would crash the resident process.
+	for _, sig := range []unix.Signal{unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSTKFLT, unix.SIGSYS} {
+		f.On(unix.SYS_RT_SIGQUEUEINFO, forbidden, seccomp.Is(1, uint32(sig)))
+		f.On(unix.SYS_RT_TGSIGQUEUEINFO, forbidden, seccomp.Is(2, uint32(sig)))
+		f.On(unix.SYS_PIDFD_SEND_SIGNAL, forbidden, seccomp.Is(1, uint32(sig)))
+		f.On(unix.SYS_FCNTL, forbidden, seccomp.Is(1, unix.F_SETSIG), seccomp.Is(2, uint32(sig)))
+	}
 
 	// A process keeps its label, and sets no limits but its own: the kernel
 	// would let it set those of any process of the user's.

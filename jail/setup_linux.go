@@ -52,6 +52,11 @@ func (r *resident) setUp(ready *readiness) (err error) {
 		}
 	}
 
+	// The jail's own null device: the host's lies on a writable mount.
+	if r.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+		return err
+	}
+
 	// Landlock binds its rules to files, so the mounts must be in place; and the
 	// guard's masks must not be, or they would get the rules of what they cover.
 	var ruleset *os.File
@@ -62,7 +67,7 @@ func (r *resident) setUp(ready *readiness) (err error) {
 		defer ruleset.Close()
 	}
 
-	limits := tree.Limits{Memory: r.Policy.MaxMemory, Tasks: r.Policy.MaxProcesses, Cgroup: host.cgroup, OwnUserNamespace: r.Plan.Namespaces}
+	limits := tree.Limits{Memory: r.Policy.MaxMemory, Tasks: r.Policy.MaxProcesses, Cgroup: host.cgroup}
 	if r.Plan.Namespaces {
 		limits.Tmpfs = kernel.temp.File
 	}

@@ -11,7 +11,7 @@ func removeTemp(dir string) {
 	if dir == "" || os.RemoveAll(dir) == nil {
 		return
 	}
-	_ = os.Chmod(dir, 0o700) //nolint:gosec // a folder
+	_ = os.Chmod(dir, 0o700)
 	if root, err := os.OpenRoot(dir); err == nil {
 		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {

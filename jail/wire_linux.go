@@ -55,9 +55,10 @@ type request struct {
 	Args, Env []string
 	// Path is the working folder, or the subject of opStatus.
 	Path string
-	// Files says which of the command's descriptors come with the message. The
-	// others are the null device.
-	Files  []bool
+	// Files is how many descriptors the command gets, and Sent lists those that
+	// come with the message. The others are the null device.
+	Files  int
+	Sent   []int
 	Signal unix.Signal
 }
 
@@ -136,7 +137,7 @@ func newWire(fd int) *wire {
 
 // Read serves the decoder.
 func (w *wire) Read(p []byte) (int, error) {
-	n, controlled, _, _, err := unix.Recvmsg(w.fd, p, w.control, unix.MSG_CMSG_CLOEXEC)
+	n, controlled, flags, _, err := unix.Recvmsg(w.fd, p, w.control, unix.MSG_CMSG_CLOEXEC)
 	switch {
 	case errors.Is(err, unix.EINTR):
 		return w.Read(p)
@@ -144,6 +145,8 @@ func (w *wire) Read(p []byte) (int, error) {
 		return 0, err
 	case n == 0:
 		return 0, io.EOF
+	case flags&unix.MSG_CTRUNC != 0:
+		return 0, unix.EMFILE // later messages would get the wrong descriptors
 	}
 	controls, err := unix.ParseSocketControlMessage(w.control[:controlled])
 	for i := range controls {
@@ -151,6 +154,14 @@ func (w *wire) Read(p []byte) (int, error) {
 		w.received = append(w.received, fds...)
 	}
 	return n, err
+}
+
+// take returns the descriptors of the message that was decoded last. Those of
+// the next may have arrived too, as the decoder reads ahead.
+func (w *wire) take(n int) []int {
+	taken := w.received[:n:n]
+	w.received = w.received[n:]
+	return taken
 }
 
 func receive[M spec | readiness | request | message](w *wire) (*M, error) {

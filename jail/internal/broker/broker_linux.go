@@ -119,7 +119,7 @@ func Possible(traces bool) (Duties, error) {
 	if scope := strings.TrimSpace(string(yama)); scope == "3" || (scope == "2" && !traces) {
 		return Duties{Signals: true}, errors.New("kernel.yama.ptrace_scope is " + scope)
 	}
-	self := &call{notification: notification{Thread: uint32(os.Getpid())}} //nolint:gosec // process ids have 22 bits
+	self := &call{notification: notification{Thread: uint32(os.Getpid())}}
 	if _, err := self.read(uint64(uintptr(unsafe.Pointer(&probeByte))), 1); err != nil {
 		return Duties{Signals: true}, os.NewSyscallError("process_vm_readv", err)
 	}

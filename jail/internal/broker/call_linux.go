@@ -50,7 +50,7 @@ func wakeOnSameCPU(listener int) {
 func receive(listener int) (*call, error) {
 	for {
 		c := &call{listener: listener}
-		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno { //nolint:exhaustive // the rest are failures
+		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
 			return c, nil
 		case unix.EINTR, unix.ENOENT: // ENOENT: the caller was killed meanwhile
@@ -61,7 +61,7 @@ func receive(listener int) (*call, error) {
 }
 
 func (c *call) answer(a answer) {
-	r := response{ID: c.ID, Errno: -int32(a)} //nolint:gosec // errnos are small
+	r := response{ID: c.ID, Errno: -int32(a)}
 	if a == proceed {
 		r = response{ID: c.ID, Flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 	}
@@ -84,7 +84,7 @@ func (c *call) waiting() bool {
 func (c *call) thread() int { return int(c.Thread) }
 
 // int returns an argument as the kernel reads an int.
-func (c *call) int(arg int) int { return int(int32(c.Args[arg])) } //nolint:gosec // cut on purpose
+func (c *call) int(arg int) int { return int(int32(c.Args[arg])) }
 
 // read copies from the caller's memory.
 func (c *call) read(address uint64, size int) ([]byte, error) {
@@ -92,7 +92,7 @@ func (c *call) read(address uint64, size int) ([]byte, error) {
 	if size == 0 {
 		return buf, nil
 	}
-	local := []unix.Iovec{{Base: &buf[0], Len: uint64(size)}} //nolint:gosec // not negative
+	local := []unix.Iovec{{Base: &buf[0], Len: uint64(size)}}
 	n, err := unix.ProcessVMReadv(c.thread(), local, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
 	if err == nil && n < size {
 		err = unix.EFAULT

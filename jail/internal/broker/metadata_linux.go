@@ -129,7 +129,7 @@ func setOwner(c *call, arg int) (func(string) error, error) {
 }
 
 func setLength(c *call, arg int) (func(string) error, error) {
-	return func(path string) error { return unix.Truncate(path, int64(c.Args[arg])) }, nil //nolint:gosec // an off_t
+	return func(path string) error { return unix.Truncate(path, int64(c.Args[arg])) }, nil
 }
 
 // setTimes reads two times, each of seconds and a fraction in units of so many
@@ -146,7 +146,7 @@ func setTimes(unit int64) change {
 			if err != nil {
 				return nil, err
 			}
-			word := func(offset int) int64 { return int64(binary.NativeEndian.Uint64(raw[offset:])) } //nolint:gosec // signed in C
+			word := func(offset int) int64 { return int64(binary.NativeEndian.Uint64(raw[offset:])) }
 			for i := range times {
 				times[i] = unix.Timespec{Sec: word(i * size), Nsec: unit * word((i+1)*size-8)}
 			}

@@ -53,7 +53,7 @@ func Create(ctx context.Context, pid int, memory int64, tasks int) (string, erro
 }
 
 func build(dir string, scoped bool, pid int, memory int64, tasks int) error {
-	if err := os.MkdirAll(filepath.Join(dir, inner), 0o755); err != nil { //nolint:gosec // as cgroups are
+	if err := os.MkdirAll(filepath.Join(dir, inner), 0o755); err != nil {
 		return err
 	}
 	if err := write(dir, "cgroup.procs", strconv.Itoa(pid)); err != nil {

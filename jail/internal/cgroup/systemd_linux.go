@@ -41,7 +41,7 @@ func systemdScope(ctx context.Context, name string, pid int) (string, error) {
 	err = bus.Object("org.freedesktop.systemd1", "/org/freedesktop/systemd1").CallWithContext(ctx,
 		"org.freedesktop.systemd1.Manager.StartTransientUnit", 0, scope, "fail", []property{
 			{"Description", dbus.MakeVariant("termjail's commands")},
-			{"PIDs", dbus.MakeVariant([]uint32{uint32(pid)})}, //nolint:gosec // process ids have 22 bits
+			{"PIDs", dbus.MakeVariant([]uint32{uint32(pid)})},
 			{"Delegate", dbus.MakeVariant(true)},
 			{"CollectMode", dbus.MakeVariant("inactive-or-failed")},
 		}, []unit{}).Err

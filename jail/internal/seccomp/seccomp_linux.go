@@ -21,7 +21,7 @@ const (
 )
 
 // Refuse makes a call fail.
-func Refuse(errno unix.Errno) Action { return unix.SECCOMP_RET_ERRNO | Action(errno) } //nolint:gosec // errnos are small
+func Refuse(errno unix.Errno) Action { return unix.SECCOMP_RET_ERRNO | Action(errno) }
 
 // A Test looks at 32 bits of an argument.
 type Test struct {
@@ -114,7 +114,7 @@ func (f *Filter) program() []bpf.Instruction {
 	}
 	for _, r := range f.rules {
 		// A test takes three instructions; one that fails skips the rest and the return.
-		rest := uint8(3*len(r.tests) + 1) //nolint:gosec // a rule has a few tests
+		rest := uint8(3*len(r.tests) + 1)
 		program = append(program, load(numberOffset), bpf.JumpIf{Cond: bpf.JumpEqual, Val: r.call, SkipFalse: rest})
 		for _, t := range r.tests {
 			rest -= 3
@@ -154,7 +154,7 @@ func (f *Filter) Install() (listener int, err error) {
 }
 
 func install(code []unix.SockFilter, flags uintptr) (int, error) {
-	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]} //nolint:gosec // the kernel refuses more than 4096
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return -1, fmt.Errorf("installing the seccomp filter: %w", errno)

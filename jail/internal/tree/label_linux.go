@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,7 +29,7 @@ type Family uint32
 type ID uint32
 
 // NewFamily returns a family that no real limit, nor infinity, looks like.
-func NewFamily() Family { return Family(1<<30 | rand.Uint32N(1<<30)) } //nolint:gosec // it need not be secret
+func NewFamily() Family { return Family(1<<30 | rand.Uint32N(1<<30)) }
 
 func (f Family) label(id ID) uint64 { return uint64(f)<<32 | uint64(id) }
 
@@ -83,6 +84,33 @@ func (f Family) Kill() { f.kill(func(ID) bool { return true }) }
 func (f Family) kill(chosen func(ID) bool) {
 	f.sweep(chosen, unix.SIGSTOP)
 	f.sweep(chosen, unix.SIGKILL)
+}
+
+// unstick kills a new process that is stopped, or hangs, before its exec: the
+// supervisor waits for that exec, and any command can send SIGSTOP. It keeps
+// watch until done is called.
+func (f Family) unstick(id ID) (done func()) {
+	const interval, patience = 50 * time.Millisecond, 8 * time.Second
+	started := make(chan struct{})
+	timer := time.AfterFunc(interval, func() {
+		for waited := interval; ; waited += interval {
+			found, _ := f.members()
+			for _, m := range found {
+				if m.id == id && (waited > patience || stopped(m.pid)) {
+					_ = unix.Kill(m.pid, unix.SIGKILL)
+				}
+			}
+			select {
+			case <-started:
+				return
+			case <-time.After(interval):
+			}
+		}
+	})
+	return func() {
+		timer.Stop()
+		close(started)
+	}
 }
 
 // maxPasses bounds a sweep against a tree that keeps resuming itself.

@@ -29,10 +29,9 @@ type Limits struct {
 	Tasks  int
 	// Cgroup, if not nil, already enforces both.
 	Cgroup *cgroup.Group
-	// Tmpfs, if not nil, is on a file system whose content counts as memory.
+	// Tmpfs is the jail's own, if it has namespaces. Its content counts as
+	// memory, and so do System V segments then.
 	Tmpfs *os.File
-	// OwnUserNamespace is set if RLIMIT_NPROC counts only the jail's threads.
-	OwnUserNamespace bool
 }
 
 // apply sets the backstops on a process that has only just been executed.
@@ -49,14 +48,11 @@ func (l *Limits) apply(pid int) {
 	// RLIMIT_NPROC keeps a fork bomb small between two polls. It lies above the
 	// cap, so that the poll gets to see the excess and name it.
 	const headroom = 256
-	limit := uint64(2*l.Tasks + headroom) //nolint:gosec // not negative
-	if !l.OwnUserNamespace {
-		others, err := machineTasks()
-		if err != nil {
-			return
-		}
-		limit += others
+	others, err := machineTasks() // the limit may count all the user's threads
+	if err != nil {
+		return
 	}
+	limit := others + uint64(2*l.Tasks+headroom)
 	_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)
 }
 
@@ -97,12 +93,17 @@ func (l *Limits) judge(found []member, usage map[ID]Usage) (map[ID]Usage, Limit)
 	if l.Memory == 0 {
 		return usage, 0
 	}
-	room := l.Memory - tmpfsBytes(l.Tmpfs)
-	if total(usage).Memory <= room {
+	// The cheap measure errs high: it counts a shared page once for each process,
+	// and all of the machine's shared memory.
+	var machine unix.Sysinfo_t
+	if unix.Sysinfo(&machine) == nil && total(usage).Memory+int64(machine.Sharedram)*int64(machine.Unit) <= l.Memory {
 		return usage, 0
 	}
-	// The cheap measure counts a shared page once for each process.
-	if usage = measure(found, proportionalMemory); total(usage).Memory <= room {
+	room := l.Memory
+	if l.Tmpfs != nil {
+		room -= tmpfsBytes(l.Tmpfs) + segmentBytes()
+	}
+	if usage = measure(found, exactMemory()); total(usage).Memory <= room {
 		return usage, 0
 	}
 	return usage, MemoryLimit

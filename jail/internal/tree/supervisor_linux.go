@@ -74,7 +74,9 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	if err := unix.Setrlimit(LabelLimit, &unix.Rlimit{Cur: s.family.label(id), Max: s.unmarked.Max}); err != nil {
 		return fmt.Errorf("labelling the command, which cannot be done from inside another jail: %w", err)
 	}
+	started := s.family.unstick(id)
 	pid, err := fork()
+	started()
 	_ = unix.Setrlimit(LabelLimit, &s.unmarked) // the call above has shown that this works
 	if err != nil {
 		return err

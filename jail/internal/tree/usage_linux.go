@@ -41,7 +41,12 @@ func (s *Supervisor) Usage(id ID) Usage {
 }
 
 func inspect(pid int) *process.Process {
-	return &process.Process{Pid: int32(pid)} //nolint:gosec // process ids have 22 bits
+	return &process.Process{Pid: int32(pid)}
+}
+
+func stopped(pid int) bool {
+	status, _ := inspect(pid).Status()
+	return slices.Contains(status, process.Stop)
 }
 
 // measure adds up, for each tree, all but CPU. A process that has just ended
@@ -90,30 +95,62 @@ func residentMemory(task int) int64 {
 	if err != nil {
 		return 0
 	}
-	return int64(info.RSS) //nolint:gosec // far below 2^63
+	return int64(info.RSS)
 }
 
-// proportionalMemory shares each page out among the processes that map it, and
-// leaves out the files that the kernel can drop and read again.
-func proportionalMemory(task int) int64 {
-	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", task))
-	if err != nil {
-		return residentMemory(task) // a process can forbid the reading
+// exactMemory returns a measure that counts each page, and each memfd, once for
+// all the processes that share it, and leaves out the files that the kernel can
+// drop and read again.
+func exactMemory() func(task int) int64 {
+	counted := map[uint64]bool{}
+	return func(task int) int64 {
+		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", task))
+		if err != nil {
+			return residentMemory(task) // a process can forbid the reading
+		}
+		bytes := map[string]int64{}
+		for line := range strings.Lines(string(rollup)) {
+			if f := strings.Fields(line); len(f) == 3 {
+				kib, _ := strconv.ParseInt(f[1], 10, 64)
+				bytes[f[0]] = kib << 10
+			}
+		}
+		// A memfd that is mapped shows in both.
+		return bytes["Pss_Anon:"] + bytes["SwapPss:"] + max(bytes["Pss_Shmem:"], memfdBytes(task, counted))
 	}
-	var kib int64
-	for line := range strings.Lines(string(rollup)) {
-		if f := strings.Fields(line); len(f) == 3 && (f[0] == "Pss_Anon:" || f[0] == "Pss_Shmem:" || f[0] == "SwapPss:") {
-			n, _ := strconv.ParseInt(f[1], 10, 64)
-			kib += n
+}
+
+func memfdBytes(task int, counted map[uint64]bool) (used int64) {
+	dir := fmt.Sprintf("/proc/%d/fd/", task)
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		var stat unix.Stat_t
+		target, _ := os.Readlink(dir + e.Name())
+		if strings.HasPrefix(target, "/memfd:") && unix.Stat(dir+e.Name(), &stat) == nil && !counted[stat.Ino] {
+			counted[stat.Ino] = true
+			used += stat.Blocks * 512
 		}
 	}
-	return kib << 10
+	return used
+}
+
+// segmentBytes adds up the System V segments that no process has attached.
+func segmentBytes() (used int64) {
+	const attachedColumn, residentColumn = 6, 14
+	table, _ := os.ReadFile("/proc/sysvipc/shm")
+	for row := range strings.Lines(string(table)) {
+		if f := strings.Fields(row); len(f) > residentColumn && f[attachedColumn] == "0" {
+			size, _ := strconv.ParseInt(f[residentColumn], 10, 64)
+			used += size
+		}
+	}
+	return used
 }
 
 func tmpfsBytes(tmpfs *os.File) int64 {
 	var fs unix.Statfs_t
-	if tmpfs == nil || unix.Fstatfs(int(tmpfs.Fd()), &fs) != nil {
+	if unix.Fstatfs(int(tmpfs.Fd()), &fs) != nil {
 		return 0
 	}
-	return int64(fs.Blocks-fs.Bfree) * fs.Bsize //nolint:gosec // far below 2^63
+	return int64(fs.Blocks-fs.Bfree) * fs.Bsize
 }
