@@ -160,15 +160,26 @@ func commandsRunSideBySide(t *testing.T, w *harness.World, s *harness.Server) {
 	}
 }
 
+// runPatiently returns a command's output in one result, however slow the machine.
+func runPatiently(w *harness.World, s *harness.Server, command string) harness.Result {
+	job := s.Call("run_command", jobArgs{Command: untilFile("begin") + "; rm begin; " + command, Background: true}).Job
+	w.Write("begin", "")
+	// A page leaves the output unread.
+	for running := true; running; {
+		running = s.Call("read_job", jobArgs{Job: job, Offset: 1, WaitSecs: 30}).Status == "running"
+	}
+	return s.Call("read_job", jobArgs{Job: job})
+}
+
 func TestCommandsWithHugeOutput(t *testing.T) {
 	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
 		s := w.Serve("--max-output-size", "4")
-		r := s.Run("printf first; " + harness.Child("emit", "700000", strings.Repeat("x", 1000)) + "; printf last")
+		r := runPatiently(w, s, "printf first; "+harness.Child("emit", "700000", strings.Repeat("x", 1000))+"; printf last")
 		if !r.OK() || !strings.HasPrefix(r.Stdout, "firstx") || !strings.HasSuffix(r.Stdout, "xlast") ||
 			!strings.Contains(r.Stdout, "[... 6999") || !r.Noted("--max-output-size") {
 			t.Errorf("one line: %.500v", r)
 		}
-		r = s.Run(harness.Child("emit", "2000", strings.Repeat("123456789\n", 10_000)) + "; echo last")
+		r = runPatiently(w, s, harness.Child("emit", "2000", strings.Repeat("123456789\n", 10_000))+"; echo last")
 		if !r.OK() || !strings.Contains(r.Stdout, "(19999801 lines, 101 to 19999901)") || !strings.HasSuffix(r.Stdout, "9\nlast\n") {
 			t.Errorf("short lines: %v", r)
 		}

@@ -16,6 +16,9 @@ import (
 )
 
 const (
+	// pumpDelay lets a quick command end with its output still in the pipes,
+	// which spares waking any other thread for it.
+	pumpDelay = 4 * time.Millisecond
 	// stragglerWait is how long a child that is about to end too, as in
 	// `make > >(tee log)`, may keep a command from counting as finished.
 	stragglerWait = 20 * time.Millisecond
@@ -57,7 +60,8 @@ type Job struct {
 
 	cmd     *jail.Cmd
 	started time.Time
-	timer   *time.Timer
+	timer   *time.Timer // for the timeout
+	pumps   *time.Timer
 	outputs [2]*capture // stdout and stderr
 
 	finishing sync.Once
@@ -98,9 +102,10 @@ func start(cmd *jail.Cmd, spec Spec, disk *output.Disk) (*Job, error) {
 		return nil, err
 	}
 	cmd.Stdin = nil // a job is kept for long, and its input can be large
-	for _, c := range j.outputs {
-		go c.pipe.pump()
-	}
+	j.pumps = time.AfterFunc(pumpDelay, func() {
+		go j.outputs[1].pipe.pump()
+		j.outputs[0].pipe.pump()
+	})
 	if spec.Timeout > 0 {
 		j.timer = time.AfterFunc(spec.Timeout, func() {
 			j.endAs(TimedOut)
@@ -222,6 +227,7 @@ func (j *Job) isDone() bool { return isClosed(j.cmd.Done()) }
 func (j *Job) finish() {
 	j.finishing.Do(func() {
 		j.duration = j.Age()
+		j.pumps.Stop()
 		if j.timer != nil {
 			j.timer.Stop()
 		}

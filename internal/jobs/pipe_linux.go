@@ -6,19 +6,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openPipe is os.Pipe with fewer system calls: only our end joins the poller.
+// openPipe returns a pipe of which our end does not block. Unlike os.Pipe, it
+// puts neither end in the runtime's poller.
 func openPipe() (ours, theirs *os.File, err error) {
 	var fds [2]int
 	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, os.NewSyscallError("pipe2", err)
 	}
+	ours, theirs = os.NewFile(uintptr(fds[0]), "|0"), os.NewFile(uintptr(fds[1]), "|1")
 	if _, err := unix.FcntlInt(uintptr(fds[0]), unix.F_SETFL, unix.O_NONBLOCK); err != nil {
-		_, _ = unix.Close(fds[0]), unix.Close(fds[1])
+		_, _ = ours.Close(), theirs.Close()
 		return nil, nil, os.NewSyscallError("fcntl", err)
 	}
-	return os.NewFile(uintptr(fds[0]), "|0"), os.NewFile(uintptr(fds[1]), "|1"), nil
+	return ours, theirs, nil
 }
 
 func growPipe(fd uintptr) {
 	_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, maxPipeSize) // a small pipe is only slower
+}
+
+// letFill gives a grown pipe time to gather many small writes for one read.
+// time.Sleep would take a millisecond, in which the pipe could fill up.
+func letFill() {
+	_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil) // a signal may cut it short
 }

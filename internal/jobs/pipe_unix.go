@@ -3,11 +3,13 @@
 package jobs
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +19,10 @@ const (
 	readSize = 256 << 10
 	// maxPipeSize is the most that a user may have a pipe hold, by default.
 	maxPipeSize = 1 << 20
+	// floodSize is the output after which a pipe is tuned for throughput.
+	floodSize = 1 << 20
+	// retryWait is the pause between reads while there is no descriptor to spare.
+	retryWait = 10 * time.Millisecond
 )
 
 // buffers are held only during a read, so that a quiet job holds none.
@@ -28,8 +34,7 @@ type pipe struct {
 	raw          syscall.RawConn
 	to           io.Writer
 
-	mu      sync.Mutex // keeps what is read in order
-	carried int64
+	mu sync.Mutex // keeps what is read in order
 }
 
 func newPipe(to io.Writer) (*pipe, error) {
@@ -47,50 +52,79 @@ func newPipe(to io.Writer) (*pipe, error) {
 // pump carries output until the pipe ends or is closed.
 func (p *pipe) pump() {
 	defer p.close()
-	var n int
-	read := func(fd uintptr) (done bool) {
-		var err error
-		n, err = p.carry(fd)
-		return !errors.Is(err, unix.EAGAIN)
-	}
-	for {
-		if err := p.raw.Read(read); err != nil || n == 0 {
+	for total := 0; ; {
+		n, err := p.carry()
+		if errors.Is(err, unix.EAGAIN) {
+			n, err = p.carryWhenReady()
+		}
+		if n == 0 && !errors.Is(err, unix.EAGAIN) {
 			return
 		}
+		// Large pipes come out of a quota that the user's other programs share.
+		if total < floodSize {
+			if total += n; total >= floodSize {
+				_ = p.raw.Control(growPipe) // a closed pipe ends the loop
+			}
+		} else if n < readSize/2 {
+			letFill()
+		}
 	}
+}
+
+// carryWhenReady waits for output and carries some. The pipe is in the runtime's
+// poller only for that long, since there every write to it wakes a thread.
+func (p *pipe) carryWhenReady() (n int, err error) {
+	watched, err := p.watch()
+	if err != nil {
+		time.Sleep(retryWait)
+		return p.carry()
+	}
+	defer watched.Close()
+	raw, err := watched.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	waitErr := raw.Read(func(uintptr) (done bool) {
+		n, err = p.carry()
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return n, cmp.Or(waitErr, err)
+}
+
+// watch returns a second descriptor of the pipe, which is in the poller.
+func (p *pipe) watch() (*os.File, error) {
+	var dup int
+	var err error
+	closed := p.raw.Control(func(fd uintptr) { dup, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+	if err = cmp.Or(closed, err); err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(dup), p.ours.Name()), nil
 }
 
 // flush carries all that has been written so far. It returns however fast more
 // is written, as a pipe holds no more than maxPipeSize.
 func (p *pipe) flush() {
-	_ = p.raw.Control(func(fd uintptr) { // fails once pump has carried everything
-		for left := maxPipeSize; left > 0; {
-			n, _ := p.carry(fd)
-			if n <= 0 {
-				return
-			}
-			left -= n
+	for left := maxPipeSize; left > 0; {
+		n, _ := p.carry()
+		if n == 0 {
+			return
 		}
-	})
+		left -= n
+	}
 }
 
 // carry makes one read, which does not block.
-func (p *pipe) carry(fd uintptr) (int, error) {
+func (p *pipe) carry() (n int, err error) {
 	buffer, _ := buffers.Get().(*[readSize]byte)
 	defer buffers.Put(buffer)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	n, err := unix.Read(int(fd), buffer[:])
+	closed := p.raw.Control(func(fd uintptr) { n, err = unix.Read(int(fd), buffer[:]) })
 	if n <= 0 {
-		return 0, err
+		return 0, cmp.Or(closed, err)
 	}
-	_, _ = p.to.Write(buffer[:n])
-	// Large pipes come out of a quota that the user's other programs share.
-	if p.carried < maxPipeSize && p.carried+int64(n) >= maxPipeSize {
-		growPipe(fd)
-	}
-	p.carried += int64(n)
-	return n, nil
+	return p.to.Write(buffer[:n])
 }
 
 func (p *pipe) close() { _ = p.ours.Close() }

@@ -12,7 +12,6 @@ const flushWait = 100 * time.Millisecond
 // A pipe carries one output of a command to a writer that never fails.
 type pipe struct {
 	ours, theirs *os.File
-	to           io.Writer
 	ended        chan struct{}
 }
 
@@ -21,17 +20,18 @@ func newPipe(to io.Writer) (*pipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pipe{ours: ours, theirs: theirs, to: to, ended: make(chan struct{})}, nil
+	p := &pipe{ours: ours, theirs: theirs, ended: make(chan struct{})}
+	go func() {
+		_, _ = io.Copy(to, ours)
+		close(p.ended)
+	}()
+	return p, nil
 }
 
-// pump carries output until the pipe ends or is closed.
-func (p *pipe) pump() {
-	_, _ = io.Copy(p.to, p.ours)
-	close(p.ended)
-	p.close()
-}
+// pump has nothing to do, as the pipe is copied from the start.
+func (p *pipe) pump() {}
 
-// flush gives pump time to carry what has been written so far. An anonymous
+// flush gives the copying time to carry what has been written so far. An anonymous
 // pipe cannot be read without blocking.
 func (p *pipe) flush() {
 	select {
