@@ -115,7 +115,7 @@ func TestBrokeredCallsBehaveAsTheKernelsOwn(t *testing.T) {
 			if err != nil || len(want) == 0 {
 				t.Fatalf("%s, outside: %v: %s", name, err, want)
 			}
-			if got, _ := sh(t, j, "PLAY="+name+" '"+self+"'"); got != string(want) {
+			if got := sh(t, j, "PLAY="+name+" '"+self+"'"); got != string(want) {
 				t.Errorf("%s, in the jail:\n%soutside:\n%s", name, got, want)
 			}
 		}

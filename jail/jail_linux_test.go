@@ -36,10 +36,15 @@ func open(t *testing.T, p Policy) *Jail {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = j.Close() })
-	if !j.backend.(*linuxJail).plan.confinesFiles() {
+	if !linux(j).plan.confinesFiles() {
 		t.Skipf("needs namespaces or Landlock: %v", j.backend.missing())
 	}
 	return j
+}
+
+func linux(j *Jail) *linuxJail {
+	backend, _ := j.backend.(*linuxJail)
+	return backend
 }
 
 // inEachMode runs a test with the machine's best, and as on stock Ubuntu 24.04.
@@ -53,16 +58,15 @@ func inEachMode(t *testing.T, test func(t *testing.T, p Policy)) {
 	})
 }
 
-func sh(t *testing.T, j *Jail, script string) (string, Exit) {
+func sh(t *testing.T, j *Jail, script string) string {
 	t.Helper()
 	var out strings.Builder
 	cmd := j.Command("sh", "-c", script)
 	cmd.Stdout, cmd.Stderr = &out, &out
-	exit, err := cmd.Run(t.Context())
-	if err != nil {
+	if _, err := cmd.Run(t.Context()); err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
-	return out.String(), exit
+	return out.String()
 }
 
 func await(t *testing.T, what string, c <-chan struct{}) {
@@ -140,7 +144,7 @@ func TestKillCatchesAProcessThatKeepsChangingItsID(t *testing.T) {
 		if _, err := cmd.Run(ctx); err != nil {
 			t.Fatal(err)
 		}
-		if count, _ := sh(t, j, "cat count"); count == "20000\n" {
+		if count := sh(t, j, "cat count"); count == "20000\n" {
 			t.Error("the process hopped to its end")
 		}
 	})
@@ -155,7 +159,7 @@ func TestAJailThatDiesTakesItsCommandsAndIsReplaced(t *testing.T) {
 			t.Fatal(err)
 		}
 		await(t, "the shell", cmd.Exited())
-		j.backend.(*linuxJail).remote.abort()
+		linux(j).remote.abort()
 		waited := make(chan struct{})
 		go func() {
 			defer close(waited)
@@ -164,7 +168,7 @@ func TestAJailThatDiesTakesItsCommandsAndIsReplaced(t *testing.T) {
 			}
 		}()
 		await(t, "the sleep to die", waited)
-		if out, _ := sh(t, j, "echo again"); out != "again\n" {
+		if out := sh(t, j, "echo again"); out != "again\n" {
 			t.Errorf("the next command printed %q", out)
 		}
 	})
@@ -184,7 +188,7 @@ func TestDeniedPathsStayOutOfReach(t *testing.T) {
 		p.System, p.Deny = append(p.System, tools), []string{tools + "/token", tools + "/keys", tools + "/later"}
 		j := open(t, p)
 		for range 2 {
-			if out, _ := sh(t, j, "cd '"+tools+"'; cat tool token keys/key later 2>/dev/null"); out != "tool\n" {
+			if out := sh(t, j, "cd '"+tools+"'; cat tool token keys/key later 2>/dev/null"); out != "tool\n" {
 				t.Errorf("read %q, want the tool alone", out)
 			}
 			write("token", "later") // as a login outside the jail would

@@ -69,19 +69,17 @@ var probeActions = map[probeAction]func(target string) error{
 		for i := 0; i < len(hoard); i += os.Getpagesize() {
 			hoard[i] = 1
 		}
-		linger()
-		runtime.KeepAlive(hoard)
-		return nil
+		defer runtime.KeepAlive(hoard)
+		return linger()
 	},
 	probeHogThreads: func(string) error {
 		for range trialProcesses + 8 {
 			go func() {
 				runtime.LockOSThread()
-				linger()
+				_ = linger()
 			}()
 		}
-		linger()
-		return nil
+		return linger()
 	},
 }
 
@@ -104,7 +102,10 @@ func init() {
 }
 
 // linger outlasts a trial, and no more than that should the jail not hold.
-func linger() { time.Sleep(trialPatience + time.Second) }
+func linger() error {
+	time.Sleep(trialPatience + time.Second)
+	return os.ErrDeadlineExceeded
+}
 
 func writeMark(path string, flags int) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0o600)

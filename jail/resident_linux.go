@@ -112,7 +112,7 @@ func (r *resident) tell(m *message) { _ = send(r.wire, m) }
 func (r *resident) start(req *request) error {
 	files := slices.Repeat([]uintptr{r.null.Fd()}, req.Files)
 	for i, fd := range r.wire.take(len(req.Sent)) {
-		defer unix.Close(fd) //nolint:gocritic // needed until the fork
+		defer unix.Close(fd)
 		files[req.Sent[i]] = uintptr(fd)
 	}
 	if r.root != nil {

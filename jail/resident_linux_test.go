@@ -75,7 +75,7 @@ func TestCommandsStartedTogetherGetTheirOwnFiles(t *testing.T) {
 func TestNoSignalFellsTheResident(t *testing.T) {
 	inEachMode(t, func(t *testing.T, p Policy) {
 		j := open(t, p)
-		if plan := j.backend.(*linuxJail).plan; plan.claimTreeKill().State == Partial {
+		if plan := linux(j).plan; plan.claimTreeKill().State == Partial {
 			t.Skip("needs namespaces, Landlock ABI 6 or the broker")
 		}
 		var out strings.Builder
@@ -89,7 +89,7 @@ func TestNoSignalFellsTheResident(t *testing.T) {
 
 func TestStoppingEveryNewProcessDoesNotHangTheJail(t *testing.T) {
 	j := open(t, testPolicy(t))
-	if !j.backend.(*linuxJail).plan.Namespaces {
+	if !linux(j).plan.Namespaces {
 		t.Skip("needs namespaces")
 	}
 	stopper := mischief(t, j, "stop everything")
@@ -131,8 +131,8 @@ func TestReadOnlyInsideWritableHoldsOrIsRefused(t *testing.T) {
 			}
 			return
 		}
-		defer j.Close()
-		if out, _ := sh(t, j, "touch ../beside 2>/dev/null && echo beside; touch inside 2>/dev/null && echo inside"); out != "beside\n" {
+		defer func() { _ = j.Close() }()
+		if out := sh(t, j, "touch ../beside 2>/dev/null && echo beside; touch inside 2>/dev/null && echo inside"); out != "beside\n" {
 			t.Errorf("wrote %q", out)
 		}
 	})

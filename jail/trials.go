@@ -125,14 +125,14 @@ func trySockets(ctx context.Context, y *yard) error {
 	if err != nil {
 		return fmt.Errorf("the canary could not be tried (%w)", err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	var steps []step
 	for _, name := range socketNames(dir) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "unix", name)
 		if err != nil {
 			return fmt.Errorf("the canary could not be tried (%w)", err)
 		}
-		defer listener.Close() //nolint:gocritic // needed until the end
+		defer listener.Close()
 		steps = append(steps, step{probeConnect, "unix:" + name})
 	}
 	return y.refused(ctx, steps...)

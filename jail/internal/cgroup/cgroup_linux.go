@@ -113,7 +113,7 @@ func removeStale(base string) {
 // Remove kills whatever is left in a jail's cgroups, and removes them if they
 // are empty. Otherwise systemd does, or the next jail.
 func Remove(dir string) {
-	if unix.Rmdir(filepath.Join(dir, inner)) == unix.EBUSY { //nolint:errorlint // a bare errno
+	if unix.Rmdir(filepath.Join(dir, inner)) == unix.EBUSY {
 		_ = write(dir, "cgroup.kill", "1")
 	}
 	_ = unix.Rmdir(dir)

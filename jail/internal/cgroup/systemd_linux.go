@@ -27,7 +27,7 @@ func systemdScope(ctx context.Context, name string, pid int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer bus.Close()
+	defer func() { _ = bus.Close() }()
 
 	type property struct {
 		Name  string
