@@ -306,6 +306,22 @@ func (f *files) unlock(name string) (relock func()) {
 	}
 }
 
+// barred reports whether another user's folder closes the way to name, to the
+// guard and so to commands.
+func (f *files) barred(name string) bool {
+	for dir := path.Dir(path.Clean(name)); dir != "/"; dir = path.Dir(dir) {
+		h, err := f.handle(dir)
+		if err != nil {
+			continue
+		}
+		info, err := statAt(fd(h), "")
+		_, searchErr := statAt(fd(h), ".")
+		closeQuietly(h)
+		return err == nil && int(info.owner) != os.Geteuid() && errors.Is(searchErr, fs.ErrPermission)
+	}
+	return false
+}
+
 // isGone reports that a path leads nowhere, or only through a link.
 func isGone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)

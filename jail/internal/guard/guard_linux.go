@@ -36,6 +36,7 @@ type Guard struct {
 	gaps         map[string]bool
 	polling      bool // something has no watch
 
+	origins
 	secrets
 	protection
 	repositories
@@ -75,7 +76,7 @@ func newGuard(cfg Config, s *session) *Guard {
 		cfg: cfg, files: newFiles(cfg.Roots, cfg.Skip), watcher: newWatcher(), session: s, stopped: make(chan struct{}),
 		folders: map[string]*folder{}, queue: map[string]bool{}, later: map[string]time.Time{},
 		waitingSince: map[string]time.Time{}, failures: map[string]error{}, gaps: map[string]bool{},
-		secrets: newSecrets(), protection: newProtection(), repositories: newRepositories(),
+		origins: newOrigins(), secrets: newSecrets(), protection: newProtection(), repositories: newRepositories(),
 	}
 	for _, path := range cfg.ProtectedPaths {
 		g.protectTarget(path, protectedFile)
@@ -99,6 +100,7 @@ func (g *Guard) start() (err error) {
 			return err
 		}
 		g.pinsStale = true
+		g.session.keepAlive()
 	}
 	g.queueRoots()
 	// What failed is tried again, and reported, by Begin.
@@ -210,7 +212,8 @@ func (g *Guard) replay(dead *session) {
 	cfg.Mounts = false
 	r := newGuard(cfg, dead)
 	defer r.watcher.close()
-	r.ledger, r.running, r.crashedSince = g.ledger, 1, dead.started
+	r.ledger, r.running, r.replaying = g.ledger, 1, true
+	r.commandsFrom, r.commandsUntil = dead.started, dead.ended()
 	for _, path := range shielded {
 		r.shields[path] = &shield{}
 	}

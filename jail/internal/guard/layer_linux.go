@@ -25,6 +25,7 @@ var errLayerTooLarge = errors.New("too large for a private copy")
 type layer struct {
 	files         *files // the copy, under the real folder's path
 	actual, shown snapshot
+	held          snapshot        // the last version of each file that the real folder has had
 	tracked       map[string]bool // files that git has tracked at some time
 }
 
@@ -98,7 +99,7 @@ func (g *Guard) coverWithLayer(name string, s *shield) error {
 	if err != nil {
 		return err
 	}
-	l := &layer{files: &files{roots: []Root{{Path: name, Writable: true, Back: dir}}}, tracked: map[string]bool{}}
+	l := &layer{files: &files{roots: []Root{{Path: name, Writable: true, Back: dir}}}, held: snapshot{}, tracked: map[string]bool{}}
 	g.syncLayer(name, l)
 	mount, err := g.mounter.cover(name, slot, false)
 	if err != nil {
@@ -140,6 +141,7 @@ func (g *Guard) syncLayer(top string, l *layer) {
 		}
 	}
 	l.actual, l.shown = actual, shown
+	maps.Copy(l.held, actual)
 }
 
 // layerVersion decides what a layer is to hold at name.

@@ -24,19 +24,16 @@ type protection struct {
 	pins          map[string]*pin
 	pinsStale     bool
 
-	named        map[string]role // paths that are protected whatever their names
-	namedBases   map[string]bool
-	trustedUntil map[string]time.Time
-	suspects     map[string]bool // a command's files that could not be dealt with yet
-	emptied      map[string]bool // folders that files were moved out of
-	crashedSince time.Time       // after a crash, when that guard started
+	named      map[string]role // paths that are protected whatever their names
+	namedBases map[string]bool
+	emptied    map[string]bool // folders that files were moved out of
+	replaying  bool            // this guard stands in for one that died
 }
 
 func newProtection() protection {
 	return protection{
 		records: map[string]record{}, shields: map[string]*shield{}, toShield: map[string]role{}, pins: map[string]*pin{},
-		named: map[string]role{}, namedBases: map[string]bool{}, trustedUntil: map[string]time.Time{},
-		suspects: map[string]bool{}, emptied: map[string]bool{},
+		named: map[string]role{}, namedBases: map[string]bool{}, emptied: map[string]bool{},
 	}
 }
 
@@ -49,28 +46,7 @@ type record struct {
 	firm   bool   // put back if it is removed
 }
 
-// byUser reports whether a change to name can be taken for the user's.
-func (g *Guard) byUser(name string) bool {
-	if g.suspects[name] {
-		return false
-	}
-	if !g.pass.contested {
-		return true
-	}
-	// A file with a record has a hard link, which leads round any shield.
-	if _, recorded := g.records[name]; recorded {
-		return false
-	}
-	if info, err := g.files.lstat(name); err == nil && info.changed.Before(g.crashedSince) {
-		return true
-	}
-	for p := name; p != "/"; p = path.Dir(p) {
-		if g.shields[p] != nil || !g.trustedUntil[p].Before(g.pass.now) {
-			return true
-		}
-	}
-	return false
-}
+func (r record) describes(v version) bool { return r.mode == v.mode && r.digest == v.digest() }
 
 func (g *Guard) judgeFolder(name string) error {
 	if rec, wasFile := g.records[name]; wasFile {
@@ -97,6 +73,7 @@ func (g *Guard) judgeFolder(name string) error {
 func (g *Guard) judgeMissing(name string) error {
 	g.privateChanged = g.privateChanged || g.mounter != nil && g.shielded(name)
 	if s := g.shields[name]; s != nil && g.mounter != nil {
+		g.noteWithdrawal(name, s)
 		g.lowerShield(name)
 		if g.pass.contested {
 			g.trustedUntil[name] = g.pass.now.Add(saveGrace)
@@ -129,7 +106,7 @@ func (g *Guard) judgeProtected(d *folder, name string, info fileInfo) error {
 		return nil
 	}
 	g.remember(name)
-	byUser := g.byUser(name)
+	byUser := g.byUser(name) || !recorded && g.returned(name, info)
 	shieldable := g.mounter != nil && !d.made && !r.passing() && info.links == 1
 	if byUser && shieldable && !recorded {
 		g.adopt(d, name, r, info)
@@ -144,7 +121,7 @@ func (g *Guard) judgeProtected(d *folder, name string, info fileInfo) error {
 	if err != nil {
 		return err
 	}
-	unchanged := recorded && rec.mode == v.mode && rec.digest == v.digest()
+	unchanged := recorded && rec.describes(v)
 	switch {
 	case unchanged && !g.pointers[name]:
 		return nil
@@ -167,6 +144,7 @@ func (g *Guard) judgeProtected(d *folder, name string, info fileInfo) error {
 // adopt takes in the user's version of a protected file.
 func (g *Guard) adopt(d *folder, name string, r role, info fileInfo) {
 	delete(g.pointers, name)
+	delete(g.withdrawn, name)
 	g.ledgerProtected(d, name)
 	if g.ledger.has(assumedEntry, name) {
 		g.assumed[name] = false
@@ -278,7 +256,7 @@ func (g *Guard) logged(err error) {
 
 // saveBaseline stores what the next guard needs, should this one die.
 func (g *Guard) saveBaseline() {
-	if g.baselineStale && g.crashedSince.IsZero() {
+	if g.baselineStale && !g.replaying {
 		g.baselineStale = false
 		g.logged(g.session.save(g.records, slices.Collect(maps.Keys(g.shields))))
 	}
@@ -287,6 +265,7 @@ func (g *Guard) saveBaseline() {
 // tidy removes the traces of files that were moved aside.
 func (g *Guard) tidy() {
 	maps.DeleteFunc(g.trustedUntil, func(_ string, until time.Time) bool { return until.Before(g.pass.now) })
+	clear(g.vouched)
 	g.flagAssumed()
 	if !g.pass.final {
 		return

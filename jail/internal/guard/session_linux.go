@@ -16,11 +16,15 @@ import (
 // copies of protected files, named by their digests.
 const (
 	sessionsName = "sessions-v1"
-	flagName     = "busy" // locked while the guard lives; its byte is 1 while commands run
+	flagName     = "busy"  // locked while the guard lives; its byte is 1 while commands run
+	aliveName    = "alive" // touched regularly by a guard that its commands cannot outlive
 	baselineName = "baseline"
 	recordFormat = "%q %d %o %q %t %t\n" // a role of 0 stands for a shield
 	// clockSlack allows for the coarse clock that stamps files.
 	clockSlack = 20 * time.Millisecond
+	// aliveSlack allows for a late touch, and for one that a power cut has lost.
+	aliveInterval = 10 * time.Second
+	aliveSlack    = time.Minute
 )
 
 var errNoCopy = errors.New("no copy was kept")
@@ -32,7 +36,8 @@ type session struct {
 	dir     string
 	started time.Time
 	lock    *os.File
-	flag    []byte // mapped, so that setting it takes no system call
+	flag    []byte        // mapped, so that setting it takes no system call
+	done    chan struct{} // ends keepAlive
 }
 
 func newSession(state *os.Root) (*session, error) {
@@ -82,13 +87,51 @@ func sessionDirs(state *os.Root) (dirs []string) {
 // claimSessions takes over the sessions whose guards have died.
 func claimSessions(state *os.Root) (dead []*session) {
 	for _, dir := range sessionDirs(state) {
-		var started int64
-		_, err := fmt.Sscanf(dir, sessionsName+"/%d-", &started)
-		if s := (&session{state: state, dir: dir, started: time.Unix(0, started).Add(-clockSlack)}); err == nil && s.claim() == nil {
+		if s, err := sessionAt(state, dir); err == nil && s.claim() == nil {
 			dead = append(dead, s)
 		}
 	}
 	return dead
+}
+
+func sessionAt(state *os.Root, dir string) (*session, error) {
+	var started int64
+	_, err := fmt.Sscanf(dir, sessionsName+"/%d-", &started)
+	return &session{state: state, dir: dir, started: time.Unix(0, started).Add(-clockSlack)}, err
+}
+
+// keepAlive leaves signs of life until the session is closed.
+func (s *session) keepAlive() {
+	alive, err := s.state.Create(s.dir + "/" + aliveName)
+	if err != nil {
+		return // a crash then counts as having lasted until the next boot
+	}
+	s.done = make(chan struct{})
+	go func() {
+		defer closeQuietly(alive)
+		for {
+			select {
+			case <-s.done:
+				return
+			case now := <-time.After(aliveInterval):
+				_ = os.Chtimes(procPath(alive), now, now) // the next one may work
+			}
+		}
+	}()
+}
+
+// ended returns a time by which a dead guard's commands were gone, or zero if
+// they may still run.
+func (s *session) ended() time.Time {
+	if info, err := s.state.Stat(s.dir + "/" + aliveName); err == nil {
+		return info.ModTime().Add(aliveSlack)
+	}
+	var up unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &up)
+	if booted := time.Now().Add(-time.Duration(up.Nano())); err == nil && booted.After(s.started) {
+		return booted
+	}
+	return time.Time{}
 }
 
 func (s *session) setBusy(busy bool) {
@@ -101,10 +144,11 @@ func (s *session) wasBusy() bool { return s.flag[0] != 0 }
 
 func (s *session) alone() bool { return len(sessionDirs(s.state)) == 1 }
 
-// othersBusy reports whether another living guard has commands running.
-func (s *session) othersBusy() bool {
+// busyOthers returns the sessions of other living guards with commands running.
+func (s *session) busyOthers() (busy []*session) {
 	for _, dir := range sessionDirs(s.state) {
-		if dir == s.dir {
+		other, err := sessionAt(s.state, dir)
+		if err != nil || dir == s.dir {
 			continue
 		}
 		f, err := s.state.Open(dir + "/" + flagName)
@@ -115,10 +159,10 @@ func (s *session) othersBusy() bool {
 		_, err = f.Read(flag)
 		err = errors.Join(err, unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &lock), f.Close())
 		if err == nil && flag[0] != 0 && lock.Type != unix.F_UNLCK {
-			return true
+			busy = append(busy, other)
 		}
 	}
-	return false
+	return busy
 }
 
 func (s *session) store(digest, data string) error {
@@ -171,6 +215,9 @@ func (s *session) load() (records map[string]record, shielded []string, err erro
 
 // close ends the session. With unfinished, it is left as a crash would leave it.
 func (s *session) close(unfinished bool) (err error) {
+	if s.done != nil {
+		close(s.done)
+	}
 	if s.flag != nil {
 		s.setBusy(unfinished)
 		err = unix.Munmap(s.flag)

@@ -48,7 +48,11 @@ func (g *Guard) settle(final bool) error {
 	if len(events)+len(g.queue)+len(g.later) == 0 && !unfinished && !g.polling {
 		return nil
 	}
-	g.pass = pass{now: time.Now(), final: final, contested: g.running > 0 || g.session.othersBusy()}
+	g.pass = pass{now: time.Now(), final: final, contested: g.running > 0 || len(g.session.busyOthers()) > 0}
+	if g.round == 0 && !g.replaying {
+		g.inherit()
+		defer func() { g.commandsFrom = time.Time{} }()
+	}
 	if g.polling && (final || g.later[""].Before(g.pass.now)) {
 		g.queueRoots()
 	}
@@ -62,6 +66,7 @@ func (g *Guard) settle(final bool) error {
 		for name := range g.failures {
 			g.queue[path.Clean(name)] = true
 		}
+		clear(g.failures) // those that still stand come up again
 	}
 	for round := 1; ; round++ {
 		for _, e := range events {
@@ -74,6 +79,9 @@ func (g *Guard) settle(final bool) error {
 		if events = g.watcher.drain(); len(events) == 0 {
 			break
 		}
+	}
+	if g.baselineStale && g.mounter == nil {
+		g.noteHomes()
 	}
 	g.saveBaseline()
 	g.schedule()
@@ -187,7 +195,10 @@ func (g *Guard) judge(name string) error {
 		return g.judgeMissing(name)
 	}
 	d := g.folders[path.Dir(name)]
-	if err != nil || d == nil {
+	if d == nil {
+		return nil // if its folder could not be read, that is the failure
+	}
+	if err != nil {
 		return err
 	}
 	if info.isDir() {
@@ -208,7 +219,7 @@ func (g *Guard) attempt(name string, step func() error) {
 		relock()
 	}
 	// What is gone raises an event. What another user locked is no command's.
-	if err == nil || isGone(err) || errors.Is(err, errForeign) {
+	if err == nil || isGone(err) || errors.Is(err, errForeign) || errors.Is(err, fs.ErrPermission) && g.files.barred(name) {
 		delete(g.failures, name)
 		return
 	}

@@ -18,6 +18,7 @@ type shield struct {
 	config *privateConfig
 	layer  *layer
 	staged string // for a tracked file, the blob that git's index had for it
+	digest string // of a tracked file's content
 }
 
 func (s *shield) close() {
@@ -79,7 +80,10 @@ func (g *Guard) raiseShield(name string, r role) error {
 	case info.isDir() && g.suitsLayer(name):
 		err = g.coverWithLayer(name, s)
 	default:
-		s.config, s.staged = nil, g.stagedID(name)
+		if s.config, s.staged = nil, g.stagedID(name); s.staged != "" {
+			v, _ := g.files.version(name, info) // one that cannot be read matches nothing later
+			s.digest = v.digest()
+		}
 		s.mount, err = g.mounter.freeze(name)
 	}
 	if err != nil {

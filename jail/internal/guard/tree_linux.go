@@ -89,6 +89,9 @@ func (g *Guard) scan(d *folder, seen map[string]bool) {
 		g.drop(old, seen)
 		return
 	}
+	if old == nil {
+		g.followMove(d)
+	}
 	g.folders[d.path], d.round = d, g.round
 	if d.parent != nil {
 		if d.parent.children == nil {
