@@ -68,7 +68,7 @@ func TestGuardTreeKillOnCancel(t *testing.T) {
 	checkEachMode(t, checkCancel)
 }
 
-func checkCancel(t *testing.T, w *harness.World, s *harness.Server) {
+func checkCancel(t *testing.T, _ *harness.World, s *harness.Server) {
 	tree, call := beginClinging(t, s)
 	if err := call.Cancel(); err != nil {
 		t.Fatal(err)

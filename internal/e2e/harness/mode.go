@@ -47,14 +47,16 @@ func CommonModes() []Mode {
 
 func wholeMatrix() bool { return os.Getenv("E2E_FULL") != "" }
 
-// OlderModes returns every Landlock ABI before the machine's, with namespaces
-// and without. With E2E_FULL it has them without the broker too.
+// OlderModes returns Landlock as Debian 12, Ubuntu 24.04 and Debian 13 have it,
+// with namespaces and without. With E2E_FULL it returns every ABI before the
+// machine's, and each without the broker too.
 func OlderModes() []Mode {
 	var modes []Mode
 	for abi := 1; abi < Users()[0].machine().LandlockABI; abi++ {
-		modes = append(modes, Full.AtABI(abi), NoNamespaces.AtABI(abi))
 		if wholeMatrix() {
-			modes = append(modes, NoBroker.AtABI(abi))
+			modes = append(modes, Full.AtABI(abi), NoNamespaces.AtABI(abi), NoBroker.AtABI(abi))
+		} else if abi == 2 || abi == 4 || abi == 6 {
+			modes = append(modes, Full.AtABI(abi), NoNamespaces.AtABI(abi))
 		}
 	}
 	return modes
@@ -68,12 +70,12 @@ func (m Mode) AtABI(abi int) Mode {
 
 // Each runs test in a new world for every mode and user, as subtests named
 // MODE/USER that run side by side. A mode that the machine lacks is skipped.
-// Root takes no turn at an older ABI, except with E2E_FULL.
+// Root takes a turn only in the first mode, except with E2E_FULL.
 func Each(t *testing.T, modes []Mode, test func(t *testing.T, w *World)) {
 	t.Helper()
-	for _, mode := range modes {
+	for i, mode := range modes {
 		for _, user := range Users() {
-			if mode.ABI > 0 && user.UID == 0 && !wholeMatrix() {
+			if i > 0 && user.UID == 0 && !wholeMatrix() {
 				continue
 			}
 			t.Run(mode.Name+"/"+user.Name, func(t *testing.T) {
