@@ -42,11 +42,11 @@ func (s *Server) resolveFolder(a *attempt, path string) (string, error) {
 	cwd := *s.cwd.Load()
 	path = absolute(cwd, path)
 	still := "The current folder is still " + notes.Quote(cwd) + "."
-	// Access comes first, so that nothing is told of what lies outside.
+	// Access comes first, so that a folder outside is refused as such.
 	switch a.jail.Access(path) {
 	case jail.AccessWrite, jail.AccessRead, jail.AccessProtected, jail.AccessPinned:
 	case jail.AccessSystem, jail.AccessPrivate:
-		return "", blockedError(notes.NoStart(path) + " " + still)
+		return "", blockedError(a.explainer().NoStart(path) + " " + still)
 	default:
 		return "", blockedError(a.explainer().Denied(path, false) + " " + still)
 	}

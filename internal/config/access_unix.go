@@ -5,4 +5,6 @@ package config
 import "golang.org/x/sys/unix"
 
 func canEnter(dir string) bool { return unix.Access(dir, unix.R_OK|unix.X_OK) == nil }
-func canWrite(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
+
+// CanWrite reports whether the user may write a file, or in a folder.
+func CanWrite(path string) bool { return unix.Access(path, unix.W_OK) == nil }

@@ -4,8 +4,9 @@ import "golang.org/x/sys/windows"
 
 func canEnter(dir string) bool { return canOpen(dir, windows.FILE_LIST_DIRECTORY) }
 
-// For a folder, the right to write data is the right to add a file.
-func canWrite(dir string) bool { return canOpen(dir, windows.FILE_WRITE_DATA) }
+// CanWrite reports whether the user may write a file, or in a folder, for which
+// the right to write data is the right to add a file.
+func CanWrite(path string) bool { return canOpen(path, windows.FILE_WRITE_DATA) }
 
 func canOpen(dir string, access uint32) bool {
 	name, err := windows.UTF16PtrFromString(dir)

@@ -62,7 +62,7 @@ func (l *loader) defaultWorkspace() value {
 	if l.current != "" {
 		why = termjail.WhyNotAdopt(l.current, l.home)
 	}
-	if why == "" && !l.ReadOnly && !canWrite(l.current) {
+	if why == "" && !l.ReadOnly && !CanWrite(l.current) {
 		why = "not writable"
 	}
 	if why == "" {
@@ -97,7 +97,7 @@ func (l *loader) checkWorkspace(v value, isFirst bool) error {
 		return errors.New("that is a file; name a folder")
 	case !canEnter(path):
 		return errors.New("you may not read that folder; name another")
-	case !l.ReadOnly && !canWrite(path):
+	case !l.ReadOnly && !CanWrite(path):
 		return errors.New("you may not write in that folder; name another, or add --read-only")
 	}
 	return nil

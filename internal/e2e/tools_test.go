@@ -128,9 +128,12 @@ func TestToolChangeDirectory(t *testing.T) {
 				t.Errorf("%s: %v", step[0], r)
 			}
 		}
-		for _, path := range []string{"..", "outside", "outside/nothing", "~", "/usr"} {
-			expectToolError(t, s.Call("change_directory", pathArgs{path}), "Blocked", "--allow-read", w.Workspace)
-			expectToolError(t, s.Call("run_command", harness.Args{Command: "true", Cwd: path}), "Blocked", "--allow-read")
+		for path, want := range map[string]string{
+			"..": "--allow-read", "outside": "--allow-read " + w.Out + ".", "~": "--allow-read",
+			"outside/nothing": "finds nothing there", "/usr": "with cd",
+		} {
+			expectToolError(t, s.Call("change_directory", pathArgs{path}), "Blocked", want, w.Workspace)
+			expectToolError(t, s.Call("run_command", harness.Args{Command: "true", Cwd: path}), "Blocked", want)
 		}
 		expectToolError(t, s.Call("change_directory", pathArgs{"file"}), "Error", "not a")
 		if r := s.Call("run_command", harness.Args{Command: "pwd", Cwd: "inside"}); r.Stdout != deep+"\n" || r.Cwd != deep || s.Run("cd /").Cwd != w.Workspace {

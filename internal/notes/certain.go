@@ -2,6 +2,7 @@ package notes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,11 +55,17 @@ func OutputDropped(stream string, stored, limit int64) string {
 func OtherShell() string { return "The user can choose another by " + shell.with("/bin/sh") + "." }
 
 // NoStart says why commands cannot start in a folder that the jail supplies.
-func NoStart(path string) string {
-	return Quote(path) + " is outside the workspace, and commands start only there and in folders that the user allowed. " +
-		"A command can still cd to the system's folders and to its private ones. " +
-		"The user can allow this one by " + allowRead.with(path) + "."
+func (e *Explainer) NoStart(path string) string {
+	text := Quote(path) + " is outside the workspace, and commands start only there and in folders that the user allowed. "
+	// A grant changes nothing for a folder of the system's or of the jail's own.
+	if e.Access(path) == jail.AccessPrivate && exists(path) && !slices.Contains(privateTemps, path) &&
+		below([]string{e.Policy.StateDir}, path) == "" {
+		return text + toRead(path)
+	}
+	return text + "Begin the command with cd instead."
 }
+
+var privateTemps = []string{"/tmp", "/var/tmp", "/dev/shm"}
 
 func (e *Explainer) limit(g jail.Guarantee) string {
 	switch g {

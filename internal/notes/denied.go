@@ -1,12 +1,16 @@
 package notes
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/termjail/termjail"
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -18,12 +22,18 @@ const (
 // Denied says why the jail keeps commands from reading or writing an absolute
 // path, or returns "" if it does not.
 func (e *Explainer) Denied(path string, write bool) string {
+	access := e.Access(path)
+	path = e.nameFor(path, access)
 	name := Quote(path)
-	switch access := e.Access(path); {
+	switch {
 	case access == jail.AccessSecret:
 		return name + " is a secret file, which the jail lets commands neither read nor write. " + e.toReveal(path)
 	case access == jail.AccessDenied:
 		return "The jail keeps " + name + " out of reach, as it holds credentials or termjail's own state. " + noSetting
+	case access == jail.AccessNone && isSocket(path):
+		return socketNote(path)
+	case access == jail.AccessNone && !write && !exists(path):
+		return name + " is outside the workspace, and the user's own account finds nothing there."
 	case access == jail.AccessNone && !write:
 		return name + " is outside the workspace, so the jail keeps it out of sight. " + toRead(path) + e.alsoSecret(path)
 	case !write:
@@ -41,16 +51,48 @@ func (e *Explainer) Denied(path string, write bool) string {
 	}
 }
 
+// nameFor returns the spelling of path that a setting takes. That is where its
+// links lead, unless a link's own name is what makes its target guarded.
+func (e *Explainer) nameFor(path string, access jail.Access) string {
+	rel := below(e.granted(), path)
+	if access == jail.AccessSecret && selects(e.Policy.Secret, rel) ||
+		access == jail.AccessProtected && selects(e.Policy.Protected, rel) || isKernels(path) {
+		return path
+	}
+	existing := nearestExisting(path)
+	target, err := filepath.EvalSymlinks(existing)
+	if err != nil {
+		return path
+	}
+	return filepath.Join(target, below([]string{existing}, path))
+}
+
+// selects reports whether a pattern matches one of the names in path.
+func selects(patterns jail.Patterns, path string) bool {
+	for name := range strings.SplitSeq(strings.ToLower(filepath.ToSlash(path)), "/") {
+		for _, pattern := range patterns.Match {
+			if matches, _ := filepath.Match(strings.ToLower(strings.TrimSuffix(pattern, "/")), name); matches {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isKernels(path string) bool { return below([]string{"/proc", "/sys", "/dev"}, path) != "" }
+
 // toWrite names the narrowest grant that exists, but never all of a home or a disk.
 func toWrite(path string) string {
-	if below([]string{"/proc", "/sys", "/dev"}, path) != "" {
+	switch grant := nearestExisting(path); {
+	case isKernels(path) || termjail.IsSystemFolder(path) || !config.CanWrite(grant):
 		return noSetting
-	}
-	grant := nearestExisting(path)
-	if grant == filepath.Dir(grant) || below([]string{grant}, userHome()) != "" {
+	case termjail.IsSystemFolder(grant) || below([]string{grant}, userHome()) != "":
 		return "The user can allow it by creating it, and " + allowWrite.with(path) + "."
+	case grant == "/tmp":
+		return "Temporary files can go in $TMPDIR instead. The user can allow it by " + allowWrite.with(grant) + "."
+	default:
+		return "The user can allow it by " + allowWrite.with(grant) + "."
 	}
-	return "The user can allow it by " + allowWrite.with(grant) + "."
 }
 
 func toRead(path string) string {
@@ -68,18 +110,21 @@ func (e *Explainer) toReveal(path string) string {
 }
 
 // alsoSecret warns that a file outside the jail would be hidden once granted.
+// Patterns start at the grant, so the folders above it do not count.
 func (e *Explainer) alsoSecret(path string) string {
-	for name := range strings.SplitSeq(strings.ToLower(filepath.ToSlash(path)), "/") {
-		for _, pattern := range e.Policy.Secret.Match {
-			if matches, _ := filepath.Match(strings.TrimSuffix(pattern, "/"), name); matches {
-				return " It looks like a secret file, so it may also take " + reveal.with(globEscaper.Replace(name)) + "."
-			}
-		}
+	name := filepath.Base(path)
+	if !selects(e.Policy.Secret, name) {
+		return ""
 	}
-	return ""
+	return " It looks like a secret file, so it may also take " + reveal.with(globEscaper.Replace(name)) + "."
 }
 
+// toUnprotect names the folder of a file that is yet to be made, if that is
+// protected too: an exception for the file alone would leave it read-only.
 func (e *Explainer) toUnprotect(path string) string {
+	if folder := nearestExisting(path); e.Access(folder) == jail.AccessProtected {
+		path = folder
+	}
 	return "The user can allow it by " + unprotect.with(e.glob(path)) + "."
 }
 
@@ -100,11 +145,15 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 // glob returns a pattern of [jail.Patterns] that matches path.
 func (e *Explainer) glob(path string) string {
-	rel := below(slices.Concat(e.Policy.Workspace, e.Policy.Read, e.Policy.Write), path)
+	rel := below(e.granted(), path)
 	if rel == "" || rel == "." {
 		rel = filepath.Base(path)
 	}
 	return globEscaper.Replace(filepath.ToSlash(rel))
+}
+
+func (e *Explainer) granted() []string {
+	return slices.Concat(e.Policy.Workspace, e.Policy.Read, e.Policy.Write)
 }
 
 // below returns path relative to the first of the folders that holds it, or "".
@@ -123,6 +172,17 @@ func nearestExisting(path string) string {
 		path = filepath.Dir(path)
 	}
 	return path
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSocket
+}
+
+// closedToUser reports whether a folder keeps even the user from path.
+func closedToUser(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 func exists(path string) bool {

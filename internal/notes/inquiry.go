@@ -64,7 +64,9 @@ func (q *inquiry) examine() {
 	if len(q.notes) == 0 && (q.unexplained != none || failed && q.Stderr == "" && q.Stdout == "") {
 		q.examineCommand()
 	}
-	if failed && q.Exit.Limit == "" {
+	// A blank line is what echo makes of a variable that is not there.
+	blank := q.Stdout != "" && strings.TrimSpace(q.Stdout) == ""
+	if blank || failed && q.Exit.Limit == "" {
 		for _, name := range usedVariables(q.Command) {
 			q.notes.add(q.variable(name))
 		}
@@ -81,6 +83,11 @@ func (q *inquiry) examineLine(l line) {
 			return
 		}
 	}
+}
+
+// toldOf reports whether the jail has told of this path itself.
+func (q *inquiry) toldOf(path string) bool {
+	return slices.ContainsFunc(q.Notices, func(n jail.Notice) bool { return n.Subject == path })
 }
 
 // noticed reports whether the jail has told of such a refusal itself.

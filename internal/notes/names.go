@@ -8,9 +8,11 @@ import (
 )
 
 var (
-	quotedName  = lazyRegexp("(?:^|[^\\pL])(?:'([^']+)'|\"([^\"]+)\"|‘([^’]+)’|`([^`']+)[`'])")
-	changeDir   = lazyRegexp(`(?:^|[;&|(\s])(?:cd|pushd|-C) +(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))`)
-	writingCall = lazyRegexp(`,\s*(mode\s*=\s*)?\\?['"][wax]b?\+?\\?['"]|write_(text|bytes)|(write|append)File|makedirs|\.(mkdir|touch|unlink|remove)\(`)
+	quotedName = lazyRegexp("(?:^|[^\\pL])(?:'([^']+)'|\"([^\"]+)\"|‘([^’]+)’|`([^`']+)[`'])")
+	changeDir  = lazyRegexp(`(?:^|[;&|(\s])(?:cd|pushd|-C) +(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))`)
+	// outputOption is how compilers, sort, curl, dd and tar are told where to write.
+	outputOption = lazyRegexp(`(?:\s(?:-o +|--output[= ]|of=)|\btar +-?[a-zA-Z]*c[a-zA-Z]*f +)(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))`)
+	writingCall  = lazyRegexp(`,\s*(mode\s*=\s*)?\\?['"][wax]b?\+?\\?['"]|write_(text|bytes)|(write|append)File|makedirs|\.(mkdir|touch|unlink|remove)\(`)
 )
 
 // namesIn returns the names of files in an error, the likeliest first. The
@@ -26,6 +28,9 @@ func namesIn(l line, offset int) []string {
 		before = before[1:]
 	}
 	last := before[len(before)-1]
+	if len(before) > 1 && strings.HasPrefix(last, "Cannot ") { // tar has "name: Cannot do: phrase"
+		last = before[len(before)-2]
+	}
 	if words := pathWords(last); len(words) > 0 {
 		_, rest, _ := strings.Cut(last, words[0]) // the name may have spaces in it
 		return slices.Compact(slices.Concat([]string{words[0] + rest}, words, names))
@@ -112,7 +117,8 @@ func (q *inquiry) intent(l line, name string) intent {
 	words := newLine(strings.ReplaceAll(l.text, name, ""))
 	switch {
 	case words.has("creat", "touch", "mkdir", "writ", "remov", "unlink", "rmdir", "renam", "move", " lock", "chmod", "chown",
-		"changing ", "setting ", "truncat", "nonexistent", "tee:", "couldn't open temporary") || q.redirectsTo(name):
+		"changing ", "setting ", "truncat", "nonexistent", "tee:", "couldn't open temporary", "output file"),
+		q.redirectsTo(name), slices.Contains(submatches(outputOption().FindAllStringSubmatch(q.Command, maxLookups)), name):
 		return writing
 	case !words.has("open ", "[errno", "os error") || words.has("cannot open", "can't open"):
 		return reading

@@ -27,9 +27,11 @@ func newScene(t *testing.T) scene {
 	root, err := os.MkdirTemp("", "notes")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(root) })
+	root, err = filepath.EvalSymlinks(root)
+	must(t, err)
 	for _, file := range []string{
 		"ws/.env", "ws/.git/config", "ws/sub/a", "ws/mine", "out/canary", "out/a b", "out/bin/tool", "docs/guide",
-		"home/.config/app", "home/.ssh/id", "state/home/.keep", "tmp/hosts", "system/bin/sh",
+		"home/.config/app", "home/.ssh/id", "home/.ssh/id_rsa", "ws/.git/hooks/old", "state/home/.keep", "tmp/hosts", "system/bin/sh",
 	} {
 		path := filepath.Join(root, file)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
@@ -41,18 +43,20 @@ func newScene(t *testing.T) scene {
 	t.Setenv("PASSED", "value")
 	policy := &jail.Policy{
 		Workspace: []string{root + "/ws"}, Read: []string{root + "/docs"}, StateDir: root + "/state",
-		Env: []string{"PASSED=value"}, MaxMemory: 512 << 20, MaxProcesses: 64, Secret: jail.Patterns{Match: []string{".ssh/"}},
+		Env: []string{"PASSED=value"}, MaxMemory: 512 << 20, MaxProcesses: 64, Secret: jail.Patterns{Match: []string{".ssh/", "id_rsa", ".env*"}},
 	}
 	return scene{root: root, Explainer: &Explainer{Policy: policy, Access: func(path string) jail.Access {
-		if path == root+"/ws/.git" {
+		existing := nearestExisting(path)
+		target, _ := filepath.EvalSymlinks(existing)
+		if path = filepath.Join(target, below([]string{existing}, path)); path == root+"/ws/.git" {
 			return jail.AccessPinned
 		}
 		for _, rule := range []struct {
 			folder string
 			access jail.Access
 		}{
-			{"ws/.env", jail.AccessSecret}, {"ws/.git/config", jail.AccessProtected}, {"ws", jail.AccessWrite},
-			{"docs", jail.AccessRead}, {"system", jail.AccessSystem}, {"tmp", jail.AccessPrivate},
+			{"ws/.env", jail.AccessSecret}, {"ws/.git/config", jail.AccessProtected}, {"ws/.git/hooks", jail.AccessProtected},
+			{"ws", jail.AccessWrite}, {"docs", jail.AccessRead}, {"system", jail.AccessSystem}, {"tmp", jail.AccessPrivate},
 			{"state/home", jail.AccessPrivate}, {"state", jail.AccessDenied},
 		} {
 			if below([]string{filepath.Join(root, rule.folder)}, path) != "" {
@@ -101,7 +105,8 @@ func TestDenials(t *testing.T) {
 		{"rustprog ../out/canary", "Error: Permission denied (os error 13)", read},
 		{"tool", "bash: line 1: tool: command not found", "--allow-read ROOT/out/bin/tool."},
 		{"cat ~/.config/app", "cat: ROOT/state/home/.config/app: No such file or directory", "--allow-read ROOT/home/.config/app."},
-		{"cat ~/.ssh/id", "cat: ROOT/state/home/.ssh/id: No such file or directory", "--reveal .ssh."},
+		{"cat ~/.ssh/id", "cat: ROOT/state/home/.ssh/id: No such file or directory", "--allow-read ROOT/home/.ssh/id. Commands"},
+		{"cat ~/.ssh/id_rsa", "cat: ROOT/state/home/.ssh/id_rsa: No such file or directory", "--reveal id_rsa."},
 		{"git -C ../out log", "fatal: not a git repository (or any of the parent directories): .git", "--allow-read ROOT/out."},
 		{"cp mine ../out/", "cp: cannot create regular file '../out/': Not a directory", write},
 		{"cat ROOT/tmp/hosts", "cat: ROOT/tmp/hosts: No such file or directory", "private folder"},
@@ -115,12 +120,18 @@ func TestDenials(t *testing.T) {
 		{`python3 -c "open('../out/m', 'w')"`, "FileNotFoundError: [Errno 2] No such file or directory: '../out/m'", write},
 		{"node x.js", "Error: ENOENT: no such file or directory, open '../out/m'\n    at Object.writeFileSync (node:fs:2380:20)", write},
 		{"go run .", "open ../out/m: no such file or directory", write},
+		{"tar czf ../out/m mine", "tar: ../out/m: Cannot open: No such file or directory", write},
+		{"make", "ld: cannot open output file ../out/m: No such file or directory", write},
+		{"sort -o ../out/m mine", "sort: open failed: ../out/m: No such file or directory", write},
+		{"make install", "touch: cannot touch '/usr/bin/m': Read-only file system", "No setting"},
 		{"go run .", "mkdir ../out/d: permission denied", write},
 		{"make install", "ROOT/system/bin/sh: ROOT/system/x: Read-only file system", "--allow-write ROOT/system."},
 		{"touch ROOT/home/x", "touch: ROOT/home/x: Permission denied", "creating it, and starting termjail with --allow-write ROOT/home/x."},
 		{"prog", "PermissionError: [Errno 13] Permission denied: '../docs/guide'", "--allow-write ROOT/docs/guide."},
 
 		{"cat .env", "cat: .env: Permission denied", "--reveal .env."},
+		{"echo > .git/hooks/old", "bash: .git/hooks/old: Read-only file system", "--unprotect .git/hooks/old."},
+		{"echo > .git/hooks/new", "bash: .git/hooks/new: Read-only file system", "--unprotect .git/hooks."},
 		{"git remote add a b", "error: could not write config file .git/config: Device or resource busy", "--unprotect .git/config."},
 		{"mv .git x", "mv: cannot move '.git' to 'x': Device or resource busy", "holds a protected file"},
 		{"dd of=ROOT/tmp/big", "dd: error writing 'ROOT/tmp/big': No space left on device", "--max-memory"},
@@ -153,6 +164,7 @@ func TestOrdinaryFailuresGetNoNote(t *testing.T) {
 		{"git log", "fatal: not a git repository (or any of the parent directories): .git"},
 		{"cat typo", "cat: typo: No such file or directory"},
 		{"cat ../out/typo", "cat: ../out/typo: No such file or directory"},
+		{"tar xf ../out/typo", "tar: ../out/typo: Cannot open: No such file or directory"},
 		{"cat /nonexistent", "cat: can't open '/nonexistent': No such file or directory"},
 		{"cat ~/typo", "cat: ROOT/state/home/typo: No such file or directory"},
 		{"python3 x.py", "FileNotFoundError: [Errno 2] No such file or directory: '../out/typo'"},
@@ -180,6 +192,8 @@ func TestSuccessIsExplainedOnlyByItsErrors(t *testing.T) {
 	}{
 		{Run{Command: "cat x; true", Stderr: denial}, 1},
 		{Run{Command: "cat x 2>&1 | head", Stdout: denial}, 1},
+		{Run{Command: "echo $API_TOKEN", Stdout: "\n"}, 1},
+		{Run{Command: "echo '$API_TOKEN'", Stdout: "$API_TOKEN\n"}, 0},
 		{Run{Command: "cat log", Stdout: denial}, 0},
 	} {
 		if got := s.Explain(c.run); len(got) != c.want {
@@ -204,6 +218,8 @@ func TestListenersOutside(t *testing.T) {
 	s.check(t, "docker ps", "Cannot connect to the Docker daemon at unix://ROOT/out/docker.sock. Is it running?", "socket ROOT/out/docker.sock,")
 
 	s.check(t, "curl --unix-socket ../out/docker.sock x", "curl: (7) Failed to connect to x port 80: Couldn't connect to server", "unix socket")
+
+	s.check(t, "python3 x.py ../out/docker.sock", "FileNotFoundError: [Errno 2] No such file or directory", "unix socket")
 
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc/net/tcp")
@@ -231,6 +247,7 @@ func TestCertainNotes(t *testing.T) {
 		{Run{Notices: []jail.Notice{{Kind: jail.Reverted, Subject: config, Detail: "/x"}}}, "--unprotect .git/config"},
 		{Run{Notices: []jail.Notice{{Kind: jail.ConfigRefused, Subject: config, Detail: "core.pager"}}}, "core.pager"},
 		{Run{Notices: []jail.Notice{{Kind: jail.Hidden, Subject: s.root + "/ws/-a.key"}}}, "--reveal=-a.key"},
+		{Run{Notices: []jail.Notice{{Kind: jail.Hidden, Subject: s.root + "/ws/.env"}}, Dir: s.root + "/ws", Stderr: "cat: .env: Permission denied"}, "from now on"},
 		{Run{Notices: []jail.Notice{{Kind: jail.NetworkBlocked, Subject: "192.0.2.1:80"}}, Stderr: "Network is unreachable"}, "192.0.2.1:80"},
 		{Run{Notices: []jail.Notice{{Kind: jail.SocketBlocked, Subject: "/run/a\nb"}}}, `$'/run/a\012b'`},
 		{Run{Notices: []jail.Notice{{Kind: jail.WriteBlocked, Subject: s.root + "/out/canary"}}}, "--allow-write"},

@@ -1,7 +1,6 @@
 package notes
 
 import (
-	"io/fs"
 	"os"
 	"os/exec"
 	"regexp"
@@ -66,8 +65,7 @@ func (q *inquiry) socket(l line) string {
 		return ""
 	}
 	for _, name := range pathWords(strings.ReplaceAll(l.text+" "+q.Command, "unix://", " ")) {
-		path := q.resolve(name)
-		if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if path := q.resolve(name); isSocket(path) {
 			// One in a writable folder may be a command's own, and stale.
 			if access := q.Access(path); access != jail.AccessWrite && below([]string{q.Policy.StateDir}, path) == "" {
 				return socketNote(path)
