@@ -130,12 +130,11 @@ func (g *Guard) followIndex() {
 // unchanged, or the next commit would delete them. The flag is cleared when the
 // user puts a file there.
 func (g *Guard) flagAssumed() {
-	// In the background, the lock could trip the next git of a script.
-	if len(g.assumed) == 0 || !g.pass.final {
+	clear(g.checkouts)
+	if len(g.assumed) == 0 || !g.pass.final && g.awaitQuietIndex() {
 		return
 	}
 	defer clear(g.assumed)
-	clear(g.checkouts)
 	flags := map[*checkout]map[string]bool{}
 	for name, set := range g.assumed {
 		if c, rel := g.checkoutOf(name); c != nil {
@@ -155,6 +154,17 @@ func (g *Guard) flagAssumed() {
 			_ = g.rewriteIndex(c.repo, paths) // failing that, git shows the deletion
 		}
 	}
+}
+
+// awaitQuietIndex puts the flags off until git has been idle for a while, since
+// the lock could trip the next git of a script.
+func (g *Guard) awaitQuietIndex() (waiting bool) {
+	for name := range g.assumed {
+		if c, _ := g.checkoutOf(name); c != nil && (c.locked || g.pass.now.Sub(g.indexTouched) < quietDelay) {
+			g.later[name], waiting = g.pass.now.Add(quietDelay), true
+		}
+	}
+	return waiting
 }
 
 func (g *Guard) rewriteIndex(repo *gitfs.Repository, paths map[string]bool) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/termjail/termjail/jail/internal/gitfs"
 )
@@ -20,6 +21,7 @@ type repositories struct {
 
 	checkouts    map[string]*checkout // good for one step of a pass
 	indexChanged bool
+	indexTouched time.Time
 	assumed      map[string]bool // assume-unchanged flags to set or clear
 
 	shared         *files

@@ -129,6 +129,15 @@ func TestCloneStagesNoDeletion(t *testing.T) {
 	})
 }
 
+func TestUsersCloneStagesNoDeletionWhileACommandRuns(t *testing.T) {
+	inBothModes(t, "mkdir ../origin; cd ../origin; "+tracked, func(r *rig) {
+		r.start().call("begin", "")
+		r.user("git clone -q ../origin c")
+		r.eventually(`test ! -e c/.vscode/settings.json; test -z "$(git --no-optional-locks -C c status -s)"`)
+		r.call("end", "")
+	})
+}
+
 func TestWorkTreeKeepsTheUsersOwnFiles(t *testing.T) {
 	inBothModes(t, tracked, func(r *rig) {
 		r.start().run("git worktree add -q tree")

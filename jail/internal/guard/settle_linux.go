@@ -16,6 +16,8 @@ const (
 	writeDelay = 25 * time.Millisecond
 	// checkoutDelay bounds the wait for git to finish a checkout.
 	checkoutDelay = 10 * time.Second
+	// quietDelay is how long git must have left its index alone to count as idle.
+	quietDelay = time.Second
 	// scriptDelay bounds the wait for a command to finish its own rebase.
 	scriptDelay = 5 * time.Minute
 	// pollInterval is the time between scans when watches have run out.

@@ -212,7 +212,7 @@ func (g *Guard) noteLandmark(d *folder, name string) {
 		}
 	}
 	if name == "index" {
-		g.indexChanged = true
+		g.indexChanged, g.indexTouched = true, g.pass.now
 	}
 }
 
