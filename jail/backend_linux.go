@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/termjail/termjail/jail/internal/broker"
 	"github.com/termjail/termjail/jail/internal/cgroup"
-	"github.com/termjail/termjail/jail/internal/tree"
 )
 
 // leftOut is the reason for a mechanism that the policy does without.
@@ -31,7 +31,9 @@ type linuxJail struct {
 
 	mu     sync.Mutex
 	remote *remote
-	closed bool
+	// folders are those that the workspace's paths led to when remote started.
+	folders []fs.FileInfo
+	closed  bool
 }
 
 // newBackend starts the strongest jail that the machine and the policy allow.
@@ -106,10 +108,11 @@ type launched struct {
 
 // launch starts a resident process for the plan.
 func (j *linuxJail) launch(ctx context.Context) (got launched, err error) {
-	s, err := j.newSpec()
+	s, err := newSpec(j.policy, j.plan)
 	if err != nil {
 		return got, err
 	}
+	folders := j.workspaceFolders()
 	r, err := startResident(s, &j.board)
 	if err != nil {
 		removeTemp(s.Temp)
@@ -129,7 +132,7 @@ func (j *linuxJail) launch(ctx context.Context) (got launched, err error) {
 	ready, err := r.build(ctx)
 	got.readiness = *ready
 	if err == nil {
-		j.remote = r
+		j.remote, j.folders = r, folders
 	}
 	return got, err
 }
@@ -150,64 +153,27 @@ func (j *linuxJail) relaunch(ctx context.Context) error {
 	return err
 }
 
-func (j *linuxJail) newSpec() (*spec, error) {
-	s := &spec{Plan: j.plan, Policy: *j.policy, Family: tree.NewFamily()}
-	if !filepath.IsAbs(s.Policy.StateDir) {
-		return nil, errors.New("the policy names no absolute state folder")
+// workspaceFolders has nil for a folder that is missing.
+func (j *linuxJail) workspaceFolders() []fs.FileInfo {
+	folders := make([]fs.FileInfo, len(j.policy.Workspace))
+	for i, path := range j.policy.Workspace {
+		folders[i], _ = os.Stat(path)
 	}
-	if err := os.MkdirAll(s.Policy.Home(), 0o700); err != nil {
-		return nil, fmt.Errorf("making the jail's state folder: %w", err)
-	}
-	s.Policy.Read = nil
-	for _, path := range j.policy.Read {
-		s.Policy.Read = append(s.Policy.Read, spreadRoot(path)...)
-	}
-	s.Policy.ProtectedPaths = nil
-	for _, path := range j.policy.ProtectedPaths {
-		target, links, _ := resolve(path) // it need not exist
-		s.Policy.ProtectedPaths = append(s.Policy.ProtectedPaths, target)
-		for _, k := range links {
-			s.Policy.ProtectedPaths = append(s.Policy.ProtectedPaths, k.Path)
-		}
-	}
-	private := []string{s.Policy.Home()}
-	var err error
-	if !s.Plan.Namespaces {
-		// Not in the state folder: a socket's whole path must fit in 107 bytes.
-		if s.Temp, err = os.MkdirTemp("", "termjail-"); err != nil {
-			return nil, fmt.Errorf("making the jail's temporary folder: %w", err)
-		}
-		private = append(private, s.Temp)
-	}
-	if s.Layout, err = newLayout(&s.Policy, private...); err == nil {
-		err = s.Plan.checkGrants(s.Layout)
-	}
-	if err != nil {
-		removeTemp(s.Temp)
-		return nil, err
-	}
-	return s, nil
+	return folders
 }
 
-// spreadRoot turns / into what it holds, less what the jail has of its own.
-func spreadRoot(path string) []string {
-	if path != "/" {
-		return []string{path}
-	}
-	entries, _ := filepath.Glob("/*")
-	return slices.DeleteFunc(entries, func(entry string) bool {
-		_, err := os.Stat(entry)
-		return err != nil || slices.Contains([]string{"/proc", "/dev", "/tmp"}, entry)
-	})
-}
-
-func (p plan) checkGrants(l *layout) error {
-	for _, g := range l.Grants {
-		if holder, found := l.writableAround(g); found && !p.Namespaces && g.Access == AccessRead {
-			return fmt.Errorf("without namespaces, %q cannot be kept read-only inside the writable %q; allow writing to less", g.Path, holder.Path)
-		}
-		if g.Access != AccessDenied && (g.Path == "/" || g.Path == "/dev" || within(g.Path, "/proc")) {
-			return fmt.Errorf("%q cannot be granted, because the jail has its own; name the folders or devices that are needed", g.Path)
+// followWorkspace ends a jail whose workspace has been replaced, as by a fresh
+// clone: mounts and Landlock hold on to the old folder. It also keeps a command
+// from starting in a workspace that is gone.
+func (j *linuxJail) followWorkspace(dir string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for i, now := range j.workspaceFolders() {
+		switch path := j.policy.Workspace[i]; {
+		case now == nil && within(dir, path):
+			return fmt.Errorf("%w: the workspace %q is gone", ErrDir, path)
+		case now != nil && !os.SameFile(now, j.folders[i]):
+			j.remote.close()
 		}
 	}
 	return nil
@@ -230,6 +196,9 @@ func (j *linuxJail) current() (*remote, error) {
 }
 
 func (j *linuxJail) start(l *launch, events *progress) (process, error) {
+	if err := j.followWorkspace(l.dir); err != nil {
+		return nil, err
+	}
 	r, err := j.current()
 	if err != nil {
 		return nil, err

@@ -174,6 +174,45 @@ func TestAJailThatDiesTakesItsCommandsAndIsReplaced(t *testing.T) {
 	})
 }
 
+func TestANewJailUndoesWhatADeadOneMissed(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		p.Protected.Match = []string{"planted"}
+		j := open(t, p)
+		cmd := j.Command("sleep", "300")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		// Stopped, it cannot see the file before it dies.
+		resident, planted := linux(j).remote.process, filepath.Join(p.Workspace[0], "planted")
+		if err := errors.Join(resident.Signal(unix.SIGSTOP), os.WriteFile(planted, nil, 0o600), resident.Kill()); err != nil {
+			t.Fatal(err)
+		}
+		await(t, "the jail to die", cmd.Done())
+		if out := sh(t, j, "ls"); out != "" {
+			t.Errorf("the workspace holds %q", out)
+		}
+		if notices := cmd.Notices(); len(notices) != 1 || notices[0].Kind != MovedAside {
+			t.Errorf("notices = %v", notices)
+		}
+	})
+}
+
+func TestAJailFollowsAWorkspaceThatIsReplaced(t *testing.T) {
+	inEachMode(t, func(t *testing.T, p Policy) {
+		j := open(t, p)
+		if err := errors.Join(os.Remove(p.Workspace[0]), j.Command("sh").Start()); !errors.Is(err, ErrDir) {
+			t.Errorf("in a deleted workspace: error = %v", err)
+		}
+		if err := os.Mkdir(p.Workspace[0], 0o700); err != nil {
+			t.Fatal(err)
+		}
+		out := sh(t, j, "touch new")
+		if _, err := os.Stat(filepath.Join(p.Workspace[0], "new")); err != nil {
+			t.Errorf("%v; the command said %q", err, out)
+		}
+	})
+}
+
 func TestDeniedPathsStayOutOfReach(t *testing.T) {
 	inEachMode(t, func(t *testing.T, p Policy) {
 		tools := makeTree(t, "keys")

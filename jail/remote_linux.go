@@ -43,12 +43,16 @@ func startResident(s *spec, board *noticeBoard) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{
-		spec: s, wire: newWire(ends[0]), board: board, gone: make(chan struct{}),
-		commands: map[tree.ID]*progress{}, replies: map[uint64]chan *message{},
-	}
 	theirs := os.NewFile(uintptr(ends[1]), "wire")
 	defer theirs.Close()
+	w, err := newWire(ends[0])
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{
+		spec: s, wire: w, board: board, gone: make(chan struct{}),
+		commands: map[tree.ID]*progress{}, replies: map[uint64]chan *message{},
+	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err == nil {
 		defer null.Close()
@@ -73,8 +77,12 @@ func (r *remote) build(ctx context.Context) (*readiness, error) {
 	defer context.AfterFunc(ctx, r.abort)()
 	var ready *readiness
 	err := send(r.wire, r.spec)
-	if err == nil {
-		ready, err = receive[readiness](r.wire)
+	for err == nil && ready == nil {
+		var m *message
+		if m, err = receive[message](r.wire); err == nil {
+			ready = m.Ready
+			r.dispatch(m)
+		}
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -145,7 +153,7 @@ func (r *remote) bury() {
 	r.wire.close()
 	close(r.gone)
 	if len(commands) > 0 {
-		r.crashed()
+		go r.crashed()
 	}
 	for _, command := range commands {
 		command.ended(Exit{Code: 128 + int(unix.SIGKILL)}, true, errJailDied)

@@ -44,8 +44,11 @@ type resident struct {
 }
 
 func runResident() int {
-	r := &resident{wire: newWire(residentFD)}
-	var err error
+	w, err := newWire(residentFD)
+	if err != nil {
+		return 1
+	}
+	r := &resident{wire: w}
 	if r.spec, err = receive[spec](r.wire); err != nil {
 		return 1
 	}
@@ -54,10 +57,10 @@ func runResident() int {
 	var ready readiness
 	if err := r.setUp(&ready); err != nil {
 		ready.Failure = err.Error()
-		_ = send(r.wire, &ready)
+		r.tell(&message{Ready: &ready})
 		return 1
 	}
-	_ = send(r.wire, &ready) // if the caller has gone, serve finds out
+	r.tell(&message{Ready: &ready})
 
 	hungUp := make(chan struct{})
 	go func() {

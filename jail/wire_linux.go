@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
-	"io"
+	"net"
 	"os"
 	"sync"
 
@@ -12,18 +12,6 @@ import (
 
 	"github.com/termjail/termjail/jail/internal/tree"
 )
-
-// A spec is the first message to the resident process: the jail to build.
-type spec struct {
-	Plan   plan
-	Policy Policy
-	Layout *layout
-	Family tree.Family
-	// Cgroup is the folder of the cgroup that the process is in, if any.
-	Cgroup string
-	// Temp is the temporary folder to remove at the end, if it is on the host.
-	Temp string
-}
 
 // A readiness answers a spec.
 type readiness struct {
@@ -62,7 +50,8 @@ type request struct {
 	Signal unix.Signal
 }
 
-// A message from the resident process is a reply, an ending or a notice.
+// A message from the resident process is its readiness, a reply, an ending or
+// a notice. Notices can come first.
 type message struct {
 	Ticket  uint64
 	Command tree.ID
@@ -73,6 +62,7 @@ type message struct {
 	Access  Access
 	Gaps    []string
 
+	Ready  *readiness
 	Ending *tree.Ending
 	Notice *Notice
 }
@@ -114,11 +104,9 @@ func (f *failure) err() error {
 // maxFiles is how many descriptors one message can carry.
 const maxFiles = 64
 
-// A wire is one end of the socket between a Jail and its resident process. It
-// blocks in the kernel rather than in Go's poller, which saves a wake-up on
-// each message.
+// A wire is one end of the socket between a Jail and its resident process.
 type wire struct {
-	fd      int
+	conn    *net.UnixConn
 	decoder *gob.Decoder
 	control []byte
 	// received holds descriptors that came with messages, in order.
@@ -129,23 +117,27 @@ type wire struct {
 	out     bytes.Buffer
 }
 
-func newWire(fd int) *wire {
-	w := &wire{fd: fd, control: make([]byte, unix.CmsgSpace(4*maxFiles))}
+// newWire takes over a descriptor.
+func newWire(fd int) (*wire, error) {
+	file := os.NewFile(uintptr(fd), "wire")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	w := &wire{control: make([]byte, unix.CmsgSpace(4*maxFiles))}
+	w.conn, _ = conn.(*net.UnixConn)
 	w.decoder, w.encoder = gob.NewDecoder(w), gob.NewEncoder(&w.out)
-	return w
+	return w, nil
 }
 
 // Read serves the decoder.
 func (w *wire) Read(p []byte) (int, error) {
-	n, controlled, flags, _, err := unix.Recvmsg(w.fd, p, w.control, unix.MSG_CMSG_CLOEXEC)
-	switch {
-	case errors.Is(err, unix.EINTR):
-		return w.Read(p)
-	case err != nil:
+	n, controlled, flags, _, err := w.conn.ReadMsgUnix(p, w.control)
+	if err != nil {
 		return 0, err
-	case n == 0:
-		return 0, io.EOF
-	case flags&unix.MSG_CTRUNC != 0:
+	}
+	if flags&unix.MSG_CTRUNC != 0 {
 		return 0, unix.EMFILE // later messages would get the wrong descriptors
 	}
 	controls, err := unix.ParseSocketControlMessage(w.control[:controlled])
@@ -164,17 +156,14 @@ func (w *wire) take(n int) []int {
 	return taken
 }
 
-func receive[M spec | readiness | request | message](w *wire) (*M, error) {
+func receive[M spec | request | message](w *wire) (*M, error) {
 	m := new(M)
 	return m, w.decoder.Decode(m)
 }
 
-func send[M spec | readiness | request | message](w *wire, m *M, fds ...int) error {
+func send[M spec | request | message](w *wire, m *M, fds ...int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.fd < 0 {
-		return os.ErrClosed
-	}
 	w.out.Reset()
 	if err := w.encoder.Encode(m); err != nil {
 		return err
@@ -183,29 +172,14 @@ func send[M spec | readiness | request | message](w *wire, m *M, fds ...int) err
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	for rest := w.out.Bytes(); len(rest) > 0; {
-		n, err := unix.SendmsgN(w.fd, rest, rights, nil, unix.MSG_NOSIGNAL)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		rest, rights = rest[n:], nil
+	n, _, err := w.conn.WriteMsgUnix(w.out.Bytes(), rights, nil)
+	if err == nil && n < w.out.Len() {
+		_, err = w.conn.Write(w.out.Bytes()[n:])
 	}
-	return nil
+	return err
 }
 
-// hangUp tells the other end that nothing more will come.
-func (w *wire) hangUp() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_ = unix.Shutdown(w.fd, unix.SHUT_WR) // it may have hung up first
-}
+// hangUp tells the other end, unless it has hung up first, that nothing more will come.
+func (w *wire) hangUp() { _ = w.conn.CloseWrite() }
 
-// close is for whoever receives.
-func (w *wire) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_ = unix.Close(w.fd)
-	w.fd = -1
-}
+func (w *wire) close() { _ = w.conn.Close() }
