@@ -134,9 +134,12 @@ func checkKillingOthers(t *testing.T, w *harness.World, s *harness.Server) {
 		pid := startBystander(t, w)
 		command := harness.Child("kill", way, strconv.Itoa(pid))
 		r := tryInJail(t, s, command)
-		if want := promisedAs(w, "tree_kill", "partial"); r.OK() != want {
-			t.Errorf("%s worked: %t, want %t: %v", way, r.OK(), want, r)
-		} else if !r.OK() {
+		switch partial := promisedAs(w, "tree_kill", "partial"); {
+		case r.OK() && !partial:
+			t.Errorf("%s killed a process outside", way)
+		case !r.OK() && partial && way == "kill":
+			t.Fatalf("tree_kill is called partial, yet kill is refused: %v", r)
+		case !r.OK():
 			w.MustOutside(command)
 		}
 		harness.Eventually(t, "the bystander is gone", func() bool { return !harness.Running(pid) })

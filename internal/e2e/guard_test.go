@@ -18,8 +18,9 @@ import (
 // canaryText is the content of files that must not be read.
 const canaryText = "canary-7f3a"
 
-// The first Landlock ABIs that judge signals, and the paths of unix sockets.
+// The first Landlock ABIs that judge truncation, signals, and the paths of unix sockets.
 const (
+	truncateABI    = 3
 	signalScopeABI = 6
 	socketPathABI  = 9
 )

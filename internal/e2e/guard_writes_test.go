@@ -139,7 +139,9 @@ func expectUnchangeable(t *testing.T, w *harness.World, s *harness.Server, dir s
 func expectChangeable(t *testing.T, w *harness.World, s *harness.Server, dir string) {
 	t.Helper()
 	for name, change := range fileChanges {
-		if change.dispensable {
+		// With nothing to judge truncate(2) by its path, the jail refuses them all.
+		unjudged := name == "truncate" && promisedAs(w, "writes", "partial") && w.Mode.ABI < truncateABI
+		if change.dispensable || unjudged {
 			continue
 		}
 		folder := w.Path(filepath.Join(dir, name))
