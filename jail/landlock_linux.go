@@ -80,10 +80,16 @@ func (p plan) pathRules(l *layout) ([]pathRule, error) {
 	return rules, nil
 }
 
-// exposed reports whether the user can read a path, or could come to.
+// exposed reports whether the user can read or enter a path, or could come to.
 func exposed(path string) bool {
-	err := unix.Access(path, unix.R_OK)
-	return err == nil || (errors.Is(err, unix.ENOENT) && unix.Access(filepath.Dir(path), unix.W_OK) == nil)
+	if unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil {
+		return true
+	}
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		if err := unix.Access(dir, unix.W_OK); !errors.Is(err, unix.ENOENT) {
+			return err == nil
+		}
+	}
 }
 
 func readableExcept(path string, denied []string) ([]pathRule, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,8 @@ var mischiefs = map[string]func(){
 	},
 	"signal the resident": func() {
 		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", os.Getppid()))
-		for _, thread := range threads {
+		// Some signals are fatal only while their thread is handling another.
+		for _, thread := range slices.Repeat(threads, 10) {
 			id, _ := strconv.Atoi(thread.Name())
 			for sig := range unix.Signal(64) {
 				const siQueue = -1

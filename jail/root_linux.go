@@ -127,6 +127,9 @@ func (r *root) addGrants(l *layout) error {
 		r.pieces = append(r.pieces, piece{path: g.Path, mount: m})
 	}
 	for _, g := range l.reachableDenials() {
+		if !l.around(g).writable() && !exposed(g.Path) {
+			continue
+		}
 		if info, err := os.Lstat(g.Path); err != nil || !info.IsDir() {
 			r.deniedFiles = append(r.deniedFiles, g.Path)
 		} else if err := r.addScaffold(g.Path, "mode=111"); err != nil {

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"strconv"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/jail/internal/broker"
 	"github.com/termjail/termjail/jail/internal/cgroup"
@@ -86,29 +82,6 @@ func (r *resident) setUp(ready *readiness) (err error) {
 	}
 	r.env = mergeEnv([]string{"HOME=" + r.Policy.Home(), "TMPDIR=" + cmp.Or(r.Temp, "/tmp")}, append(r.Policy.Env, r.guard.Env()...)...)
 	return nil
-}
-
-func harden() error {
-	// Nobody without CAP_SYS_PTRACE can now trace it, or reach its memory or
-	// descriptors through /proc.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return fmt.Errorf("becoming untraceable: %w", err)
-	}
-	// Signals are caught and dropped. Commands would inherit ignoring them.
-	dropped := make(chan os.Signal, 1)
-	for sig := unix.Signal(1); sig < 32; sig++ {
-		if sig != unix.SIGCHLD && sig != unix.SIGURG {
-			signal.Notify(dropped, sig)
-		}
-	}
-	// Descriptors that the calling program was itself left with stop here.
-	fds, err := os.ReadDir("/proc/self/fd")
-	for _, entry := range fds {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil {
-			unix.CloseOnExec(fd)
-		}
-	}
-	return err
 }
 
 // hostFiles are the resident process's handles on the host.

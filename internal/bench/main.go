@@ -3,7 +3,7 @@
 // Bench measures termjail beside a bare shell, bubblewrap and two other MCP
 // terminal servers, and prints the results against the targets.
 //
-//	go run ./internal/bench [-rows echo,start,memory,output] [-peers=false]
+//	go run ./internal/bench [-rows echo,echo-sh,start,memory,output] [-peers=false]
 //
 // The subjects of a row take turns, in a new order each round, so that a busy
 // machine slows them all alike. Read the ratios rather than the times.
@@ -35,17 +35,18 @@ type bench struct {
 
 // rows holds the tables that can be asked for.
 var rows = map[string]func(*bench, context.Context) (*table, error){
-	"echo":   (*bench).echo,
-	"start":  (*bench).start,
-	"memory": (*bench).memory,
-	"output": (*bench).output,
+	"echo":    (*bench).echo,
+	"echo-sh": (*bench).echoInSh,
+	"start":   (*bench).start,
+	"memory":  (*bench).memory,
+	"output":  (*bench).output,
 }
 
 func main() {
 	b := &bench{}
-	names := flag.String("rows", "echo,start,memory,output", "what to measure")
+	names := flag.String("rows", "echo,echo-sh,start,memory,output", "what to measure")
 	flag.StringVar(&b.binary, "binary", "", "a termjail to measure, in place of building one")
-	flag.StringVar(&b.shell, "shell", "/bin/sh", "the shell of every subject but mcp-server-commands, which always uses /bin/sh")
+	flag.StringVar(&b.shell, "shell", "bash", "the shell of every subject but mcp-server-commands, which always uses /bin/sh")
 	flag.IntVar(&b.files, "files", 100_000, "files in the large workspace")
 	flag.IntVar(&b.rounds, "rounds", 0, "rounds for each row, in place of its own number")
 	flag.BoolVar(&b.withPeers, "peers", true, "measure the npm servers too, installing them into the user's cache folder")
@@ -127,6 +128,6 @@ func (b *bench) largeWorkspace() (string, error) {
 func (b *bench) command(ctx context.Context, home, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = b.workspace()
-	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SHELL=" + b.shell}
+	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SHELL=" + b.shell, "LANG=C.UTF-8"}
 	return cmd
 }

@@ -121,7 +121,14 @@ func (b *bench) echo(ctx context.Context) (*table, error) {
 	}
 	subjects = append(subjects, b.spawning(ctx, "bubblewrap", want, "bwrap", "--unshare-all", "--die-with-parent",
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", b.workspace(), b.workspace(), b.shell, "-c", command))
-	return b.race(ctx, "`echo hi`, round trip", 200, subjects)
+	return b.race(ctx, "`echo hi` in "+b.shell+", round trip", 200, subjects)
+}
+
+// echoInSh is the harder case: a small shell hides less of a server's own time.
+func (b *bench) echoInSh(ctx context.Context) (*table, error) {
+	other := *b
+	other.shell = "/bin/sh"
+	return other.echo(ctx)
 }
 
 func (b *bench) start(ctx context.Context) (*table, error) {

@@ -137,16 +137,19 @@ func (s *session) close() {
 	}
 }
 
-// run times a command, whose output must include the line want.
+// run times a command, until its reply has been read. Its output must include the line want.
 func (s *session) run(ctx context.Context, command, want string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	var result mcpclient.ToolResult
 	began := time.Now()
-	result, err := s.client.CallTool(ctx, s.tool, struct {
+	call, err := s.client.Request("tools/call", mcpclient.ToolCall{Name: s.tool, Arguments: struct {
 		Command   string `json:"command"`
 		TimeoutMS int64  `json:"timeout_ms,omitempty"`
-	}{command, s.timeoutMS})
-	took := time.Since(began)
+	}{command, s.timeoutMS}})
+	if err == nil {
+		err = call.Decode(ctx, &result)
+	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return 0, fmt.Errorf("no reply in %v", patience)
@@ -155,7 +158,8 @@ func (s *session) run(ctx context.Context, command, want string) (time.Duration,
 	case result.IsError || !hasLine(result.Text(), want):
 		return 0, fmt.Errorf("the result lacks %q: %.200s", want, result.Text())
 	}
-	return took, nil
+	reply, err := call.Reply(ctx)
+	return reply.Arrived.Sub(began), err
 }
 
 func hasLine(text, line string) bool { return slices.Contains(strings.Split(text, "\n"), line) }

@@ -76,7 +76,10 @@ func (c *Client) read(stdout io.Reader) {
 	for {
 		line, err := lines.ReadBytes('\n')
 		if len(line) > 0 {
-			c.deliver(parse(line))
+			arrived := time.Now()
+			m := parse(line)
+			m.Arrived = arrived
+			c.deliver(m)
 		}
 		if err != nil {
 			return

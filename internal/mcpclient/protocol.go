@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Version is the newest protocol version that begins with a handshake.
@@ -21,6 +22,8 @@ type Message struct {
 	Error   *Error          `json:"error"`
 	// Line is the line as it came.
 	Line []byte `json:"-"`
+	// Arrived is when it had been read, before it was decoded.
+	Arrived time.Time `json:"-"`
 }
 
 func parse(line []byte) Message {

@@ -9,12 +9,10 @@
 package tree
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -86,33 +84,6 @@ func (f Family) kill(chosen func(ID) bool) {
 	f.sweep(chosen, unix.SIGKILL)
 }
 
-// unstick kills a new process that is stopped, or hangs, before its exec: the
-// supervisor waits for that exec, and any command can send SIGSTOP. It keeps
-// watch until done is called.
-func (f Family) unstick(id ID) (done func()) {
-	const interval, patience = 50 * time.Millisecond, 8 * time.Second
-	started := make(chan struct{})
-	timer := time.AfterFunc(interval, func() {
-		for waited := interval; ; waited += interval {
-			found, _ := f.members()
-			for _, m := range found {
-				if m.id == id && (waited > patience || stopped(m.pid)) {
-					_ = unix.Kill(m.pid, unix.SIGKILL)
-				}
-			}
-			select {
-			case <-started:
-				return
-			case <-time.After(interval):
-			}
-		}
-	})
-	return func() {
-		timer.Stop()
-		close(started)
-	}
-}
-
 // maxPasses bounds a sweep against a tree that keeps resuming itself.
 const maxPasses = 200
 
@@ -144,15 +115,4 @@ func (f Family) sweep(chosen func(ID) bool, sig unix.Signal) {
 func (f Family) owns(m member) bool {
 	id, ours := f.owner(m.pid)
 	return ours && id == m.id
-}
-
-// machineTasks returns how many threads the whole machine has.
-func machineTasks() (uint64, error) {
-	line, err := os.ReadFile("/proc/loadavg")
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := bytes.Cut(line, []byte("/"))
-	count, _, _ := bytes.Cut(rest, []byte(" "))
-	return strconv.ParseUint(string(count), 10, 64)
 }

@@ -48,11 +48,12 @@ func (l *Limits) apply(pid int) {
 	// RLIMIT_NPROC keeps a fork bomb small between two polls. It lies above the
 	// cap, so that the poll gets to see the excess and name it.
 	const headroom = 256
-	others, err := machineTasks() // the limit may count all the user's threads
-	if err != nil {
+	// The limit may count all the user's threads. Procs counts the machine's.
+	var machine unix.Sysinfo_t
+	if unix.Sysinfo(&machine) != nil {
 		return
 	}
-	limit := others + uint64(2*l.Tasks+headroom)
+	limit := uint64(machine.Procs) + uint64(2*l.Tasks+headroom)
 	_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit}, nil)
 }
 
@@ -65,7 +66,7 @@ func (s *Supervisor) watch() {
 		usage, passed = s.limits.judge(found, usage)
 	}
 
-	s.mu.Lock()
+	s.lockUnsticking()
 	defer s.mu.Unlock()
 	if s.limits.Cgroup != nil {
 		passed = s.unclaimedKernelEvent()

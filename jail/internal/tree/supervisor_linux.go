@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +39,8 @@ type Supervisor struct {
 	limits   Limits
 	ended    func(Ending)
 	unmarked unix.Rlimit
+	// starting is the command that is being forked, or zero.
+	starting atomic.Uint32
 
 	// mu is held while children are started and reaped. So whoever holds it
 	// finds every living tree in /proc, at least as a zombie.
@@ -74,9 +77,13 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	if err := unix.Setrlimit(LabelLimit, &unix.Rlimit{Cur: s.family.label(id), Max: s.unmarked.Max}); err != nil {
 		return fmt.Errorf("labelling the command, which cannot be done from inside another jail: %w", err)
 	}
-	started := s.family.unstick(id)
+	if !s.watching {
+		s.watching = true
+		time.AfterFunc(pollInterval, s.watch)
+	}
+	s.starting.Store(uint32(id))
 	pid, err := fork()
-	started()
+	s.starting.Store(0)
 	_ = unix.Setrlimit(LabelLimit, &s.unmarked) // the call above has shown that this works
 	if err != nil {
 		return err
@@ -84,11 +91,31 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	s.trees[id] = &tree{Ending: Ending{ID: id}, pid: pid}
 	s.limits.apply(pid)
 	s.changed.Broadcast()
-	if !s.watching {
-		s.watching = true
-		time.AfterFunc(pollInterval, s.watch)
-	}
 	return nil
+}
+
+// lockUnsticking takes mu. Meanwhile it kills a new process that is stopped, or
+// hangs, before its exec: Start holds mu until then, and any command can send
+// SIGSTOP.
+func (s *Supervisor) lockUnsticking() {
+	const interval, patience = 5 * time.Millisecond, 8 * time.Second
+	var (
+		id    ID
+		since time.Time
+	)
+	for !s.mu.TryLock() {
+		time.Sleep(interval)
+		if now := ID(s.starting.Load()); now != id || id == 0 {
+			id, since = now, time.Now()
+			continue
+		}
+		found, _ := s.family.members()
+		for _, m := range found {
+			if m.id == id && (time.Since(since) > patience || stopped(m.pid)) {
+				_ = unix.Kill(m.pid, unix.SIGKILL)
+			}
+		}
+	}
 }
 
 // Owner returns the command that a process or thread descends from.

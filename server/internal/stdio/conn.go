@@ -42,6 +42,9 @@ type conn struct {
 	writer *writer
 	// inputEnded receives why the last read failed.
 	inputEnded chan error
+	// spare is held by a goroutine that waits for its turn at the read loop.
+	spare sync.Mutex
+	turn  chan struct{}
 
 	mu       sync.Mutex
 	requests map[string]context.CancelCauseFunc
@@ -58,7 +61,7 @@ func Serve(ctx context.Context, server *mcpserver.MCPServer, in io.Reader, out i
 	w := newWriter(out)
 	c := &conn{
 		ctx: server.WithContext(ctx, w), server: server, log: log, frames: newFrames(in), writer: w,
-		inputEnded: make(chan error, 1), requests: map[string]context.CancelCauseFunc{},
+		inputEnded: make(chan error, 1), turn: make(chan struct{}), requests: map[string]context.CancelCauseFunc{},
 	}
 	go c.read()
 
@@ -121,8 +124,8 @@ func ready(answer mcp.JSONRPCMessage) task {
 	return task{answer: func() mcp.JSONRPCMessage { return answer }}
 }
 
-// read is the read loop. At a slow task it hands the loop, not the task, to a
-// new goroutine, so that no request waits for a thread to wake.
+// read is the read loop. At a slow task it hands the loop, not the task, to
+// another goroutine, so that no request waits for a thread to wake.
 func (c *conn) read() {
 	for {
 		var t task
@@ -143,15 +146,40 @@ func (c *conn) read() {
 			return
 		}
 		if t.slow {
-			go c.read()
+			c.handOver()
 		}
 		if answer := t.answer(); answer != nil {
 			c.writer.send(answer)
 		}
 		c.working.Done()
-		if t.slow {
+		if t.slow && !c.awaitTurn() {
 			return
 		}
+	}
+}
+
+// handOver passes the read loop to the spare goroutine, or else to a new one.
+func (c *conn) handOver() {
+	select {
+	case c.turn <- struct{}{}:
+	default:
+		go c.read()
+	}
+}
+
+// awaitTurn makes the goroutine the spare one, unless there is one already, and
+// reports whether it is to read again. Its stack has grown to fit a request,
+// which a new goroutine's would have to do at every call.
+func (c *conn) awaitTurn() bool {
+	if !c.spare.TryLock() {
+		return false
+	}
+	defer c.spare.Unlock()
+	select {
+	case <-c.turn:
+		return true
+	case <-c.ctx.Done():
+		return false
 	}
 }
 
