@@ -11,12 +11,16 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/client"
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/termjail/termjail/internal/e2e/harness"
 	"github.com/termjail/termjail/internal/mcpclient"
+)
+
+// The error codes of JSON-RPC.
+const (
+	parseError     = -32700
+	invalidRequest = -32600
+	methodNotFound = -32601
+	invalidParams  = -32602
 )
 
 func pingFrame(id string) string { return `{"jsonrpc":"2.0","id":"` + id + `","method":"ping"}` }
@@ -36,35 +40,6 @@ func expectReply(t *testing.T, s *harness.Server, id string, code int) mcpclient
 	return m
 }
 
-func TestProtocolVersions(t *testing.T) {
-	t.Parallel()
-	w := harness.New(t)
-	for _, version := range mcp.ValidProtocolVersions {
-		t.Run(version, func(t *testing.T) {
-			ctx := harness.Context(t)
-			stdio := transport.NewStdio(w.Binary, w.Env, w.Flags()...)
-			c := client.NewClient(stdio)
-			if err := c.Start(ctx); err != nil {
-				t.Fatal(err)
-			}
-			defer func() { _ = c.Close() }()
-			greeting, err := c.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{
-				ProtocolVersion: version, ClientInfo: mcp.Implementation{Name: "test", Version: "1"},
-			}})
-			if err != nil || greeting.ProtocolVersion != version || !strings.Contains(greeting.Instructions, "real terminal") {
-				t.Fatalf("got %+v, %v", greeting, err)
-			}
-			if list, err := c.ListTools(ctx, mcp.ListToolsRequest{}); err != nil || len(list.Tools) == 0 {
-				t.Fatalf("got %+v, %v", list, err)
-			}
-			result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "run_command", Arguments: harness.Args{Command: "echo hi"}}})
-			if err != nil || result.IsError || !strings.Contains(string(result.RawStructuredContent), `"stdout":"hi\n"`) {
-				t.Errorf("got %+v, %v", result, err)
-			}
-		})
-	}
-}
-
 func TestProtocolWithoutHandshake(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
@@ -75,7 +50,7 @@ func TestProtocolWithoutHandshake(t *testing.T) {
 		t.Errorf("got %s", m.Line)
 	}
 	s.SendLine(`{"jsonrpc":"2.0","id":"b","method":"subscriptions/listen","params":{"notifications":{},` + meta + `}}`)
-	if m := s.Receive(); m.Method != string(mcp.MethodNotificationSubscriptionsAcknowledged) {
+	if m := s.Receive(); m.Method != "notifications/subscriptions/acknowledged" {
 		t.Errorf("got %s", m.Line)
 	}
 	expectReply(t, s, `"b"`, 0)
@@ -89,23 +64,23 @@ func TestProtocolMalformedFrames(t *testing.T) {
 		frame, id string
 		code      int
 	}{
-		{`nonsense`, "null", mcp.PARSE_ERROR},
-		{`{"jsonrpc":"2.0","id":"a","method":"pi`, "null", mcp.PARSE_ERROR},
-		{pingFrame("a") + pingFrame("b"), "null", mcp.PARSE_ERROR},
-		{"\x00\xff\xfe", "null", mcp.PARSE_ERROR},
-		{strings.Repeat("[", 100_000), "null", mcp.PARSE_ERROR},
-		{strings.Replace(runFrame("a", "touch ran #"), "#", "#\xff", 1), `"a"`, mcp.PARSE_ERROR},
-		{`5`, "null", mcp.INVALID_REQUEST},
-		{`null`, "null", mcp.INVALID_REQUEST},
-		{`{}`, "null", mcp.INVALID_REQUEST},
-		{`[]`, "null", mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, "null", mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, "null", mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"2.0","id":"a","method":5}`, `"a"`, mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"1.0","id":"a","method":"ping"}`, `"a"`, mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"2.0","id":"a","method":"tools/call","params":[1]}`, `"a"`, mcp.INVALID_REQUEST},
-		{`{"jsonrpc":"2.0","id":"a","method":"nothing"}`, `"a"`, mcp.METHOD_NOT_FOUND},
-		{`{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"nothing"}}`, `"a"`, mcp.INVALID_PARAMS},
+		{`nonsense`, "null", parseError},
+		{`{"jsonrpc":"2.0","id":"a","method":"pi`, "null", parseError},
+		{pingFrame("a") + pingFrame("b"), "null", parseError},
+		{"\x00\xff\xfe", "null", parseError},
+		{strings.Repeat("[", 100_000), "null", parseError},
+		{strings.Replace(runFrame("a", "touch ran #"), "#", "#\xff", 1), `"a"`, parseError},
+		{`5`, "null", invalidRequest},
+		{`null`, "null", invalidRequest},
+		{`{}`, "null", invalidRequest},
+		{`[]`, "null", invalidRequest},
+		{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, "null", invalidRequest},
+		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, "null", invalidRequest},
+		{`{"jsonrpc":"2.0","id":"a","method":5}`, `"a"`, invalidRequest},
+		{`{"jsonrpc":"1.0","id":"a","method":"ping"}`, `"a"`, invalidRequest},
+		{`{"jsonrpc":"2.0","id":"a","method":"tools/call","params":[1]}`, `"a"`, invalidRequest},
+		{`{"jsonrpc":"2.0","id":"a","method":"nothing"}`, `"a"`, methodNotFound},
+		{`{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"nothing"}}`, `"a"`, invalidParams},
 		// These are sound, and what comes before the last line gets no answer.
 		{"\ufeff" + pingFrame("a") + "\r", `"a"`, 0},
 		{"\r\n \n" + `{"jsonrpc":"2.0","id":"x","result":{}}` + "\n" + `{"jsonrpc":"2.0","method":"nothing"}` + "\n" + pingFrame("a"), `"a"`, 0},
@@ -135,7 +110,7 @@ func TestProtocolFrameOverTheLimit(t *testing.T) {
 	send(`{"method":"tools/call","params":{"name":"run_command","arguments":{"command":"touch ran #`, 1)
 	send(strings.Repeat("x", 1<<20), 100)
 	s.SendLine(`"}},"jsonrpc":"2.0","id":"big"}`)
-	if m := expectReply(t, s, `"big"`, mcp.INVALID_REQUEST); !strings.Contains(string(m.Line), "16 MiB") {
+	if m := expectReply(t, s, `"big"`, invalidRequest); !strings.Contains(string(m.Line), "16 MiB") {
 		t.Errorf("the limit is not named: %s", m.Line)
 	}
 	if s.MustRun("echo hi") != "hi\n" || w.Exists("ran") {

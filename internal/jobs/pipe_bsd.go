@@ -8,6 +8,3 @@ func openPipe() (ours, theirs *os.File, err error) { return os.Pipe() }
 
 // growPipe does nothing, as these kernels size pipes by themselves.
 func growPipe(uintptr) {}
-
-// letFill does nothing, as the pipe stays small.
-func letFill() {}

@@ -24,9 +24,3 @@ func openPipe() (ours, theirs *os.File, err error) {
 func growPipe(fd uintptr) {
 	_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, maxPipeSize) // a small pipe is only slower
 }
-
-// letFill gives a grown pipe time to gather many small writes for one read.
-// time.Sleep would take a millisecond, in which the pipe could fill up.
-func letFill() {
-	_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil) // a signal may cut it short
-}

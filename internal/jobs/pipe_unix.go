@@ -54,6 +54,9 @@ func (p *pipe) pump() {
 	defer p.close()
 	for total := 0; ; {
 		n, err := p.carry()
+		if errors.Is(err, unix.EAGAIN) && total >= floodSize {
+			n, err = p.carrySoon()
+		}
 		if errors.Is(err, unix.EAGAIN) {
 			n, err = p.carryWhenReady()
 		}
@@ -65,10 +68,18 @@ func (p *pipe) pump() {
 			if total += n; total >= floodSize {
 				_ = p.raw.Control(growPipe) // a closed pipe ends the loop
 			}
-		} else if n < readSize/2 {
-			letFill()
 		}
 	}
+}
+
+// carrySoon waits a moment on this thread, which in a flood is far cheaper than
+// going through the poller, and carries what has come.
+func (p *pipe) carrySoon() (n int, err error) {
+	const momentMillis = 5
+	_ = p.raw.Control(func(fd uintptr) { // carry reports a closed pipe
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, momentMillis)
+	})
+	return p.carry()
 }
 
 // carryWhenReady waits for output and carries some. The pipe is in the runtime's
