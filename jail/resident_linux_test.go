@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/tree"
 )
 
 // A mischief is what a command might do to the process that holds its jail.
@@ -37,6 +40,21 @@ var mischiefs = map[string]func(){
 			}
 		}
 		fmt.Print(len(threads) > 1)
+	},
+	"open the resident's memory": func() {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/mem", os.Getppid()))
+		opened := slices.ContainsFunc(threads, func(path string) bool {
+			_, err := os.Open(path)
+			return err == nil
+		})
+		fmt.Print(len(threads) > 1, opened)
+	},
+	"shed the label": func() {
+		var limit unix.Rlimit
+		_ = unix.Getrlimit(tree.LabelLimit, &limit)
+		limit.Cur = 0
+		_, _, errno := unix.Syscall(unix.SYS_SETRLIMIT, tree.LabelLimit, uintptr(unsafe.Pointer(&limit)), 0)
+		fmt.Print(errno == 0, unix.Prlimit(0, tree.LabelLimit, &limit, nil) == nil, unix.Prlimit(os.Getpid(), tree.LabelLimit, &limit, nil) == nil)
 	},
 	"hoard in a memfd": func() {
 		fd, _ := unix.MemfdCreate("hoard", 0)
@@ -87,6 +105,34 @@ func TestNoSignalFellsTheResident(t *testing.T) {
 			t.Errorf("got %v, %q", err, &out)
 		}
 	})
+}
+
+// expectMischief checks what a mischief prints in the jail, and outside it.
+func expectMischief(t *testing.T, name, inside, outside string) {
+	t.Helper()
+	inEachMode(t, func(t *testing.T, p Policy) {
+		var out strings.Builder
+		cmd := mischief(t, open(t, p), name)
+		cmd.Stdout = &out
+		if _, err := cmd.Run(t.Context()); err != nil || out.String() != inside {
+			t.Errorf("in the jail: %q, %v; want %q", &out, err, inside)
+		}
+		_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0) // for Yama, where there is one
+		control := exec.Command(cmd.Args[0])
+		control.Env = cmd.Env
+		if got, err := control.Output(); err != nil || string(got) != outside {
+			t.Errorf("outside: %q, %v; want %q", got, err, outside)
+		}
+	})
+}
+
+// The thread that starts commands has their rights, and shares the resident's memory.
+func TestNoThreadOfTheResidentCanBeTraced(t *testing.T) {
+	expectMischief(t, "open the resident's memory", "true false", "true true")
+}
+
+func TestACommandCannotShedItsLabel(t *testing.T) {
+	expectMischief(t, "shed the label", "false false false", "true true true")
 }
 
 func TestStoppingEveryNewProcessDoesNotHangTheJail(t *testing.T) {
