@@ -21,6 +21,7 @@ func openPipe() (ours, theirs *os.File, err error) {
 	return ours, theirs, nil
 }
 
+// growPipe makes a pipe hold one read. A larger one falls out of the cache.
 func growPipe(fd uintptr) {
-	_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, maxPipeSize) // a small pipe is only slower
+	_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, readSize) // a small pipe is only slower
 }
