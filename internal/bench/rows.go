@@ -210,7 +210,7 @@ func (b *bench) output(ctx context.Context) (*table, error) {
 		b.spawning(ctx, "piped to cat", want, b.shell, "-c", flood+" | cat >/dev/null; echo "+want),
 		b.calling(ctx, &p, b.termjail("termjail", b.workspace()), 1.5, command, want),
 	}
-	t, err := b.race(ctx, "200 MB of output", 15, subjects)
+	t, err := b.race(ctx, "200 MB of output", 61, subjects)
 	if err != nil {
 		return nil, err
 	}
