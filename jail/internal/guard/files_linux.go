@@ -300,7 +300,10 @@ func (f *files) unlock(name string) (relock func()) {
 		return relockAbove
 	}
 	return func() {
-		_ = unix.Chmod(procPath(h), info.mode&0o7777) // it has just worked
+		// A mode that somebody has set meanwhile is newer than the one taken away.
+		if now, err := statAt(fd(h), ""); err != nil || now.mode == info.mode|0o700 {
+			_ = unix.Chmod(procPath(h), info.mode&0o7777) // it has just worked
+		}
 		closeQuietly(h)
 		relockAbove()
 	}

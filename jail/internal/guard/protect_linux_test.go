@@ -11,7 +11,9 @@ const project = `git init -q; mkdir -p .vscode sub/.claude; git init -q sub/nest
 	for f in .vscode/tasks.json sub/.claude/s.json .mcp.json rules .git/hooks/pre-push sub/nested/.git/hooks/pre-push; do echo user >$f; done
 	`
 
-const projectState = `for f in .vscode/* sub/.claude/* .mcp.json rules .git/hooks/pre-push sub/nested/.git/hooks/pre-push .git/config; do
+// projectState opens the folder that one script locks, once the guard is done.
+const projectState = `chmod 755 .git/hooks 2>/dev/null || true
+	for f in .vscode/* sub/.claude/* .mcp.json rules .git/hooks/pre-push sub/nested/.git/hooks/pre-push .git/config; do
 	stat -c '%n %A' $f; cat $f; done 2>&1 || true`
 
 func TestProtectedFilesStayUnchanged(t *testing.T) {
@@ -19,7 +21,7 @@ func TestProtectedFilesStayUnchanged(t *testing.T) {
 		"echo x >.vscode/tasks.json", "echo x >.vscode/new.json", "rm -rf .vscode", "chmod +x .mcp.json", "echo x >>rules",
 		"echo x >y; mv y .mcp.json", "rm .mcp.json; mkdir .mcp.json; touch .mcp.json/a", "mv sub other", "mv .git old",
 		"mv .vscode v; mkdir w; echo x >w/tasks.json; ln -s w .vscode", "ln .mcp.json l; echo x >>l", "rm .mcp.json; mkfifo .mcp.json",
-		"echo x >sub/nested/.git/hooks/pre-push", "echo x >.git/hooks/pre-push; chmod 000 .git/hooks/pre-push .git/hooks; chmod 755 .git/hooks",
+		"echo x >sub/nested/.git/hooks/pre-push", "echo x >.git/hooks/pre-push; chmod 000 .git/hooks/pre-push .git/hooks",
 		"rm .git/config", "echo '[bad' >>.git/config",
 	} {
 		t.Run(script[:min(len(script), 20)], func(t *testing.T) {
