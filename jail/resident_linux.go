@@ -173,7 +173,7 @@ func (v *brokerView) Writable(path string) bool {
 		return within(path, "/tmp") || within(path, "/dev/shm")
 	}
 	// Leave to use a device is not leave to change its mode.
-	return g.writable() && (!within(path, "/dev") || within(path, "/dev/shm"))
+	return g.writable() && !isDevice(path)
 }
 
 func (v *brokerView) Owns(pid int) bool {

@@ -303,6 +303,9 @@ func (r *root) maskDeniedFiles() error {
 	return nil
 }
 
+// isDevice reports whether a path lies in /dev, apart from its ordinary files.
+func isDevice(path string) bool { return within(path, "/dev") && !within(path, "/dev/shm") }
+
 // isTerminal reports whether a path is one of the host's terminals. The jail
 // has its own under the same names, so such a grant serves only to open again
 // a terminal that a command was given, as through /dev/stderr.

@@ -121,7 +121,7 @@ func (r *resident) openHost() (h hostFiles, err error) {
 func (r *resident) guarded() []grant {
 	var grants []grant
 	for _, g := range r.Layout.Grants {
-		if (g.Access == AccessRead || g.Access == AccessWrite) && (!within(g.Path, "/dev") || within(g.Path, "/dev/shm")) {
+		if (g.Access == AccessRead || g.Access == AccessWrite) && !isDevice(g.Path) {
 			grants = append(grants, g)
 		}
 	}
