@@ -181,9 +181,12 @@ const (
 	// Broker is the seccomp listener that judges the calls Landlock cannot.
 	// Without it those calls are refused outright or reported as gaps.
 	Broker Mechanism = "broker"
+	// Gate is the write gate of Linux: the broker makes every change to the user's folders for the
+	// commands, and so knows which changes are theirs. It needs Landlock and the broker.
+	Gate Mechanism = "gate"
 )
 
 // Mechanisms lists every [Mechanism].
 func Mechanisms() []Mechanism {
-	return []Mechanism{Namespaces, Landlock, Cgroups, PSEC, Labels, UILimits, Broker}
+	return []Mechanism{Namespaces, Landlock, Cgroups, PSEC, Labels, UILimits, Broker, Gate}
 }
