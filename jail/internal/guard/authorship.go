@@ -50,6 +50,9 @@ func newAuthorship(shared *enforcement, mounts *mountMasks) *authorship {
 
 // byUser reports whether the last change to a path can be taken for the user's.
 func (a *authorship) byUser(name string) bool {
+	if a.cfg.Gated && !a.suspects[name] {
+		return true
+	}
 	facts := authorFacts{suspect: a.suspects[name], commandsRunning: a.pass.commandsRunning}
 	if facts.commandsRunning {
 		facts.commands = a.commands

@@ -73,7 +73,7 @@ func (b *userBranches) record() {
 // git has staged it, and no command can have written it.
 func (b *userBranches) noteUsersVersion(name string) {
 	delete(b.deletedByUser, name)
-	if b.pass.commandsRunning {
+	if b.pass.commandsRunning && !b.cfg.Gated {
 		return
 	}
 	staged := b.repos.stagedID(name)

@@ -48,6 +48,9 @@ type Config struct {
 	State     *os.File
 	StatePath string
 
+	// Gated says that every change of a command passes a [Gate] first. A protected file then needs no
+	// mask and no record, and whatever else happens to it is the user's doing.
+	Gated bool
 	// Mounts says that the process may mount in the commands' namespace.
 	Mounts bool
 	// Scratch is a tmpfs folder in that namespace, out of commands' reach.

@@ -40,6 +40,10 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 		return nil
 	}
 	e.markGuarded(name)
+	if e.cfg.Gated && e.authors.byUser(name) {
+		e.adopt(f)
+		return nil
+	}
 
 	facts, err := e.protectedFacts(f)
 	if err != nil {
@@ -143,7 +147,7 @@ func (e *enforcer) checkFolder(name string) error {
 	e.checkSecretFolder(d)
 	if d.role != classify.NoRole && e.authors.byUser(name) {
 		e.keepProtected(d.parent, name)
-		if e.cfg.canMask() && !d.removable {
+		if e.cfg.canMask() && !d.removable && !e.cfg.Gated {
 			e.toProtect[name] = classify.ProtectedFile
 		}
 	}

@@ -132,7 +132,7 @@ func (g *Guard) End() error {
 }
 
 func (g *Guard) setBusy(busy bool) {
-	g.session.setBusy(busy)
+	g.session.setBusy(busy && !g.cfg.Gated) // Gated commands leave nothing for another guard to undo.
 	g.enforcer.watcher.setBusy(busy)
 }
 

@@ -59,6 +59,9 @@ func (ms *mountMasks) wantedPins() map[string]bool {
 		fixed = append(fixed, root.Path)
 	}
 	for name, git := range ms.repos.gitFolders {
+		if ms.cfg.Gated {
+			break
+		}
 		if !git.removable && !ms.cfg.Protected.Excepts(relative(name, ms.files.rootOf(name).Path), asFolder) {
 			fixed = append(fixed, name+"/HEAD") // Naming an entry has the git folder itself pinned.
 		}

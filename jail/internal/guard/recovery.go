@@ -28,6 +28,7 @@ func finishSession(dead *session, successor *enforcer) {
 	cfg := successor.cfg
 	cfg.Mounts = false
 	cfg.Mask = nil
+	cfg.Gated = false
 	e := newEnforcer(cfg, dead, successor.ledger)
 	defer e.watcher.close()
 
