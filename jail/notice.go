@@ -28,8 +28,8 @@ const (
 	// Reverted means that the protected file Subject was changed and has been put back.
 	// The changed version is at Detail, unless the file was deleted.
 	Reverted
-	// ConfigRefused means that the git settings listed in Detail could execute code, and
-	// were kept out of the config file Subject.
+	// ConfigRefused means that the git settings listed in Detail are not known to be
+	// harmless, and were kept out of the config file Subject.
 	ConfigRefused
 	// Hidden means that a secret file appeared at Subject, and is hidden from now on.
 	Hidden
@@ -49,6 +49,10 @@ const (
 	// Switched means that the protected file Subject has been changed or removed, to be
 	// as one of the user's own branches has it.
 	Switched
+	// Held means that a change to the protected file Subject is not in effect, and waits for the
+	// user's answer under the id in Detail. While a command runs, a later notice may bring a new id
+	// that replaces this one.
+	Held
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{
@@ -58,6 +62,7 @@ var guardNoticeKinds = map[guard.EventKind]NoticeKind{
 	guard.Hidden:        Hidden,
 	guard.Diverged:      Diverged,
 	guard.Switched:      Switched,
+	guard.Held:          Held,
 }
 
 func guardNotice(e guard.Event) Notice {

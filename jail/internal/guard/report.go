@@ -10,6 +10,8 @@ import (
 type Event struct {
 	Kind         EventKind
 	Path, Detail string
+	// Command is the tag of the command that made the change, or 0 if that is not known.
+	Command uint32
 }
 
 // EventKind tells events apart.
@@ -29,6 +31,9 @@ const (
 	Diverged
 	// Switched means that Path has followed git to one of the user's own branches.
 	Switched
+	// Held means that a change to Path waits for the user under the id in Detail. If the id is gone
+	// from the store, it has been answered, or a later event has a new one.
+	Held
 )
 
 // Status is how a path is guarded.
