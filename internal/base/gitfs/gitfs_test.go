@@ -135,9 +135,6 @@ func TestHarmless(t *testing.T) {
 }
 
 func TestRebaseFiles(t *testing.T) {
-	if got := string(DropExec([]byte("pick 1\n  x\tevil\nexec make\nexec evil"), []byte("exec make\n"))); got != "pick 1\nexec make\n" {
-		t.Errorf("got %q", got)
-	}
 	for text, want := range map[string]bool{"ort\n": false, "../x\n": true, "[x]a=/run": true} {
 		if ForeignStrategy([]byte(text)) != want {
 			t.Errorf("%q: want %v", text, want)

@@ -3,7 +3,6 @@ package gitfs
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ func RunsNothing(name string, content, trusted []byte) bool {
 	case "commondir":
 		return Pointer(content) == "../.."
 	case "rebase-merge/git-rebase-todo":
-		return bytes.Equal(DropExec(content, trusted), content)
+		return bytes.Equal(ConfineExec(content, trusted), content)
 	case "rebase-merge/strategy":
 		return !ForeignStrategy(content)
 	case "sequencer/opts":
@@ -56,24 +55,6 @@ func differsHarmlessly(content, trusted []byte) bool {
 	}
 	_, refused := gitconfig.Diff(before, after).Filter(Harmless)
 	return len(refused) == 0
-}
-
-// execLine matches a step of a rebase that runs a command.
-var execLine = regexp.MustCompile(`^\s*(x|exec)(\s|\x00|$)`)
-
-// DropExec returns a rebase script without those exec lines that trusted lacks.
-func DropExec(script, trusted []byte) []byte {
-	known := map[string]bool{}
-	for line := range strings.Lines(string(trusted)) {
-		known[line] = true
-	}
-	var kept []byte
-	for line := range strings.Lines(string(script)) {
-		if known[line] || !execLine.MatchString(line) {
-			kept = append(kept, line...)
-		}
-	}
-	return kept
 }
 
 // ForeignStrategy reports whether the file rebase-merge/strategy names a merge strategy other than

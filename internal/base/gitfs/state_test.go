@@ -18,6 +18,7 @@ func TestRunsNothing(t *testing.T) {
 		{"rebase-merge/git-rebase-todo", "pick 1234567 a\n", "", true},
 		{"rebase-merge/git-rebase-todo", "exec make\n", "exec make\n", true},
 		{"rebase-merge/git-rebase-todo", "exec make\n", "", false},
+		{"rebase-merge/git-rebase-todo", "exec " + exitUnlessJailed + "make\n", "", true},
 		{"rebase-merge/Git-Rebase-Todo", "exec make\n", "", false},
 		{"rebase-merge/strategy", "ort\n", "", true},
 		{"rebase-merge/strategy", "mine\n", "", false},

@@ -34,7 +34,7 @@ func (e *enforcer) filter(f *protectedFile) (parsed bool, err error) {
 
 	var refused []string
 	if f.role == classify.RebaseScript {
-		wanted.data = string(gitfs.DropExec([]byte(f.version.data), []byte(accepted)))
+		wanted.data = string(gitfs.ConfineExec([]byte(f.version.data), []byte(accepted)))
 		if wanted != f.version && e.delays.postpone(f.path, scriptDelay) {
 			return true, nil
 		}

@@ -160,12 +160,14 @@ func (g *Guard) Gaps() []string {
 	return g.enforcer.gaps.sorted()
 }
 
-// Env returns variables for every command, which make git pass over hidden files.
+// Env returns variables for every command. They make git run the steps of a rebase that are
+// confined to the jail, and pass over hidden files.
 func (g *Guard) Env() []string {
-	if !g.cfg.canMask() {
-		return nil
+	env := []string{gitfs.JailedVariable + "=1"}
+	if g.cfg.canMask() {
+		env = append(env, "GIT_CONFIG_SYSTEM="+gitfs.Native(g.cfg.Shared+"/"+systemConfigName))
 	}
-	return []string{"GIT_CONFIG_SYSTEM=" + gitfs.Native(g.cfg.Shared+"/"+systemConfigName)}
+	return env
 }
 
 // Close syncs and stops the guard. Call it once the commands are gone. The mounts on the user's

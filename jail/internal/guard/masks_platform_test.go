@@ -129,7 +129,7 @@ func TestMasksFollowTheFiles(t *testing.T) {
 		if c.Status(c.path(".env")) != Secret || c.Status(c.path(".vscode/new")) != Protected || c.Status(c.path("main.go")) != Ordinary {
 			c.Error("a status is wrong")
 		}
-		if ignored, _ := os.ReadFile(c.path("../shared/gitignore")); !strings.Contains(string(ignored), "/.env\n") || len(c.Env()) != 1 {
+		if ignored, _ := os.ReadFile(c.path("../shared/gitignore")); !strings.Contains(string(ignored), "/.env\n") || len(c.Env()) != 2 {
 			c.Errorf("git would ignore %q, by %q", ignored, c.Env())
 		}
 
