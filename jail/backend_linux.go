@@ -48,7 +48,7 @@ func newBackend(ctx context.Context, p *Policy) (backend, error) {
 			"convert the distribution with `wsl --set-version NAME 2`")
 	}
 	b := &linuxBackend{policy: p, whyMissing: map[Mechanism]string{}}
-	for _, m := range []Mechanism{Namespaces, Landlock, Cgroups, Broker} {
+	for _, m := range []Mechanism{Namespaces, Landlock, Cgroups, Broker, Gate} {
 		if slices.Contains(p.Without, m) {
 			b.whyMissing[m] = leftOut
 		}
@@ -76,7 +76,22 @@ func newBackend(ctx context.Context, p *Policy) (backend, error) {
 		b.whyMissing[Cgroups] = result.cgroupErr.Error()
 	}
 	b.plan = result.Plan
+	if !b.plan.Duties().Writes && b.whyMissing[Gate] == "" {
+		b.whyMissing[Gate] = whyNoGate(b.plan)
+	}
 	return b, nil
+}
+
+// whyNoGate is for a plan that lacks the write gate although the policy allows it.
+func whyNoGate(p plan.Plan) string {
+	switch {
+	case p.ABI == 0:
+		return "it needs Landlock"
+	case !p.BrokerCan.IP:
+		return "it needs the broker"
+	default:
+		return "it needs Linux 5.19 or later"
+	}
 }
 
 func onWSL1() bool {
@@ -113,6 +128,7 @@ func strongestPlan(p *Policy, abi int) plan.Plan {
 	}
 	if !slices.Contains(p.Without, Broker) {
 		strongest.BrokerCan = broker.Duties{Signals: true, Metadata: true, IP: true, Unix: true, Terminals: true}
+		strongest.BrokerCan.Writes = !slices.Contains(p.Without, Gate)
 	}
 	// At ABI 1 no file can move between folders. Mounts confine files as well without that drawback.
 	if strongest.Namespaces && abi < plan.ABIRefer {

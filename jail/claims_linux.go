@@ -95,6 +95,9 @@ func (f linuxFacts) claimSecrets() Verdict {
 }
 
 func (f linuxFacts) claimProtected() Verdict {
+	if f.plan.Duties().Writes {
+		return Verdict{State: Enforced, By: "write gate; changes are held for you"}.withGaps(f.guardGaps...)
+	}
 	v := Verdict{State: Watched, By: "changes are put back"}
 	if f.plan.Namespaces {
 		v.By = "read-only mounts; new ones are moved aside"

@@ -227,6 +227,8 @@ func (r *residentClient) dispatch(m *wire.Message) {
 		}
 		r.awaiting[m.ReplyTo] <- answer
 		delete(r.awaiting, m.ReplyTo)
+	case m.GuardEvent != nil && command != nil:
+		command.notices.add(guardNotice(*m.GuardEvent))
 	case m.GuardEvent != nil:
 		r.notices.add(guardNotice(*m.GuardEvent))
 	case m.Refusal != nil:

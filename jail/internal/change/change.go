@@ -78,6 +78,7 @@ type Verdict struct {
 	Err      error
 	// Substitute, for an Open that is Answered, is the file that the command gets. The broker closes it.
 	Substitute *os.File
-	// After, if set, is called once the system call has been made.
-	After func()
+	// Confirm, if set, is called once the system call has succeeded. If it returns an error, it has
+	// taken the change back, and the command gets that error.
+	Confirm func() error
 }

@@ -42,6 +42,7 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 	e.markGuarded(name)
 	if e.cfg.Gated && e.authors.byUser(name) {
 		e.adopt(f)
+		e.protectedInodes[files.ID{Device: info.ID.Device, Inode: info.ID.Inode}] = name
 		return nil
 	}
 

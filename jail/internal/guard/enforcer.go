@@ -58,6 +58,9 @@ type enforcer struct {
 
 	// emptied holds the folders that files were moved out of, which may now be empty.
 	emptied map[string]bool
+	// protectedInodes gives the path at which a protected file was last seen, by its device and inode.
+	// Only a gated guard fills it.
+	protectedInodes map[files.ID]string
 }
 
 // newEnforcer returns an enforcer that masks nothing before [enforcer.prepareMasks].
@@ -66,7 +69,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 		aside:     &asideFolder{state: s.state, statePath: cfg.StatePath, now: cfg.now},
 		toProtect: map[string]classify.Role{},
 	}
-	e := &enforcer{enforcement: shared, emptied: map[string]bool{}}
+	e := &enforcer{enforcement: shared, emptied: map[string]bool{}, protectedInodes: map[files.ID]string{}}
 	e.scanner = newScanner(cfg, l, e)
 	e.findsSecrets = cfg.canMask()
 	e.delays = &delays{pass: &e.pass, due: map[string]time.Time{}, waitingSince: map[string]time.Time{}}

@@ -113,8 +113,10 @@ func pathRules(p plan.Plan, l *layout.Layout) ([]pathRule, error) {
 	}
 	for _, g := range l.Grants {
 		switch {
-		case g.Writable():
+		case g.Writable() && layout.IsDevice(g.Path):
 			rules = append(rules, pathRule{g.Path, writeRights})
+		case g.Writable():
+			rules = append(rules, pathRule{g.Path, writableFolderRights(p)})
 		case g.Access != layout.Denied:
 			readable, err := readableExcept(g.Path, denied)
 			if err != nil {
@@ -126,19 +128,30 @@ func pathRules(p plan.Plan, l *layout.Layout) ([]pathRule, error) {
 	return rules, nil
 }
 
+// writableFolderRights returns the rights of commands themselves in a folder that they may change.
+// With the write gate, they only read there, and the broker makes their changes.
+func writableFolderRights(p plan.Plan) landlock.AccessFSSet {
+	if p.Duties().Writes {
+		return readRights
+	}
+	return writeRights
+}
+
 // basePathRules returns the rules for the files that commands have under any policy.
 func basePathRules(p plan.Plan) []pathRule {
+	rules := []pathRule{{"/proc", readRights}, {"/dev/ptmx", fileRights}, {"/dev/pts/ptmx", fileRights}}
 	if p.Namespaces {
 		// The mounts decide what there is in these folders, and what of it can change.
-		return []pathRule{
+		rules = []pathRule{
 			{"/", ll.AccessFSReadDir},
 			{"/proc", readRights | fileRights},
-			{"/dev", writeRights},
-			{"/tmp", writeRights},
+			{"/dev", readRights},
+			{"/dev/pts", readRights | fileRights},
+			{"/dev/shm", writableFolderRights(p)},
+			{"/tmp", writableFolderRights(p)},
 			{sharedDir, writeRights},
 		}
 	}
-	rules := []pathRule{{"/proc", readRights}, {"/dev/ptmx", fileRights}, {"/dev/pts/ptmx", fileRights}}
 	for _, name := range layout.Devices {
 		rules = append(rules, pathRule{"/dev/" + name, fileRights})
 	}

@@ -89,6 +89,7 @@ func (r *resident) commandEnded(e tree.Ending) {
 	if e.Code != 0 {
 		r.overlays.mayBeStale.Store(true)
 	}
+	r.gate.Settle(uint32(e.ID), e.Gone)
 	catchUp := r.guard.Sync
 	if e.Gone {
 		catchUp = r.guard.End

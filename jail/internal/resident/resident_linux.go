@@ -42,6 +42,7 @@ type resident struct {
 	rootFS     *rootFS // nil without namespaces
 	overlays   overlays
 	guard      *guard.Guard
+	gate       *guard.Gate // nil without the write gate
 	supervisor *tree.Supervisor
 	spawner    *spawner
 	// brokerFailed is nil if there is no broker.
@@ -88,6 +89,7 @@ func run() int {
 
 	// The commands go first, so that nothing changes a protected file after the guard's last look.
 	r.supervisor.Shutdown()
+	r.gate.Close()
 	guardErr := r.guard.Close()
 	if err := errors.Join(brokerErr, guardErr); err != nil {
 		fmt.Fprintln(os.Stderr, wire.ResidentName+":", err)

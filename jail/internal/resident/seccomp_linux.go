@@ -51,8 +51,11 @@ func newFilter(p plan.Plan, residentPID, spawnerTID int) *seccomp.Filter {
 	if !p.Namespaces {
 		limitSignals(f, p, uint32(residentPID), uint32(spawnerTID))
 		refuseSharedIPC(f)
-		refuseUncheckedFileChanges(f)
-		refuseUncheckedOpens(f, p)
+		refuseInodeSettings(f)
+		refuseUncheckedDeviceOpens(f, p)
+	}
+	if !p.Namespaces || p.Duties().Writes {
+		refuseUncheckedFileChanges(f, p)
 	}
 	// The resident process could not read the arguments or measure the memory of a process that is
 	// not dumpable (see ptrace(2)). Ignoring the request exposes it only to the jail's other processes.
@@ -239,12 +242,10 @@ func refuseSharedIPC(f *seccomp.Filter) {
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
 }
 
-// refuseUncheckedFileChanges stands in for read-only mounts. Landlock does not check changes to a
-// file's attributes (see landlock(7)), and the broker does not take these calls.
-func refuseUncheckedFileChanges(f *seccomp.Filter) {
-	f.OnAll(notImplemented, unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR)
-
-	// The owner of a file can use these through a descriptor that is open only for reading.
+// refuseInodeSettings stands in for read-only mounts. The owner of a file can use these ioctls through
+// a descriptor that is open only for reading, and neither Landlock nor the broker checks them.
+func refuseInodeSettings(f *seccomp.Filter) {
+	f.On(unix.SYS_FILE_SETATTR, notImplemented)
 	refuseIoctls(f,
 		unix.FS_IOC_SETFLAGS,              // sets inode flags; see ioctl_iflags(2)
 		fsIocFsSetXattr,                   // sets inode flags and the project id
@@ -252,6 +253,12 @@ func refuseUncheckedFileChanges(f *seccomp.Filter) {
 		unix.FS_IOC_ENABLE_VERITY,         // makes a file read-only for good
 		unix.FS_IOC_SET_ENCRYPTION_POLICY, // encrypts an empty folder
 	)
+}
+
+// refuseUncheckedFileChanges refuses the ways to change a file or a folder that pass neither Landlock
+// nor the broker. It is for a jail in which mounts do not keep commands from all that they must not change.
+func refuseUncheckedFileChanges(f *seccomp.Filter, p plan.Plan) {
+	f.OnAll(notImplemented, unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT)
 	// These create and delete entries of a folder without the calls that Landlock checks.
 	for _, request := range []uint32{
 		btrfsIocSnapCreate, btrfsIocSubvolCreate, btrfsIocSnapDestroy,
@@ -259,28 +266,32 @@ func refuseUncheckedFileChanges(f *seccomp.Filter) {
 	} {
 		f.On(unix.SYS_IOCTL, notPermitted, seccomp.Masked(1, ioctlTypeAndNumber, request))
 	}
-}
-
-// refuseUncheckedOpens refuses the ways to use a file that older Landlock ABIs do not check.
-func refuseUncheckedOpens(f *seccomp.Filter, p plan.Plan) {
-	if p.ABI == 0 || p.ABI >= plan.ABIIoctl {
+	if p.ABI == 0 || p.ABI >= plan.ABITruncate {
 		return
 	}
-	refuseOpen := func(mask, flags uint32) {
-		f.On(seccomp.Open, accessDenied, seccomp.Masked(1, mask, flags))
-		f.On(unix.SYS_OPENAT, accessDenied, seccomp.Masked(2, mask, flags))
+	// Linux truncates a file even when it is opened only for reading. See NOTES in open(2).
+	refuseOpen(f, unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC)
+	refuseOpen(f, unix.O_ACCMODE, ioctlOnly)
+	if !p.Duties().Metadata && !p.Duties().Writes {
+		f.On(unix.SYS_TRUNCATE, notPermitted)
 	}
-	// Access mode 3 opens a file for neither reading nor writing, but for ioctls (see NOTES in
-	// open(2)). Landlock allows such an open, and at these ABIs it does not check the ioctls.
-	const ioctlOnly = unix.O_ACCMODE
-	refuseOpen(unix.O_ACCMODE, ioctlOnly)
+}
+
+// ioctlOnly is the access mode that opens a file for neither reading nor writing, but for ioctls (see
+// NOTES in open(2)). Landlock allows every such open.
+const ioctlOnly = unix.O_ACCMODE
+
+// refuseUncheckedDeviceOpens is for the Landlock ABIs that do not check ioctls.
+func refuseUncheckedDeviceOpens(f *seccomp.Filter, p plan.Plan) {
+	if p.ABI > 0 && p.ABI < plan.ABIIoctl {
+		refuseOpen(f, unix.O_ACCMODE, ioctlOnly)
+	}
+}
+
+// refuseOpen refuses to open a file with some flags.
+func refuseOpen(f *seccomp.Filter, mask, flags uint32) {
+	f.On(seccomp.Open, accessDenied, seccomp.Masked(1, mask, flags))
+	f.On(unix.SYS_OPENAT, accessDenied, seccomp.Masked(2, mask, flags))
 	// openat2 keeps its flags in memory, which a filter cannot read.
 	f.On(unix.SYS_OPENAT2, notImplemented)
-	if p.ABI < plan.ABITruncate {
-		// Linux truncates a file even when it is opened only for reading. See NOTES in open(2).
-		refuseOpen(unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC)
-		if !p.Duties().Metadata {
-			f.On(unix.SYS_TRUNCATE, notPermitted)
-		}
-	}
 }

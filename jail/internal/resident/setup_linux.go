@@ -36,9 +36,11 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 		}
 	}
 	if spec.Plan.BrokerCan != (broker.Duties{}) {
+		wantsGate := spec.Plan.BrokerCan.Writes
 		if spec.Plan.BrokerCan, err = broker.Possible(spec.Plan.Namespaces); err != nil {
 			ready.NoBroker = err.Error()
 		}
+		spec.Plan.BrokerCan.Writes = spec.Plan.BrokerCan.Writes && wantsGate
 	}
 	ready.Plan = spec.Plan
 
@@ -83,12 +85,13 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 	if r.spawner, err = newSpawner(spec.Plan, ruleset, host.cgroup); err != nil {
 		return err
 	}
-	if r.spawner.seccompListener >= 0 {
-		r.brokerFailed = broker.Serve(r.spawner.seccompListener, spec.Plan.Duties(), brokerView{r})
-	}
 
+	// The guard comes before the broker too, which asks it about each change.
 	if r.guard, err = r.startGuard(host.guardState); err != nil {
 		return fmt.Errorf("guarding secret and protected files: %w", err)
+	}
+	if r.spawner.seccompListener >= 0 {
+		r.brokerFailed = broker.Serve(r.spawner.seccompListener, spec.Plan.Duties(), brokerView{r}, r.newGate())
 	}
 	defaults := []string{"HOME=" + spec.Home, "TMPDIR=" + cmp.Or(spec.Temp, "/tmp")}
 	r.env = child.MergeEnv(defaults, slices.Concat(spec.Env, r.guard.Env())...)
@@ -138,7 +141,8 @@ func (r *resident) startGuard(state *os.File) (*guard.Guard, error) {
 		return nil, err
 	}
 	config.State = state
-	config.Notify = func(e guard.Event) { r.send(&wire.Message{GuardEvent: &e}) }
+	config.Gated = r.spec.Plan.Duties().Writes
+	config.Notify = func(e guard.Event) { r.send(&wire.Message{Command: tree.ID(e.Command), GuardEvent: &e}) }
 	if r.rootFS != nil {
 		config.Mounts = true
 		config.Scratch = r.rootFS.guardScratch

@@ -64,9 +64,14 @@ func unixAddress(path string) address {
 }
 
 // connect is connect(2) for a raw address.
-func connect(socket int, to address) error {
-	start := unsafe.Pointer(unsafe.SliceData(to))
-	if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(start), uintptr(len(to))); errno != 0 {
+func connect(socket int, to address) error { return callWithAddress(unix.SYS_CONNECT, socket, to) }
+
+// bind is bind(2) for a raw address.
+func bind(socket int, to address) error { return callWithAddress(unix.SYS_BIND, socket, to) }
+
+func callWithAddress(number uintptr, socket int, a address) error {
+	start := unsafe.Pointer(unsafe.SliceData(a))
+	if _, _, errno := unix.Syscall(number, uintptr(socket), uintptr(start), uintptr(len(a))); errno != 0 {
 		return errno
 	}
 	return nil

@@ -2,9 +2,7 @@ package broker
 
 import (
 	"bytes"
-	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,14 +28,15 @@ func (c *call) readMemory(address uint64, size int) ([]byte, error) {
 // readString copies a C string from the memory of the calling process. No single read crosses the end
 // of a page, because the next page may be unmapped (process_vm_readv(2)).
 func (c *call) readString(address uint64) (string, error) {
-	const smallestPage = 4096
+	const smallestPage, usualLength = 4096, 256
 	var s []byte
 	for len(s) < unix.PathMax {
-		chunk, err := c.readMemory(address, smallestPage-int(address%smallestPage))
+		// Most strings are short, so the first read is too.
+		chunk, err := c.readMemory(address, min(smallestPage-int(address%smallestPage), usualLength+len(s)))
 		if err != nil {
 			return "", err
 		}
-		if end := bytes.IndexByte(chunk, 0); end >= 0 {
+		if end := bytes.IndexByte(chunk, 0); end >= 0 && len(s)+end < unix.PathMax {
 			return string(append(s, chunk[:end]...)), nil
 		}
 		s = append(s, chunk...)
@@ -57,15 +56,6 @@ func (c *call) dup(fd int) (int, error) {
 	}
 	defer unix.Close(pidfd)
 	return unix.PidfdGetfd(pidfd, fd, 0)
-}
-
-// process returns the id of the calling process, or zero if it is gone.
-func (c *call) process() int {
-	status, _ := os.ReadFile(c.procPath("status"))
-	_, rest, _ := strings.Cut(string(status), "\nTgid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	pid, _ := strconv.Atoi(number)
-	return pid
 }
 
 // procPath returns the path of an entry in the calling thread's folder in /proc.

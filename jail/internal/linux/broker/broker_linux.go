@@ -8,13 +8,19 @@
 // "Design goals; use of SECCOMP_USER_NOTIF_FLAG_CONTINUE".
 //
 // Start with routes_linux.go, which says which calls come here and how to add one. The handlers are
-// in the files for metadata, signals, connect, listen and terminal. They are built from call_linux.go
-// (receiving and answering), arguments_linux.go (memory and descriptors) and handle_linux.go (paths).
+// in the files for the gate, metadata, signals, connect, listen and terminal. They are built from
+// call_linux.go (receiving and answering), arguments_linux.go (memory and descriptors) and
+// place_linux.go (paths).
 package broker
 
 import (
+	"math"
 	"net/netip"
+	"os"
 	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/jail/internal/linux/caps"
 	"github.com/termjail/termjail/jail/internal/linux/seccomp"
@@ -46,23 +52,42 @@ type Jail interface {
 	Refused(thread int, what Refusal, subject string)
 }
 
-// maxPendingConnects bounds the threads that wait in connect(2) for commands.
-const maxPendingConnects = 256
+// maxBlocked bounds the threads that wait in a call for commands.
+const maxBlocked = 256
 
-// A broker is the state that the handlers share. Handlers run one at a time, on one thread.
+// receivers is the number of threads that wait for calls. Until a call has been received, a signal can
+// make it fail with EINTR, which programs do not expect of most calls on files. So one thread is to be
+// free to receive while another works.
+const receivers = 2
+
+// A broker is the state that the handlers share. Handlers run one at a time.
 type broker struct {
-	duties    Duties
-	jail      Jail
+	duties Duties
+	jail   Jail
+	// gate is nil without the duty Writes.
+	gate Gate
+	// blocked is a semaphore that counts the threads of [broker.answerLater].
+	blocked chan struct{}
+
+	// mu is held while a handler runs.
+	mu        sync.Mutex
 	listeners listeners
-	// pendingConnects is a semaphore that counts the threads in connect(2).
-	pendingConnects chan struct{}
 }
 
 // Serve answers the calls that arrive at a seccomp listener, for as long as the process lives. The
-// listener's filter must have got its rules from d.Route. If the broker fails, the channel yields why.
-func Serve(listener int, d Duties, jail Jail) <-chan error {
-	b := &broker{duties: d, jail: jail, pendingConnects: make(chan struct{}, maxPendingConnects)}
-	return onOwnThread(func() error { return b.serve(listener) })
+// listener's filter must have got its rules from d.Route. gate is needed only for the duty Writes.
+// If the broker fails, the channel yields why.
+func Serve(listener int, d Duties, jail Jail, gate Gate) <-chan error {
+	b := &broker{duties: d, jail: jail, blocked: make(chan struct{}, maxBlocked)}
+	if d.Writes {
+		b.gate = gate
+	}
+	wakeOnSameCPU(listener)
+	failed := make(chan error, receivers)
+	for range receivers {
+		go func() { failed <- <-onOwnThread(func() error { return b.serve(listener) }) }()
+	}
+	return failed
 }
 
 func (b *broker) serve(listener int) error {
@@ -70,21 +95,69 @@ func (b *broker) serve(listener int) error {
 	for _, r := range b.duties.routes() {
 		handlers[r.call] = r.handle
 	}
-	// The broker acts for commands, so it must have no more rights over files and sockets than they do.
-	if err := caps.KeepPtrace(); err != nil {
+	if err := prepareThread(); err != nil {
 		return err
 	}
-	wakeOnSameCPU(listener)
+	// The gate takes on each command's umask and working folder, which threads otherwise share.
+	if b.gate != nil {
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			return os.NewSyscallError("unshare", err)
+		}
+	}
 	for {
-		c, err := receive(listener)
+		c, err := receive(listener, b.jail)
 		if err != nil {
 			return err
 		}
-		handle := handlers[seccomp.Call(c.Number)]
-		if a := handle(b, c); a != handlerAnswers {
+		if a := b.handle(handlers[seccomp.Call(c.Number)], c); a != handlerAnswers {
 			c.answer(a)
 		}
 	}
+}
+
+func (b *broker) handle(h handler, c *call) answer {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.gate != nil {
+		b.gate.Enter()
+		defer b.gate.Leave()
+	}
+	return h(b, c)
+}
+
+// answerLater has a call answered by work that may block, on a thread of its own. It calls release
+// after the work, and before the call is answered.
+func (b *broker) answerLater(c *call, release func(), work func() answer) answer {
+	select {
+	case b.blocked <- struct{}{}:
+	default:
+		release()
+		return unix.EAGAIN
+	}
+	onOwnThread(func() error {
+		defer func() { <-b.blocked }()
+		a := errnoOf(prepareThread())
+		if a == 0 {
+			a = work()
+		}
+		release()
+		if a != handlerAnswers {
+			c.answer(a)
+		}
+		return nil
+	})
+	return handlerAnswers
+}
+
+// prepareThread readies the calling thread to act for commands. It drops the thread's capabilities, so
+// that it has no more rights over files and sockets than they do. It also blocks the thread's signals,
+// since those that the Go runtime sends would interrupt its calls.
+func prepareThread() error {
+	if err := caps.KeepPtrace(); err != nil {
+		return err
+	}
+	allSignals := unix.Sigset_t{Val: [16]uint64{math.MaxUint64}}
+	return unix.PthreadSigmask(unix.SIG_BLOCK, &allSignals, nil)
 }
 
 // onOwnThread runs f on a thread that ends with it, so f may change the thread for good.

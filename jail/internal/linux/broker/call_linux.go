@@ -36,6 +36,7 @@ type addFDRequest struct {
 type call struct {
 	notification
 	listener int
+	jail     Jail
 }
 
 // wakeOnSameCPU makes the round trip to the broker quicker. Kernels before 6.6 refuse, which is harmless.
@@ -44,9 +45,9 @@ func wakeOnSameCPU(listener int) {
 }
 
 // receive waits for the next call.
-func receive(listener int) (*call, error) {
+func receive(listener int, jail Jail) (*call, error) {
 	for {
-		c := &call{listener: listener}
+		c := &call{listener: listener, jail: jail}
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
 			return c, nil
@@ -63,6 +64,10 @@ func (c *call) answer(a answer) {
 	if a == continueCall {
 		r = response{ID: c.ID, Flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 	}
+	c.respond(r)
+}
+
+func (c *call) respond(r response) {
 	// Any other failure means that the thread no longer waits for the answer.
 	for ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) == unix.EINTR {
 		continue
@@ -77,6 +82,17 @@ func (c *call) answerWithDescriptor(fd, flags int) answer {
 		return errno
 	}
 	return handlerAnswers
+}
+
+// addDescriptor gives the calling process a duplicate of fd, and returns its number. The call goes on waiting.
+func (c *call) addDescriptor(fd, flags int) (int, error) {
+	add := addFDRequest{ID: c.ID, Source: uint32(fd), NewFlags: uint32(flags)}
+	number, _, errno := unix.Syscall(unix.SYS_IOCTL,
+		uintptr(c.listener), unix.SECCOMP_IOCTL_NOTIF_ADDFD, uintptr(unsafe.Pointer(&add)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(number), nil
 }
 
 // isWaiting reports whether the calling thread still waits. If it does, then all that was read by its

@@ -1,12 +1,9 @@
 package broker
 
 import (
-	"math"
 	"net/netip"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/termjail/termjail/jail/internal/linux/caps"
 )
 
 // socketRoutes serve both the IP and the Unix duty. The broker learns of the jail's own sockets when
@@ -72,34 +69,8 @@ func (b *broker) connectFor(c *call, to destination) answer {
 		closeBoth()
 		return unix.ESRCH
 	}
-	select {
-	case b.pendingConnects <- struct{}{}:
-	default:
-		closeBoth()
-		return unix.EAGAIN
-	}
-	onOwnThread(func() error {
-		defer func() { <-b.pendingConnects }()
-		err := prepareThread()
-		if err == nil {
-			err = connect(socket, to.address)
-		}
-		// The command may close its socket as soon as it has the answer, and no duplicate must keep it open.
-		closeBoth()
-		c.answer(errnoOf(err))
-		return nil
-	})
-	return handlerAnswers
-}
-
-// prepareThread readies the calling thread to make a blocking call for a command. It drops the thread's
-// capabilities, and blocks its signals, since those that the Go runtime sends would interrupt the call.
-func prepareThread() error {
-	if err := caps.KeepPtrace(); err != nil {
-		return err
-	}
-	allSignals := unix.Sigset_t{Val: [16]uint64{math.MaxUint64}}
-	return unix.PthreadSigmask(unix.SIG_BLOCK, &allSignals, nil)
+	// The command may close its socket as soon as it has the answer, and no duplicate must keep it open.
+	return b.answerLater(c, closeBoth, func() answer { return errnoOf(connect(socket, to.address)) })
 }
 
 // checkIP allows an address that the jail has opened, or a local one where only the jail listens.
@@ -154,10 +125,11 @@ func (b *broker) checkSocketFile(c *call, path string) (destination, error) {
 	if path == "" {
 		return destination{}, unix.EINVAL
 	}
-	file, err := c.open(unix.AT_FDCWD, path, followLink)
+	found, err := c.open(unix.AT_FDCWD, path, followLink)
 	if err != nil {
 		return destination{}, err
 	}
+	file := found.handle
 	id, isSocket := socketFileID(file)
 	if isSocket && b.listeners.has(id) {
 		return destination{address: unixAddress(file.procPath()), file: &file}, nil
@@ -168,7 +140,7 @@ func (b *broker) checkSocketFile(c *call, path string) (destination, error) {
 		// socket file which an earlier run left behind.
 		return destination{}, unix.ECONNREFUSED
 	}
-	b.jail.Refused(c.thread(), RefusedUnix, file.realPath())
+	b.jail.Refused(c.thread(), RefusedUnix, found.path)
 	return destination{}, unix.EACCES
 }
 

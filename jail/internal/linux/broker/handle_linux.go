@@ -2,11 +2,15 @@ package broker
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"path"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/change"
 )
 
 // A handle is an O_PATH descriptor. The broker checks a handle and then acts on that same handle, so
@@ -15,69 +19,152 @@ type handle int
 
 const handleFlags = unix.O_PATH | unix.O_CLOEXEC
 
+// noHandle stands for the root, where a path is absolute.
+const noHandle handle = unix.AT_FDCWD
+
 // procPath returns a path that leads to this very file, even if the file is a symbolic link.
 func (h handle) procPath() string { return "/proc/self/fd/" + strconv.Itoa(int(h)) }
 
-// realPath returns where the file is now.
+// realPath returns where the file is now, or "" if that cannot be found out.
 func (h handle) realPath() string {
-	path, _ := os.Readlink(h.procPath())
-	return path
+	found, err := readlink(noHandle, h.procPath())
+	if errors.Is(err, unix.ENAMETOOLONG) {
+		return h.longFolderPath()
+	}
+	return found
 }
 
-func (h handle) close() { _ = unix.Close(int(h)) }
-
-// A linkMode says what to open if the last name of a path is a symbolic link.
-type linkMode int
-
-const (
-	followLink linkMode = 0
-	linkItself linkMode = unix.O_NOFOLLOW
-)
-
-// open returns a handle on what a path means to the calling thread. A relative path starts from dir,
-// which is one of that thread's descriptors or AT_FDCWD, and an empty path means dir itself.
-//
-// It does no harm if the file differs from the one that the kernel would have found, because it is the
-// handle that gets checked.
-func (c *call) open(dir int, path string, links linkMode) (handle, error) {
-	path = c.replaceSelf(path)
-	base := handle(unix.AT_FDCWD)
-	if !strings.HasPrefix(path, "/") {
-		var err error
-		base, err = c.openDescriptor(dir)
-		if err != nil || path == "" {
-			return base, err
-		}
-		defer base.close()
+// pathInJail is like realPath, but returns "" if the path leads to another file in the jail. That is so
+// for a descriptor on the host's /tmp that a command was given.
+func (h handle) pathInJail() string {
+	found := h.realPath()
+	self, err := h.stat("")
+	if err != nil || !path.IsAbs(found) || self.Links == 0 {
+		return found
 	}
-	fd, err := unix.Openat(int(base), path, handleFlags|int(links), 0)
+	named, err := noHandle.stat(found)
+	isSame := named.Device == self.Device && named.Inode == self.Inode
+	if err != nil || isSame {
+		return found // An error means that the path is too long, or leads through a closed folder.
+	}
+	// A file may have lost the name that it was opened by, and still have another.
+	folder, _ := noHandle.stat(path.Dir(found))
+	if strings.HasSuffix(found, deletedSuffix) && folder.Device == self.Device {
+		return found
+	}
+	return ""
+}
+
+// longFolderPath is realPath for a folder whose path is too long for the kernel to give. It looks for
+// the folder in its parent, as getcwd(3) does.
+func (h handle) longFolderPath() string {
+	fd, err := unix.Openat(int(h), "..", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	parent := os.NewFile(uintptr(fd), "..")
+	defer parent.Close()
+	self, err := h.stat("")
+	above := handle(fd).realPath()
+	if err != nil || above == "" {
+		return ""
+	}
+	names, _ := parent.Readdirnames(0)
+	for _, name := range names {
+		if entry, _ := handle(fd).stat(name); entry.Inode == self.Inode && entry.Device == self.Device {
+			return path.Join(above, name)
+		}
+	}
+	return ""
+}
+
+func (h handle) close() {
+	if h != noHandle {
+		_ = unix.Close(int(h))
+	}
+}
+
+// openEntry returns a handle on an entry of a folder. It follows no link.
+func (h handle) openEntry(name string) (handle, error) {
+	fd, err := unix.Openat(int(h), name, handleFlags|unix.O_NOFOLLOW, 0)
 	return handle(fd), err
 }
 
-// openDescriptor returns a handle on the file behind a descriptor of the calling thread, or for
-// AT_FDCWD on its working folder.
-func (c *call) openDescriptor(fd int) (handle, error) {
-	name := "cwd"
-	if fd != unix.AT_FDCWD {
-		name = "fd/" + strconv.Itoa(fd)
+// openFolder returns a handle on a folder. It fails with ELOOP if there is any link on the way.
+func (h handle) openFolder(name string) (handle, error) {
+	how := unix.OpenHow{Flags: handleFlags | unix.O_DIRECTORY, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(int(h), name, &how)
+	return handle(fd), err
+}
+
+// stat describes an entry of a folder, or with an empty name the file itself. It follows no link.
+// A missing entry is no error.
+func (h handle) stat(name string) (change.File, error) {
+	var s unix.Stat_t
+	err := unix.Fstatat(int(h), name, &s, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH)
+	if errors.Is(err, unix.ENOENT) {
+		return change.File{}, nil
+	} else if err != nil {
+		return change.File{}, err
 	}
-	opened, err := unix.Open(c.procPath(name), handleFlags, 0)
+	return change.File{
+		Exists:  true,
+		Mode:    fileMode(s.Mode),
+		Device:  s.Dev,
+		Inode:   s.Ino,
+		Links:   uint64(s.Nlink), //nolint:unconvert,nolintlint // Nlink has 32 bits on arm64.
+		Size:    s.Size,
+		Changed: s.Ctim.Nano(),
+	}, nil
+}
+
+// fileMode returns the type and the permissions in a mode of stat(2).
+func fileMode(mode uint32) fs.FileMode {
+	perm := fs.FileMode(mode).Perm()
+	switch mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		return perm
+	case unix.S_IFDIR:
+		return perm | fs.ModeDir
+	case unix.S_IFLNK:
+		return perm | fs.ModeSymlink
+	case unix.S_IFIFO:
+		return perm | fs.ModeNamedPipe
+	case unix.S_IFSOCK:
+		return perm | fs.ModeSocket
+	default:
+		return perm | fs.ModeDevice
+	}
+}
+
+func (h handle) isInProc() bool {
+	var s unix.Statfs_t
+	return unix.Fstatfs(int(h), &s) == nil && s.Type == unix.PROC_SUPER_MAGIC
+}
+
+func readlink(dir handle, name string) (string, error) {
+	var buf [unix.PathMax]byte
+	n, err := unix.Readlinkat(int(dir), name, buf[:])
+	if err != nil {
+		return "", err
+	}
+	return string(buf[:n]), nil
+}
+
+// descriptorPath returns the link in /proc for a descriptor of the calling thread, or for AT_FDCWD
+// that for its working folder.
+func (c *call) descriptorPath(fd int) string {
+	if fd == unix.AT_FDCWD {
+		return c.procPath("cwd")
+	}
+	return c.procPath("fd/" + strconv.Itoa(fd))
+}
+
+// openDescriptor returns a handle on the file that [call.descriptorPath] leads to.
+func (c *call) openDescriptor(fd int) (handle, error) {
+	opened, err := unix.Open(c.descriptorPath(fd), handleFlags, 0)
 	if errors.Is(err, unix.ENOENT) {
 		err = unix.EBADF
 	}
 	return handle(opened), err
-}
-
-// selfPrefixes are the starts of paths that lead to whichever process uses them. Each comes with its
-// equivalent inside a thread's folder in /proc.
-var selfPrefixes = map[string]string{"/proc/self/": "", "/proc/thread-self/": "", "/dev/fd/": "fd/"}
-
-// replaceSelf makes a path such as /proc/self/fd/3 lead to the calling thread, and not to the broker.
-func (c *call) replaceSelf(path string) string {
-	for prefix, inProc := range selfPrefixes {
-		if rest, found := strings.CutPrefix(path, prefix); found {
-			return c.procPath(inProc + rest)
-		}
-	}
-	return path
 }

@@ -69,8 +69,8 @@ func (b *broker) recordSocketFile(c *call, socket int, local address) {
 		return
 	}
 	defer file.close()
-	id, isSocket := socketFileID(file)
-	if isSocket && b.jail.Writable(file.realPath()) && refusesConnection(file, socketType) {
+	id, isSocket := socketFileID(file.handle)
+	if isSocket && b.jail.Writable(file.path) && refusesConnection(file.handle, socketType) {
 		b.listeners.add(id)
 	}
 }

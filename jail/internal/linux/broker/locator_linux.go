@@ -6,41 +6,41 @@ import "golang.org/x/sys/unix"
 type locator struct {
 	// args is how many arguments name the file.
 	args int
-	open func(c *call) (handle, error)
+	open func(c *call) (place, error)
 }
 
 var (
 	// byPath is for a call such as chown(path, ...).
-	byPath = locator{args: 1, open: func(c *call) (handle, error) {
+	byPath = locator{args: 1, open: func(c *call) (place, error) {
 		return c.openAt(unix.AT_FDCWD, c.Args[0], 0)
 	}}
 	// byLink is for a call such as lchown(path, ...), which acts on a symbolic link itself.
-	byLink = locator{args: 1, open: func(c *call) (handle, error) {
+	byLink = locator{args: 1, open: func(c *call) (place, error) {
 		return c.openAt(unix.AT_FDCWD, c.Args[0], unix.AT_SYMLINK_NOFOLLOW)
 	}}
 	// byDescriptor is for a call such as fchown(fd, ...).
-	byDescriptor = locator{args: 1, open: func(c *call) (handle, error) {
+	byDescriptor = locator{args: 1, open: func(c *call) (place, error) {
 		if c.intArg(0) < 0 {
-			return -1, unix.EBADF
+			return place{}, unix.EBADF
 		}
-		return c.openDescriptor(c.intArg(0))
+		return c.open(c.intArg(0), "", followLink)
 	}}
 	// byDirAndPath is for a call such as fchmodat(dir, path, ...), which takes no flags.
-	byDirAndPath = locator{args: 2, open: func(c *call) (handle, error) {
+	byDirAndPath = locator{args: 2, open: func(c *call) (place, error) {
 		return c.openAt(c.intArg(0), c.Args[1], 0)
 	}}
 )
 
 // withFlagsIn is like byDirAndPath, for a call that has AT_ flags in the given argument.
 func withFlagsIn(flagsArg int) locator {
-	return locator{args: 2, open: func(c *call) (handle, error) {
+	return locator{args: 2, open: func(c *call) (place, error) {
 		return c.openAt(c.intArg(0), c.Args[1], c.intArg(flagsArg))
 	}}
 }
 
 // orDescriptor extends a locator for (dir, path) to calls in which a null path means dir itself.
 func (l locator) orDescriptor() locator {
-	return locator{args: l.args, open: func(c *call) (handle, error) {
+	return locator{args: l.args, open: func(c *call) (place, error) {
 		if c.Args[1] == 0 {
 			return byDescriptor.open(c)
 		}
@@ -49,15 +49,15 @@ func (l locator) orDescriptor() locator {
 }
 
 // openAt is like [call.open], but takes the address of the path, and AT_ flags.
-func (c *call) openAt(dir int, pathAddress uint64, flags int) (handle, error) {
+func (c *call) openAt(dir int, pathAddress uint64, flags int) (place, error) {
 	path, err := c.readString(pathAddress)
 	switch {
 	case err != nil:
-		return -1, err
+		return place{}, err
 	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0:
-		return -1, unix.EINVAL
+		return place{}, unix.EINVAL
 	case path == "" && flags&unix.AT_EMPTY_PATH == 0:
-		return -1, unix.ENOENT
+		return place{}, unix.ENOENT
 	case flags&unix.AT_SYMLINK_NOFOLLOW != 0:
 		return c.open(dir, path, linkItself)
 	}

@@ -2,31 +2,26 @@ package broker
 
 import (
 	"encoding/binary"
+	"io/fs"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/termjail/termjail/jail/internal/change"
 	"github.com/termjail/termjail/jail/internal/linux/seccomp"
 )
 
-// metadataRoutes are the calls that change a file without opening it for writing. Landlock does not
-// check them (landlock(7)), apart from truncate since ABI 3.
-var metadataRoutes = []route{
+// modeRoutes and ownerAndTimeRoutes are the calls that change a file without opening it for writing.
+// Landlock does not check them (landlock(7)), apart from truncate since ABI 3. So none may continue.
+//
+// modeRoutes can change what a file does. That includes extended attributes, since one holds the
+// access control list, and with it the mode.
+var modeRoutes = []route{
 	metadataRoute(seccomp.Chmod, byPath, readMode),
 	metadataRoute(unix.SYS_FCHMOD, byDescriptor, readMode),
 	metadataRoute(unix.SYS_FCHMODAT, byDirAndPath, readMode),
 	metadataRoute(unix.SYS_FCHMODAT2, withFlagsIn(3), readMode),
-
-	metadataRoute(seccomp.Chown, byPath, readOwner),
-	metadataRoute(seccomp.Lchown, byLink, readOwner),
-	metadataRoute(unix.SYS_FCHOWN, byDescriptor, readOwner),
-	metadataRoute(unix.SYS_FCHOWNAT, withFlagsIn(4), readOwner),
-
-	metadataRoute(seccomp.Utime, byPath, readTimes(time.Second)),
-	metadataRoute(seccomp.Utimes, byPath, readTimes(time.Microsecond)),
-	metadataRoute(seccomp.Futimesat, byDirAndPath.orDescriptor(), readTimes(time.Microsecond)),
-	metadataRoute(unix.SYS_UTIMENSAT, withFlagsIn(3).orDescriptor(), readTimes(time.Nanosecond)),
 
 	metadataRoute(unix.SYS_SETXATTR, byPath, readSetAttribute),
 	metadataRoute(unix.SYS_LSETXATTR, byLink, readSetAttribute),
@@ -38,73 +33,103 @@ var metadataRoutes = []route{
 	metadataRoute(unix.SYS_TRUNCATE, byPath, readLength),
 }
 
-// A change does to the file at a path what a call has asked for.
-type change func(path string) error
+var ownerAndTimeRoutes = []route{
+	metadataRoute(seccomp.Chown, byPath, readOwner),
+	metadataRoute(seccomp.Lchown, byLink, readOwner),
+	metadataRoute(unix.SYS_FCHOWN, byDescriptor, readOwner),
+	metadataRoute(unix.SYS_FCHOWNAT, withFlagsIn(4), readOwner),
 
-// A changeReader copies the arguments that say what a call changes. They start at index arg.
-type changeReader func(c *call, arg int) (change, error)
+	metadataRoute(seccomp.Utime, byPath, readTimes(time.Second)),
+	metadataRoute(seccomp.Utimes, byPath, readTimes(time.Microsecond)),
+	metadataRoute(seccomp.Futimesat, byDirAndPath.orDescriptor(), readTimes(time.Microsecond)),
+	metadataRoute(unix.SYS_UTIMENSAT, withFlagsIn(3).orDescriptor(), readTimes(time.Nanosecond)),
+}
 
-func metadataRoute(number seccomp.Call, locate locator, read changeReader) route {
+// An edit is what a call has asked for.
+type edit struct {
+	// change describes the edit to the gate, apart from its file.
+	change change.Change
+	// apply makes the edit to the file at a path.
+	apply func(path string) error
+}
+
+func attributeEdit(apply func(path string) error) edit {
+	return edit{change: change.Change{Kind: change.SetAttribute}, apply: apply}
+}
+
+// An editReader copies the arguments that say what a call changes. They start at index arg.
+type editReader func(c *call, arg int) (edit, error)
+
+func metadataRoute(number seccomp.Call, locate locator, read editReader) route {
 	return route{call: number, handle: func(b *broker, c *call) answer {
 		return errnoOf(b.changeMetadata(c, locate, read))
 	}}
 }
 
-// changeMetadata makes a call's change, if commands may change the file.
-func (b *broker) changeMetadata(c *call, locate locator, read changeReader) error {
-	apply, err := read(c, locate.args)
+// changeMetadata makes a call's edit, if commands may change the file.
+func (b *broker) changeMetadata(c *call, locate locator, read editReader) error {
+	e, err := read(c, locate.args)
 	if err != nil {
 		return err
 	}
-	file, err := locate.open(c)
+	p, err := locate.open(c)
 	if err != nil {
 		return err
 	}
-	defer file.close()
-	if !c.isWaiting() {
+	defer p.close()
+	apply := func() error { return e.apply(p.handle.procPath()) }
+	switch {
+	case b.gate != nil && b.jail.Writable(p.path):
+		return b.pass(c, p, &e.change, apply)
+	case !c.isWaiting():
 		return unix.ESRCH
-	}
-	if path := file.realPath(); !b.jail.Writable(path) && !isAnonymous(file, path) {
-		b.jail.Refused(c.thread(), RefusedMetadata, path)
+	case b.duties.Metadata && !b.jail.Writable(p.path) && !isAnonymous(p):
+		b.jail.Refused(c.thread(), RefusedMetadata, p.path)
 		return unix.EPERM
+	case b.gate != nil && p.path == "":
+		return unix.EPERM // The gate cannot tell whether the file is protected.
 	}
-	return apply(file.procPath())
+	return apply() // Without the duty Metadata, read-only mounts refuse what must not change.
 }
 
 // isAnonymous reports whether a file is in no folder, because it is a pipe, a socket or a memfd.
-func isAnonymous(file handle, realPath string) bool {
-	if strings.HasPrefix(realPath, "pipe:") || strings.HasPrefix(realPath, "socket:") {
+func isAnonymous(p place) bool {
+	if strings.HasPrefix(p.path, "pipe:") || strings.HasPrefix(p.path, "socket:") {
 		return true
 	}
 	// An ordinary file could have such a name too, but it would have a link.
-	var stat unix.Stat_t
-	return strings.HasPrefix(realPath, "/memfd:") && unix.Fstat(int(file), &stat) == nil && stat.Nlink == 0
+	return strings.HasPrefix(p.path, "/memfd:") && p.file.Links == 0
 }
 
 // readMode reads the argument (mode).
-func readMode(c *call, arg int) (change, error) {
-	const modeBits = 0o7777
+func readMode(c *call, arg int) (edit, error) {
 	mode := uint32(c.Args[arg] & modeBits)
-	return func(path string) error { return unix.Chmod(path, mode) }, nil
+	return edit{
+		change: change.Change{Kind: change.Chmod, Mode: fs.FileMode(mode).Perm()},
+		apply:  func(path string) error { return unix.Chmod(path, mode) },
+	}, nil
 }
 
 // readOwner reads the arguments (user, group).
-func readOwner(c *call, arg int) (change, error) {
+func readOwner(c *call, arg int) (edit, error) {
 	user, group := c.intArg(arg), c.intArg(arg+1)
-	return func(path string) error { return unix.Chown(path, user, group) }, nil
+	return attributeEdit(func(path string) error { return unix.Chown(path, user, group) }), nil
 }
 
 // readLength reads the argument (length).
-func readLength(c *call, arg int) (change, error) {
+func readLength(c *call, arg int) (edit, error) {
 	length := int64(c.Args[arg])
-	return func(path string) error { return unix.Truncate(path, length) }, nil
+	return edit{
+		change: change.Change{Kind: change.Truncate, Length: length},
+		apply:  func(path string) error { return unix.Truncate(path, length) },
+	}, nil
 }
 
 // readTimes returns a reader for the argument (times), which is null for the present time.
-func readTimes(precision time.Duration) changeReader {
-	return func(c *call, arg int) (change, error) {
+func readTimes(precision time.Duration) editReader {
+	return func(c *call, arg int) (edit, error) {
 		times, err := c.readTimePair(c.Args[arg], precision)
-		return func(path string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, path, times, 0) }, err
+		return attributeEdit(func(path string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, path, times, 0) }), err
 	}
 }
 
@@ -132,23 +157,23 @@ func (c *call) readTimePair(address uint64, precision time.Duration) ([]unix.Tim
 }
 
 // readSetAttribute reads the arguments (name, value, size, flags).
-func readSetAttribute(c *call, arg int) (change, error) {
+func readSetAttribute(c *call, arg int) (edit, error) {
 	const maxValueSize = 64 << 10 // the kernel's limit, from xattr(7)
 	name, err := c.readString(c.Args[arg])
 	if err != nil {
-		return nil, err
+		return edit{}, err
 	}
 	size := c.Args[arg+2]
 	if size > maxValueSize {
-		return nil, unix.E2BIG
+		return edit{}, unix.E2BIG
 	}
 	value, err := c.readMemory(c.Args[arg+1], int(size))
 	flags := c.intArg(arg + 3)
-	return func(path string) error { return unix.Setxattr(path, name, value, flags) }, err
+	return attributeEdit(func(path string) error { return unix.Setxattr(path, name, value, flags) }), err
 }
 
 // readRemoveAttribute reads the argument (name).
-func readRemoveAttribute(c *call, arg int) (change, error) {
+func readRemoveAttribute(c *call, arg int) (edit, error) {
 	name, err := c.readString(c.Args[arg])
-	return func(path string) error { return unix.Removexattr(path, name) }, err
+	return attributeEdit(func(path string) error { return unix.Removexattr(path, name) }), err
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // Possible returns the duties that a broker can take on here. If those are not all, the error says
-// why. hasPtrace says whether this process has CAP_SYS_PTRACE over the jail.
+// why, unless the kernel is merely too old for the duty Writes.
+// hasPtrace says whether this process has CAP_SYS_PTRACE over the jail.
 func Possible(hasPtrace bool) (Duties, error) {
 	if err := <-onOwnThread(tryListener); err != nil {
 		return Duties{}, err
@@ -34,7 +35,9 @@ func Possible(hasPtrace bool) (Duties, error) {
 	if err != nil {
 		return duties, os.NewSyscallError("pidfd_getfd", err)
 	}
-	return Duties{Signals: true, Metadata: true, IP: true, Unix: true, Terminals: true}, unix.Close(fd)
+	duties = Duties{Signals: true, Metadata: true, IP: true, Unix: true, Terminals: true}
+	duties.Writes = seccomp.ReceivedCallsWait()
+	return duties, unix.Close(fd)
 }
 
 // readableByte gives [Possible] something to read at an address that does not move.

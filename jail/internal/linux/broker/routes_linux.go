@@ -2,6 +2,7 @@ package broker
 
 import (
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +22,9 @@ type Duties struct {
 	Unix bool
 	// Terminals gives a command the other end of a pseudo-terminal that it has made.
 	Terminals bool
+	// Writes is the write gate: the broker makes every change to a writable folder for the commands.
+	// Their Landlock domain must allow them no such change.
+	Writes bool
 }
 
 // A route sends one system call to its handler. Both the seccomp rules and the dispatch are made
@@ -38,8 +42,14 @@ func (d Duties) routes() []route {
 	if d.Signals {
 		routes = append(routes, signalRoutes...)
 	}
+	if d.Metadata || d.Writes {
+		routes = append(routes, modeRoutes...)
+	}
 	if d.Metadata {
-		routes = append(routes, metadataRoutes...)
+		routes = append(routes, ownerAndTimeRoutes...)
+	}
+	if d.Writes {
+		routes = slices.Concat(routes, openRoutes, entryRoutes, bindRoutes)
 	}
 	if d.IP || d.Unix {
 		routes = append(routes, socketRoutes...)
@@ -66,8 +76,7 @@ func (d Duties) Route(f *seccomp.Filter) {
 //
 // Step 3 may come earlier, but step 2 must follow the last copy and precede step 4.
 //
-// No other call is received while a handler runs. Work that can block belongs on another thread, as
-// in [broker.connectFor].
+// No other call is handled while a handler runs. Work that can block belongs in [broker.answerLater].
 type handler func(b *broker, c *call) answer
 
 // An answer is the errno with which a call fails, zero for success, or one of the constants below.

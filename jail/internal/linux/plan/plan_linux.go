@@ -79,6 +79,7 @@ func (p Plan) Duties() broker.Duties {
 		IP:        p.BrokerCan.IP && p.OfflineOnHostNetwork(),
 		Unix:      p.BrokerCan.Unix && p.ABI < ABIUnix,
 		Terminals: p.BrokerCan.Terminals && !p.Namespaces && p.ABI > 0,
+		Writes:    p.BrokerCan.Writes && p.ABI > 0,
 	}
 }
 

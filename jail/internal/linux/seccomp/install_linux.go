@@ -42,3 +42,11 @@ func install(code []unix.SockFilter, flags uintptr) (int, error) {
 	}
 	return int(fd), nil
 }
+
+// ReceivedCallsWait reports whether no signal can interrupt a call that a listener has received.
+func ReceivedCallsWait() bool {
+	// The kernel checks the flags first, and then fails to read the missing program.
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, 0)
+	return errno == unix.EFAULT
+}

@@ -136,6 +136,12 @@ func (s *Supervisor) Owner(pid int) (ID, bool) {
 	return s.family.owner(pid)
 }
 
+// CommandOf is a quicker [Supervisor.Owner] for a thread that is known to be a command's.
+func (s *Supervisor) CommandOf(thread int) ID {
+	id, _ := s.family.owner(thread)
+	return id
+}
+
 // OwnsGroup reports whether a process group belongs to the family.
 func (s *Supervisor) OwnsGroup(group int) bool {
 	found, _ := s.family.members()

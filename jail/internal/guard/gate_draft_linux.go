@@ -1,0 +1,201 @@
+package guard
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/internal/base/files"
+)
+
+// These bound what one command's drafts keep in memory.
+const (
+	maxDrafts     = 2000
+	maxDraftBytes = 32 << 20
+	// maxOpenDrafts is for all commands together. Each costs a system call at every change.
+	maxOpenDrafts = 64
+)
+
+// noFile is the version of a path where nothing is.
+var noFile version
+
+// A draft is what a command wants a protected file to be.
+type draft struct {
+	// base is the real file as the command found it.
+	base, wanted version
+	// file is set while the command may have the draft open. It is a read-only descriptor on a file in
+	// memory, of which wanted is a copy that may be old.
+	file *os.File
+	// readers, if set, is a lease on the real file. It keeps programs from opening that until the draft
+	// has been published.
+	readers *os.File
+	// placeholder identifies an empty file that stands at the path meanwhile, if there is one.
+	placeholder files.ID
+	// index and tracked name the entry of a git index that has been marked for the draft, if any.
+	index, tracked string
+}
+
+// open returns a new descriptor for a command on the draft.
+func (d *draft) open(flags int) (*os.File, error) {
+	const kept = unix.O_ACCMODE | unix.O_APPEND | unix.O_TRUNC
+	if d.file != nil {
+		return os.OpenFile(procPath(d.file), flags&kept, 0)
+	}
+	memory, err := unix.MemfdCreate("held", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	first := os.NewFile(uintptr(memory), "held")
+	defer closeQuietly(first)
+	if _, err := first.WriteString(d.wanted.data); err != nil {
+		return nil, err
+	}
+	commands, err := os.OpenFile(procPath(first), flags&kept, 0)
+	if err != nil {
+		return nil, err
+	}
+	if d.file, err = os.Open(procPath(first)); err != nil {
+		closeQuietly(commands)
+		return nil, err
+	}
+	return commands, first.Chmod(d.wanted.mode)
+}
+
+// isClosed reports whether no process has the draft's file open for writing. That is the condition for
+// a read lease; see "Leases" in fcntl(2). Where leases are switched off, no draft ever seems closed.
+func (d *draft) isClosed() bool {
+	if _, err := unix.FcntlInt(d.file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return false
+	}
+	_, _ = unix.FcntlInt(d.file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // The lease was just taken.
+	return true
+}
+
+var errDraftTooLarge = errors.New("too large to hold")
+
+// refresh brings wanted up to date with the draft's file, and reports whether it has changed.
+func (d *draft) refresh(room int) (hasChanged bool, _ error) {
+	info, err := d.file.Stat()
+	if err != nil {
+		return false, err
+	}
+	if info.Size() > int64(room) {
+		return false, errDraftTooLarge
+	}
+	data, err := io.ReadAll(io.NewSectionReader(d.file, 0, info.Size()))
+	if err != nil {
+		return false, err
+	}
+	now := version{mode: info.Mode().Perm(), data: string(data)}
+	hasChanged = now != d.wanted
+	d.wanted = now
+	return hasChanged, nil
+}
+
+// room returns how large a command's draft for a path may be.
+func (cmd *gatedCommand) room(name string) int {
+	room := maxDraftBytes
+	for other, d := range cmd.drafts {
+		room -= len(d.base.data)
+		if other != name {
+			room -= len(d.wanted.data)
+		}
+	}
+	return room
+}
+
+// realVersion returns what is at a path, or [noFile]. A placeholder counts as no file.
+func (g *Gate) realVersion(cmd *gatedCommand, name string) (version, error) {
+	info, err := g.files.lstat(name)
+	if files.IsGone(err) || cmd.hasPlaceholder(name, info) {
+		return noFile, nil
+	} else if err != nil {
+		return noFile, err
+	}
+	if g.files.rootOf(name).Path == name {
+		return noFile, unix.EROFS // A file that is granted by itself has no folder to be replaced in.
+	}
+	return g.files.version(name, info)
+}
+
+func (cmd *gatedCommand) hasPlaceholder(name string, info files.Info) bool {
+	d := cmd.drafts[name]
+	return d != nil && d.placeholder != files.ID{} && d.placeholder == info.ID && info.Size == 0
+}
+
+// viewOf returns what a command has made of a path so far.
+func (g *Gate) viewOf(cmd *gatedCommand, name string) (version, error) {
+	d := cmd.drafts[name]
+	if d == nil {
+		return g.realVersion(cmd, name)
+	}
+	if d.file != nil {
+		if _, err := d.refresh(cmd.room(name)); err != nil {
+			return noFile, unix.EFBIG
+		}
+	}
+	return d.wanted, nil
+}
+
+// draftFor returns the draft for a path, and first makes one that is like the real file if need be.
+func (g *Gate) draftFor(cmd *gatedCommand, name string) (*draft, error) {
+	g.noteUnsaved(cmd)
+	if d := cmd.drafts[name]; d != nil {
+		return d, nil
+	}
+	actual, err := g.realVersion(cmd, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case actual.unread:
+		return nil, unix.EACCES
+	case len(cmd.drafts) >= maxDrafts, 2*len(actual.data) > cmd.room(name):
+		return nil, unix.ENOSPC
+	}
+	cmd.drafts[name] = &draft{base: actual, wanted: actual}
+	return cmd.drafts[name], nil
+}
+
+// detach ends the tie between a draft and the descriptors that commands have on it.
+func (g *Gate) detach(d *draft) {
+	if d.file != nil {
+		closeQuietly(d.file)
+		d.file = nil
+		g.openDrafts--
+	}
+}
+
+// drop forgets the draft for a path, if there is one.
+func (g *Gate) drop(cmd *gatedCommand, name string) {
+	d := cmd.drafts[name]
+	if d == nil {
+		return
+	}
+	g.detach(d)
+	closeQuietly(d.readers)
+	g.removePlaceholder(cmd, name)
+	delete(cmd.drafts, name)
+	g.noteUnsaved(cmd)
+}
+
+// addPlaceholder puts an empty file where a command has written a new git hook. Installers look at the
+// mode of a hook before they make it executable, and would stop if it were missing. Git runs no hook
+// that is not executable.
+func (g *Gate) addPlaceholder(name string, d *draft) {
+	err := g.files.inParent(name, func(dir *os.File, base string) error { return create(dir, base, regular("")) })
+	if info, statErr := g.files.lstat(name); err == nil && statErr == nil {
+		d.placeholder = info.ID
+	}
+}
+
+func (g *Gate) removePlaceholder(cmd *gatedCommand, name string) {
+	if info, err := g.files.lstat(name); err == nil && cmd.hasPlaceholder(name, info) {
+		_ = g.files.remove(name) // An empty file does no harm.
+	}
+	cmd.drafts[name].placeholder = files.ID{}
+}
+
+func linkTo(target string) version { return version{mode: fs.ModeSymlink | fs.ModePerm, data: target} }

@@ -1,0 +1,253 @@
+package guard
+
+// The functions in this file decide a command's changes to folders. A folder's name and shape say which
+// files in it are protected, so changing either must not bring in a protected file, or take one away.
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/jail/internal/change"
+)
+
+// makeFolder lets a command make any folder, since an empty one makes nothing run.
+func (g *Gate) makeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
+	if c.Old.Exists {
+		if c.Old.Mode.IsDir() && g.holdsOnlyRemovedFiles(cmd, c.Path) && cmd.hasDraftIn(c.Path) {
+			return answer(nil) // For the command, this folder was gone.
+		}
+		return passes
+	}
+	g.drop(cmd, c.Path)
+	if !classify.IsDotGit(path.Base(c.Path)) {
+		return passes
+	}
+	return change.Verdict{Confirm: func() error {
+		g.withGuard(func() { g.noteOwnFolder(c.Path) })
+		return nil
+	}}
+}
+
+// changeFolder decides a change to what is a folder, by a call that is not only for folders.
+func (g *Gate) changeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
+	isUsers := g.restricts(c.Path, asFolder, false) && !cmd.madeFolders[c.Path] && !g.isOwn(path.Dir(c.Path))
+	switch {
+	case c.Kind == change.Chmod && isUsers && c.Mode != c.Old.Mode.Perm():
+		return answer(unix.EPERM)
+	case c.Kind == change.SetAttribute && isUsers:
+		return answer(nil)
+	case c.Kind == change.Rename:
+		return answer(unix.EISDIR)
+	}
+	return passes // Any other call fails on a folder.
+}
+
+func (cmd *gatedCommand) hasDraftIn(dir string) bool {
+	for name := range cmd.drafts {
+		if within(name, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// walk calls visit for everything beneath a folder, and for a folder after all that it holds.
+func (g *Gate) walk(dir string, visit func(name string, e files.Entry) error) error {
+	entries, err := g.entriesOf(dir)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		name := path.Join(dir, e.Name)
+		if e.Type.IsDir() {
+			if err := g.walk(name, visit); err != nil {
+				return err
+			}
+		}
+		if err := visit(name, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// entriesOf lists a folder, which need not be beneath a root.
+func (g *Gate) entriesOf(name string) ([]files.Entry, error) {
+	dir, err := g.files.open(name, files.Listing)
+	if g.files.rootOf(name) == nil {
+		outside, openErr := files.Root(name)
+		if openErr != nil {
+			return nil, openErr
+		}
+		defer closeQuietly(outside)
+		dir, err = files.Open(outside, "", files.Listing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer closeQuietly(dir)
+	return files.List(dir, g.buffer)
+}
+
+// holdsOnlyRemovedFiles reports whether a command has removed every file beneath a folder.
+func (g *Gate) holdsOnlyRemovedFiles(cmd *gatedCommand, dir string) bool {
+	return g.walk(dir, func(name string, e files.Entry) error {
+		d := cmd.drafts[name]
+		isRemoved := d != nil && d.wanted == noFile && d.file == nil
+		if e.Type.IsDir() {
+			isRemoved = cmd.hasDraftIn(name)
+		}
+		if !isRemoved {
+			return fs.ErrExist
+		}
+		return nil
+	}) == nil
+}
+
+// removeFolder lets a command remove a folder that still has the protected files whose removal is held.
+// The files really go only with a whole repository.
+func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
+	if !c.Old.Mode.IsDir() || g.files.rootOf(c.Path) == nil {
+		return passes
+	}
+	if !g.holdsOnlyRemovedFiles(cmd, c.Path) {
+		return passes // The folder is not empty.
+	}
+	if classify.IsDotGit(path.Base(c.Path)) && !g.isOwn(c.Path) {
+		cmd.removedWorkTrees[path.Dir(c.Path)] = true
+	}
+	isRepository := g.repos.gitFolders[c.Path] != nil || cmd.removedWorkTrees[c.Path] || g.isUsersWorkTree(c.Path)
+	if isRepository && !g.isFixed(c.Path) {
+		if err := g.removeForGood(cmd, c.Path); err != nil {
+			return answer(err)
+		}
+	}
+	// The command cannot see its new files, so it takes them to be gone with their folder.
+	if !g.restricts(c.Path, asFolder, false) {
+		g.dropNewDrafts(cmd, c.Path)
+	}
+	if cmd.hasRemovalIn(c.Path) {
+		return answer(nil)
+	}
+	return passes
+}
+
+func (g *Gate) dropNewDrafts(cmd *gatedCommand, dir string) {
+	for name, d := range cmd.drafts {
+		if within(name, dir) && d.base == noFile {
+			g.drop(cmd, name)
+		}
+	}
+}
+
+func (cmd *gatedCommand) hasRemovalIn(dir string) bool {
+	for name, d := range cmd.drafts {
+		if within(name, dir) && d.wanted == noFile {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *Gate) isUsersWorkTree(top string) bool {
+	return g.files.exists(top+"/.git") && !g.isOwn(top+"/.git")
+}
+
+// removeForGood empties a folder in which a command has removed every file.
+func (g *Gate) removeForGood(cmd *gatedCommand, dir string) error {
+	return g.walk(dir, func(name string, e files.Entry) error {
+		if e.Type.IsDir() {
+			return g.record(cmd, change.RemoveFolder, name, func() error { return g.files.rmdir(name) })
+		}
+		// The user may have saved the file since.
+		actual, err := g.realVersion(cmd, name)
+		if err != nil || cmd.drafts[name] == nil || actual != cmd.drafts[name].base {
+			return unix.ENOTEMPTY
+		}
+		defer g.drop(cmd, name)
+		return g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
+	})
+}
+
+// isFixed reports whether a folder must stay where it is: it is the repository of a root, or holds a
+// path that the jail's policy names.
+func (g *Gate) isFixed(dir string) bool {
+	if root := g.files.rootOf(dir); root != nil && path.Dir(dir) == root.Path && classify.IsDotGit(path.Base(dir)) {
+		return !g.isOwn(dir)
+	}
+	holds := func(name string) bool { return within(name, dir) }
+	holdsFile := func(name string) bool { return holds(name) && g.files.exists(name) }
+	return slices.ContainsFunc(g.cfg.Pinned, holds) || slices.ContainsFunc(g.cfg.ProtectedPaths, holdsFile)
+}
+
+// completesGitFolder reports whether a change would give a folder the shape of a git folder.
+func (g *Gate) completesGitFolder(c *change.Change) bool {
+	shape := classify.ShapeOf(path.Base(c.Path))
+	if shape == 0 || c.Old.Exists || !makesEntry(c) {
+		return false
+	}
+	d := g.parentAt(c.Path)
+	return d != nil && d.git == nil && d.role == classify.NoRole && (shape | g.gitShapeOf(d)).IsGitFolder()
+}
+
+func makesEntry(c *change.Change) bool {
+	switch c.Kind {
+	case change.Open:
+		return c.Flags&unix.O_CREAT != 0
+	case change.MakeFolder, change.MakeSymlink, change.MakeNode, change.Link, change.Rename:
+		return true
+	default:
+		return false
+	}
+}
+
+// makeGitFolder has a folder guarded as a git folder from now on. The files that become protected are
+// treated as if the command had just written them. If one is not harmless and may be the user's, the
+// folder must not become a git folder.
+func (g *Gate) makeGitFolder(cmd *gatedCommand, dir string) error {
+	g.rescan(dir)
+	before := g.folders[dir]
+	if before == nil {
+		return unix.EACCES
+	}
+	after := *before
+	after.git = &gitFolder{}
+	gained := map[string]version{}
+	err := g.compareRoles(before, &after, func(f comparedFile) error {
+		if !f.gainsRole() {
+			return nil
+		}
+		v, err := g.files.currentVersion(f.from)
+		if err != nil || v.unread || g.isSecret(f.from) {
+			return unix.EPERM
+		}
+		if !cmd.madeFolders[dir] && !g.isHarmless(f.from, f.toRole, v) {
+			return unix.EPERM
+		}
+		gained[f.from] = v
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// The files go before the folder is read again, or the scanner would take them for the user's.
+	for name := range gained {
+		if err := g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) }); err != nil {
+			return err
+		}
+	}
+	info, _ := g.files.lstat(dir)
+	before.git = &gitFolder{id: info.ID}
+	g.own[info.ID] = ""
+	g.rescan(dir)
+	for name, v := range gained {
+		err = errors.Join(err, g.submit(cmd, name, v))
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package guard
+
+// The functions in this file save what is left of a command's drafts as one held change, for the user
+// to approve.
+
+import (
+	"path"
+	"time"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/held"
+	"github.com/termjail/termjail/jail/internal/change"
+)
+
+// saveInterval is how soon the drafts of a command that goes on running are saved.
+const saveInterval = time.Second
+
+// noteUnsaved is called when a command's drafts change.
+func (g *Gate) noteUnsaved(cmd *gatedCommand) {
+	cmd.isSaved = false
+	g.saveSoon()
+}
+
+func (g *Gate) saveSoon() {
+	if g.timer != nil {
+		return
+	}
+	g.timer = time.AfterFunc(saveInterval, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.closed {
+			return
+		}
+		g.withGuard(func() {
+			for _, cmd := range g.commands {
+				g.save(cmd)
+			}
+		})
+		g.timer = nil
+		if g.openDrafts > 0 {
+			g.saveSoon()
+		}
+	})
+}
+
+// Settle saves a command's drafts, and has called [Config.Notify] by the time it returns. isGone says
+// that the command's last process has ended. It does nothing on a nil Gate.
+func (g *Gate) Settle(command uint32, isGone bool) {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.settle(command, isGone)
+}
+
+func (g *Gate) settle(command uint32, isGone bool) {
+	cmd := g.commands[command]
+	if cmd == nil {
+		return
+	}
+	if isGone {
+		defer delete(g.commands, command)
+	}
+	if len(cmd.drafts) == 0 && cmd.heldID == "" {
+		return
+	}
+	g.withGuard(func() {
+		for name, d := range cmd.drafts {
+			if isGone && d.file != nil && g.takeIn(cmd, name) {
+				g.detach(d)
+			}
+		}
+		g.save(cmd)
+		if isGone {
+			g.removeEmptyFolders(cmd)
+		}
+	})
+}
+
+// Close saves the drafts of all commands, which must be gone. It does nothing on a nil Gate.
+func (g *Gate) Close() {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for command := range g.commands {
+		g.settle(command, true)
+	}
+	g.closed = true
+}
+
+// save holds a command's drafts, in place of what was held for it before.
+func (g *Gate) save(cmd *gatedCommand) {
+	g.publishClosedDrafts()
+	for name, d := range cmd.drafts {
+		if d.file != nil {
+			g.takeIn(cmd, name)
+		} else {
+			// Git may have switched branches since, or the rest of a copied repository may have come.
+			_ = g.publish(cmd, name) // After a failure, the draft is held.
+		}
+	}
+	if cmd.isSaved {
+		return
+	}
+	cmd.isSaved = true
+	var changed []held.File
+	for _, name := range sortedKeys(cmd.drafts) {
+		if d := cmd.drafts[name]; d.wanted != d.base {
+			g.removePlaceholder(cmd, name)
+			changed = append(changed, held.File{
+				Path: name, Base: d.base.held(), Wanted: d.wanted.held(), Index: d.index, Tracked: d.tracked,
+			})
+		}
+	}
+	state := g.guard.session.state
+	id := ""
+	if len(changed) > 0 {
+		var err error
+		id, err = held.Save(state, changed)
+		g.gaps.noteWrite(err)
+	}
+	if saveFailed := len(changed) > 0 && id == ""; cmd.heldID != "" && !saveFailed {
+		g.gaps.noteWrite(held.Remove(state, cmd.heldID))
+	}
+	cmd.heldID = id
+	for _, f := range changed {
+		g.tellHeld(cmd, f.Path)
+	}
+}
+
+func (v version) held() *held.Version {
+	if v == noFile {
+		return nil
+	}
+	return &held.Version{Mode: v.mode, Data: []byte(v.data)}
+}
+
+func (g *Gate) tellHeld(cmd *gatedCommand, name string) {
+	if cmd.heldID == "" {
+		g.cfg.Notify(Event{Kind: Reverted, Path: name, Command: cmd.id})
+		return
+	}
+	g.cfg.Notify(Event{Kind: Held, Path: name, Detail: cmd.heldID, Command: cmd.id})
+	if d := cmd.drafts[name]; d.wanted != noFile && g.roleAt(name, asFile) == classify.GitConfig {
+		if _, refused, _ := g.splitConfigChange(name, d.base, d.wanted); len(refused) > 0 {
+			e := configRefused(name, refused)
+			e.Command = cmd.id
+			g.cfg.Notify(e)
+		}
+	}
+}
+
+// removeEmptyFolders removes the protected folders that a command has made for files that are held.
+func (g *Gate) removeEmptyFolders(cmd *gatedCommand) {
+	for name := range cmd.drafts {
+		dir := path.Dir(name)
+		for cmd.madeFolders[dir] && g.roleAt(dir, asFolder) == classify.ProtectedFile {
+			if g.record(cmd, change.RemoveFolder, dir, func() error { return g.files.rmdir(dir) }) != nil {
+				break
+			}
+			dir = path.Dir(dir)
+		}
+	}
+}

@@ -1,0 +1,292 @@
+package guard
+
+import (
+	"io/fs"
+	"path"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/jail/internal/change"
+)
+
+// A Gate judges each change of a command before it is made, so that no protected file ever has to be
+// put back. Most changes concern no protected file, and pass at once.
+//
+// A change to a protected file seems to succeed, but goes to a draft (gate_files_linux.go). Once the
+// command has closed a draft, the part of it that is harmless is published, which means copied to the
+// real file (gate_publish_linux.go). The rest is held for the user (gate_held_linux.go).
+//
+// A change to a folder is refused if it would make files protected, or end their being so
+// (gate_folders_linux.go).
+type Gate struct {
+	guard *Guard
+	*enforcer
+	// before and after are called around each change that the gate makes for a command.
+	before, after func(*change.Change)
+
+	// mu is held from Enter to Leave, and guards the fields below. It is taken before the guard's.
+	mu       sync.Mutex
+	commands map[uint32]*gatedCommand
+	// own holds the protected files that were published for commands, with the digests of their content,
+	// and the git folders that commands have made. Commands may replace and remove these.
+	own map[files.ID]string
+	// openDrafts counts the drafts that commands may still be writing.
+	openDrafts int
+	// timer is set while drafts have changed that are not saved yet.
+	timer  *time.Timer
+	closed bool
+}
+
+// A gatedCommand is what a gate keeps for one command while that runs.
+type gatedCommand struct {
+	id     uint32
+	drafts map[string]*draft
+	// madeFolders holds the paths of folders that the command has made, up to maxMadeFolders.
+	madeFolders map[string]bool
+	// removedWorkTrees holds the tops of the user's work trees whose .git the command has removed.
+	removedWorkTrees map[string]bool
+	// heldID is the id under which the drafts were last saved, and isSaved says that none has changed since.
+	heldID  string
+	isSaved bool
+}
+
+const maxMadeFolders = 100_000
+
+// NewGate returns the gate of a guard that was started with [Config.Gated].
+func (g *Guard) NewGate(before, after func(*change.Change)) *Gate {
+	return &Gate{
+		guard: g, enforcer: g.enforcer, before: before, after: after,
+		commands: map[uint32]*gatedCommand{}, own: map[files.ID]string{},
+	}
+}
+
+// Enter is called before a system call is handled. It first publishes the drafts that have been closed.
+// Git opens /dev/null for writing as it starts, so it finds what earlier programs have written.
+func (g *Gate) Enter() {
+	g.mu.Lock()
+	if g.openDrafts > 0 && g.hasClosedDraft() {
+		g.withGuard(g.publishClosedDrafts)
+	}
+}
+
+// Leave is called once the system call has been made.
+func (g *Gate) Leave() { g.mu.Unlock() }
+
+// Judge decides a change. It is called between Enter and Leave.
+func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
+	cmd := g.command(c.Command)
+	if c.Kind == change.MakeFolder && !c.Old.Exists && len(cmd.madeFolders) < maxMadeFolders {
+		cmd.madeFolders[c.Path] = true
+	}
+	g.guard.mu.Lock()
+	matters := g.matters(cmd, c)
+	g.forgetCheckouts()
+	g.guard.mu.Unlock()
+	if matters {
+		g.withGuard(func() { verdict = g.decide(cmd, c) })
+	}
+	return verdict
+}
+
+func (g *Gate) command(id uint32) *gatedCommand {
+	if g.commands[id] == nil {
+		g.commands[id] = &gatedCommand{
+			id: id, isSaved: true,
+			drafts: map[string]*draft{}, madeFolders: map[string]bool{}, removedWorkTrees: map[string]bool{},
+		}
+	}
+	return g.commands[id]
+}
+
+func (g *Gate) forgetCheckouts() {
+	if len(g.repos.checkouts) > 0 {
+		g.repos.forgetCheckouts()
+	}
+}
+
+// withGuard calls do with the guard's lock, once the guard has caught up with the files. It does so on
+// another goroutine, because the broker's thread lacks the rights to mask a file.
+func (g *Gate) withGuard(do func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		g.guard.mu.Lock()
+		defer g.guard.mu.Unlock()
+		g.rescan()
+		do()
+		g.forgetCheckouts()
+	}()
+	<-done
+}
+
+// rescan has the guard catch up with the files, and read the given paths in any case.
+func (g *Gate) rescan(names ...string) {
+	for _, name := range names {
+		g.queue[name] = true
+	}
+	if !g.polling || len(names) > 0 {
+		_ = g.guard.catchUp(backgroundPass) // Failures are kept for the next Begin.
+	}
+}
+
+// matters is the quick test of whether a change needs to be decided.
+func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
+	switch {
+	case cmd.drafts[c.Path] != nil, cmd.drafts[c.From] != nil:
+		return true
+	case g.isAlias(c.Path, c.Old):
+		return true
+	case c.Kind == change.RemoveFolder:
+		return len(cmd.drafts) > 0 || classify.IsDotGit(path.Base(c.Path))
+	case movesFolder(c), g.completesGitFolder(c), g.publishesIndex(cmd, c):
+		return true
+	case c.Kind == change.MakeFolder:
+		return classify.IsDotGit(path.Base(c.Path)) || g.roleAt(c.Path, asFolder) != classify.NoRole
+	}
+	return g.restricts(c.Path, c.Old.Mode.IsDir(), bringsLink(c)) || g.restrictsSource(c)
+}
+
+// decide deals with a change that matters.
+func (g *Gate) decide(cmd *gatedCommand, c *change.Change) change.Verdict {
+	if g.completesGitFolder(c) {
+		if err := g.makeGitFolder(cmd, path.Dir(c.Path)); err != nil {
+			return answer(err)
+		}
+	}
+	switch {
+	case c.Kind == change.MakeFolder:
+		return g.makeFolder(cmd, c)
+	case c.Kind == change.RemoveFolder:
+		return g.removeFolder(cmd, c)
+	case movesFolder(c):
+		return g.moveFolder(cmd, c)
+	case c.Old.Mode.IsDir():
+		return g.changeFolder(cmd, c)
+	case g.publishesIndex(cmd, c):
+		return g.publishIndex(cmd, c)
+	}
+	return g.changeFile(cmd, c)
+}
+
+// answer returns the verdict that the command gets err, or success, without its call being made.
+func answer(err error) change.Verdict {
+	return change.Verdict{Answered: true, Err: err}
+}
+
+// passes is the verdict that the command's call is made.
+var passes = change.Verdict{}
+
+func movesFolder(c *change.Change) bool {
+	switch c.Kind {
+	case change.Rename:
+		return c.Source.Mode.IsDir()
+	case change.Exchange:
+		return c.Source.Mode.IsDir() || c.Old.Mode.IsDir()
+	default:
+		return false
+	}
+}
+
+// bringsLink reports whether a change would put a symbolic link at its path.
+func bringsLink(c *change.Change) bool { return c.Kind == change.MakeSymlink || isLink(c.Source.Mode) }
+
+func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
+
+// folderAt returns what is known of a folder beneath a root, or else what follows from its names.
+func (g *Gate) folderAt(root *Root, name string) *folder {
+	if d := g.folders[name]; d != nil {
+		return d
+	}
+	if name == root.Path {
+		return &folder{path: name, root: root}
+	}
+	d := g.subfolder(g.folderAt(root, path.Dir(name)), path.Base(name))
+	if d.role == classify.NoRole && classify.IsDotGit(path.Base(name)) {
+		d.git = &gitFolder{}
+	}
+	return d
+}
+
+// parentAt returns the folder that holds a path, or nil if the path is not beneath a root.
+func (g *Gate) parentAt(name string) *folder {
+	root := g.files.rootOf(name)
+	if root == nil || name == root.Path {
+		return nil
+	}
+	return g.folderAt(root, path.Dir(name))
+}
+
+// roleAt returns the role that a file or a folder has at a path, or would have.
+func (g *Gate) roleAt(name string, isDir bool) classify.Role {
+	if d := g.parentAt(name); d != nil {
+		role, _ := g.roleOf(d, path.Base(name), isDir)
+		return role
+	}
+	// A root can be a single file.
+	if root := g.files.rootOf(name); root != nil && !isDir && g.singleFileStatus(*root) == Protected {
+		return classify.ProtectedFile
+	}
+	return classify.NoRole
+}
+
+// restricts reports whether the role of a path forbids anything about what is there, or is to be.
+func (g *Gate) restricts(name string, isDir, isLink bool) bool {
+	return forbids(g.roleAt(name, isDir), isLink)
+}
+
+func forbids(role classify.Role, isLink bool) bool {
+	if role == classify.NeverLink {
+		return isLink
+	}
+	return role != classify.NoRole
+}
+
+func (g *Gate) restrictsSource(c *change.Change) bool {
+	if c.From == "" {
+		// A link of the user's on the way to protected files is protected itself.
+		return isLink(c.Old.Mode) && g.restricts(c.Path, asFile, true)
+	}
+	return g.restricts(c.From, asFile, isLink(c.Source.Mode)) || g.restricts(c.Path, asFile, isLink(c.Old.Mode))
+}
+
+// isAlias reports whether a file is a protected one under another name, which is a hard link.
+func (g *Gate) isAlias(name string, f change.File) bool {
+	if !f.Exists || f.Links == 0 {
+		return false
+	}
+	other, known := g.protectedInodes[files.ID{Device: f.Device, Inode: f.Inode}]
+	if !known || other == name {
+		return false
+	}
+	info, err := g.files.lstat(other)
+	return err == nil && isSameFile(info, f)
+}
+
+func isSameFile(info files.Info, f change.File) bool {
+	return info.ID.Inode == f.Inode && info.ID.Device == f.Device
+}
+
+// record makes a change for a command, and has it recorded as that command's.
+func (g *Gate) record(cmd *gatedCommand, kind change.Kind, name string, do func() error) error {
+	c := &change.Change{Command: cmd.id, Kind: kind, Path: name}
+	if info, err := g.files.lstat(name); err == nil {
+		c.Old = change.File{
+			Exists: true, Mode: info.Mode, Device: info.ID.Device, Inode: info.ID.Inode,
+			Links: uint64(info.Links), Size: info.Size, Changed: info.Changed.UnixNano(),
+		}
+	}
+	g.before(c)
+	err := do()
+	if err == nil {
+		g.after(c)
+	}
+	return err
+}
+
+// errOtherWay is for a change that cannot be made in one step. It is the error of a rename or a link
+// between two file systems, after which programs copy the files one by one.
+const errOtherWay = unix.EXDEV

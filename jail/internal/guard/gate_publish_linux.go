@@ -1,0 +1,325 @@
+package guard
+
+// The functions in this file decide how much of a draft reaches the real file without the user's approval.
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/gitconfig"
+	"github.com/termjail/termjail/internal/base/gitfs"
+	"github.com/termjail/termjail/jail/internal/change"
+)
+
+func (g *Gate) hasClosedDraft() bool {
+	for _, cmd := range g.commands {
+		for _, d := range cmd.drafts {
+			if d.file != nil && d.isClosed() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (g *Gate) publishClosedDrafts() {
+	for _, cmd := range g.commands {
+		for name, d := range cmd.drafts {
+			if d.file != nil && d.isClosed() && g.takeIn(cmd, name) {
+				g.detach(d)
+				_ = g.publish(cmd, name) // After a failure, the draft is held.
+			}
+		}
+	}
+}
+
+// takeIn reads a draft that is open. If that fails, it drops the draft, tells of it, and returns false.
+func (g *Gate) takeIn(cmd *gatedCommand, name string) bool {
+	hasChanged, err := cmd.drafts[name].refresh(cmd.room(name))
+	if err != nil {
+		g.drop(cmd, name)
+		g.cfg.Notify(Event{Kind: Reverted, Path: name, Command: cmd.id})
+	} else if hasChanged {
+		g.noteUnsaved(cmd)
+	}
+	return err == nil
+}
+
+// publish writes what is harmless of a draft to the real file, and drops the draft if nothing else is left.
+func (g *Gate) publish(cmd *gatedCommand, name string) error {
+	d := cmd.drafts[name]
+	if d.readers != nil {
+		script := confined(d.wanted, d.base)
+		leased := d.readers
+		d.readers = nil
+		defer g.drop(cmd, name)
+		return g.record(cmd, change.Open, name, func() error { return releaseReaders(leased, script.data) })
+	}
+	actual, err := g.realVersion(cmd, name)
+	if err != nil {
+		return err
+	}
+	switch role := g.roleAt(name, asFile); {
+	case d.wanted == actual, d.wanted == d.base:
+		d.base = d.wanted
+	case role == classify.GitConfig && d.wanted != noFile:
+		err = g.publishConfig(cmd, name, d, actual)
+	case role == classify.RebaseScript && d.wanted.isText():
+		d.wanted = confined(d.wanted, actual)
+		err = g.write(cmd, name, d, d.wanted)
+	case role == classify.Gitfile && d.wanted != noFile:
+		err = g.publishGitfile(cmd, name, d, actual)
+	case actual != d.base:
+		// The user has changed the file meanwhile.
+	case g.mayReplace(name, role, actual) && g.isHarmless(name, role, d.wanted):
+		err = g.write(cmd, name, d, d.wanted)
+	case g.followsUsersBranch(name, actual, d.wanted):
+		if err = g.write(cmd, name, d, d.wanted); err == nil {
+			info, _ := g.files.lstat(name)
+			delete(g.own, info.ID)
+		}
+	}
+	if d.wanted == d.base {
+		g.drop(cmd, name)
+	}
+	return err
+}
+
+// confined returns a rebase script in which a command's steps run only in the jail.
+func confined(script, trusted version) version {
+	if script != noFile {
+		script.data = string(gitfs.ConfineExec([]byte(script.data), []byte(trusted.data)))
+	}
+	return script
+}
+
+// write puts a version in the place of the real file, and makes that the draft's base.
+func (g *Gate) write(cmd *gatedCommand, name string, d *draft, v version) error {
+	g.removePlaceholder(cmd, name)
+	old, err := g.files.lstat(name)
+	isOwn := err != nil || g.isOwn(name)
+	if v == noFile {
+		err = g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
+	} else {
+		err = g.record(cmd, change.Rename, name, func() error { return g.files.replace(name, v) })
+	}
+	if err != nil {
+		return err
+	}
+	d.base = v
+	delete(g.own, old.ID)
+	if info, err := g.files.lstat(name); err == nil && isOwn {
+		g.own[info.ID] = v.digest()
+	}
+	return nil
+}
+
+// isOwn reports whether a git folder was made by a command, or a file is still as it was published for one.
+func (g *Gate) isOwn(name string) bool {
+	info, err := g.files.lstat(name)
+	digest, known := g.own[info.ID]
+	if err != nil || !known || info.IsDir() {
+		return err == nil && known
+	}
+	v, err := g.files.version(name, info)
+	return err == nil && v.digest() == digest
+}
+
+// mayReplace reports whether the real file is nothing that the user would miss.
+func (g *Gate) mayReplace(name string, role classify.Role, actual version) bool {
+	return actual == noFile || role.IsTransient() || !forbids(role, actual.isLink()) || g.isOwn(name)
+}
+
+// isHarmless reports whether a version makes no program run outside the jail.
+func (g *Gate) isHarmless(name string, role classify.Role, v version) bool {
+	if v == noFile || !forbids(role, v.isLink()) {
+		return true
+	}
+	if role == classify.ProtectedFile || role == classify.IncludedConfig {
+		return g.isCopyOfUsers(name, v)
+	}
+	if !v.isText() {
+		return false
+	}
+	switch text := []byte(v.data); role {
+	case classify.GitConfig:
+		_, refused, err := g.splitConfigChange(name, noFile, v)
+		return err == nil && len(refused) == 0
+	case classify.Commondir:
+		return g.inspector.isOwnCommondir(path.Dir(name), gitfs.Pointer(text))
+	case classify.BackPointer:
+		return true
+	case classify.MergeStrategy:
+		if strings.EqualFold(path.Base(name), "opts") {
+			return !gitfs.ForeignOptions(text)
+		}
+		return !gitfs.ForeignStrategy(text)
+	default:
+		return false
+	}
+}
+
+// isCopyOfUsers reports whether a file in a command's clone, copy or linked work tree is the same as the
+// protected file in that place of another work tree.
+func (g *Gate) isCopyOfUsers(name string, v version) bool {
+	if v.isLink() || g.branches.isObeyedByTermjail(name) {
+		return false
+	}
+	top := path.Dir(name)
+	for top != "/" && !g.repos.workTrees[top] {
+		top = path.Dir(top)
+	}
+	if !g.isOwn(top + "/.git") {
+		return false
+	}
+	for other := range g.repos.workTrees {
+		original := path.Join(other, relative(name, top))
+		// Comparing with a hidden file would let a command test guesses at its content.
+		if other == top || !g.restricts(original, asFile, false) || g.isSecret(original) {
+			continue
+		}
+		const executable = 0o111
+		found, err := g.files.currentVersion(original)
+		if err == nil && !found.isLink() && found.data == v.data && v.mode&^found.mode&executable == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *Gate) isSecret(name string) bool {
+	return g.status(g.files.rootOf(name), name, asFile) == Secret
+}
+
+// followsUsersBranch reports whether git is checking out one of the user's own branches, over a file in
+// which the user has made no change.
+func (g *Gate) followsUsersBranch(name string, actual, wanted version) bool {
+	c, _ := g.repos.trackableIn(name)
+	if c == nil || g.branches.deletedByUser[name] {
+		return false
+	}
+	isUsersVersion := func(id []byte) bool {
+		return g.branches.hasVersion(name, gitfs.File{Mode: gitMode(actual), ID: string(id)})
+	}
+	if actual != noFile && !slices.ContainsFunc(c.repo.BlobIDs([]byte(actual.data)), isUsersVersion) {
+		return false
+	}
+	staged, isUsers := g.branches.stagedFile(name)
+	if wanted == noFile {
+		return isUsers && staged == gitfs.File{}
+	}
+	return isUsers && staged.Mode == gitMode(wanted) && c.isBlob(staged.ID, []byte(wanted.data))
+}
+
+// publishGitfile publishes a .git file that points into the writable folders.
+func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual version) error {
+	target, isPointer := gitfs.Gitfile([]byte(d.wanted.data))
+	leadsOut := isPointer && !g.staysGuarded(path.Dir(name), target)
+	if !d.wanted.isText() || leadsOut || !g.mayReplace(name, classify.Gitfile, actual) {
+		return nil
+	}
+	named := g.namedBySettings()
+	if err := g.write(cmd, name, d, d.wanted); err != nil {
+		return err
+	}
+	g.rescan(path.Dir(name))
+	if g.activatesFiles(named, "", "") {
+		return g.write(cmd, name, d, actual)
+	}
+	return nil
+}
+
+// staysGuarded is [inspector.staysGuarded], and also keeps commands from making a link on the way later.
+func (g *Gate) staysGuarded(dir, target string) bool {
+	if !g.inspector.staysGuarded(dir, target) {
+		return false
+	}
+	g.protectTarget(gitfs.Resolve(dir, target), classify.NeverLink)
+	return true
+}
+
+// publishConfig makes the harmless changes of a draft in the real config, which may have changed too.
+func (g *Gate) publishConfig(cmd *gatedCommand, name string, d *draft, actual version) error {
+	allowed, refused, err := g.splitConfigChange(name, d.base, d.wanted)
+	if err != nil || !actual.isText() {
+		return nil // The draft is held whole.
+	}
+	published := d.wanted
+	if len(refused) > 0 || actual != d.base {
+		if published.data, err = applyConfigChange(actual, allowed); err != nil {
+			return nil
+		}
+	}
+	// Git flips the owner's execute bit to find out whether the file system has one.
+	const ownerExecute = 0o100
+	if actual != noFile && !g.isOwn(name) {
+		published.mode = actual.mode&^ownerExecute | d.wanted.mode&ownerExecute
+	}
+	if len(refused) == 0 {
+		d.wanted = published
+	} else if actual != d.base {
+		d.wanted = withConfigChange(actual, d.base, d.wanted)
+	}
+	d.base = actual
+	if published == actual {
+		return nil
+	}
+	return g.write(cmd, name, d, published)
+}
+
+var errNotConfig = errors.New("not a git config")
+
+// diffConfigs returns what turns one config into another.
+func diffConfigs(before, after version) (gitconfig.Change, error) {
+	old, oldErr := gitconfig.Parse([]byte(before.data))
+	now, nowErr := gitconfig.Parse([]byte(after.data))
+	if oldErr != nil || nowErr != nil || !before.isText() || !after.isText() {
+		return gitconfig.Change{}, errNotConfig
+	}
+	return gitconfig.Diff(old, now), nil
+}
+
+// splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
+func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfig.Change, refused []string, _ error) {
+	diff, err := diffConfigs(before, after)
+	// A new submodule's repository names its work tree.
+	isNew := before == noFile || g.isOwn(name)
+	allowed, refused := diff.Filter(func(e gitconfig.Entry) bool {
+		if e.Key() == "core.worktree" {
+			return isNew && g.staysGuarded(path.Dir(name), e.Value)
+		}
+		return gitfs.Harmless(e)
+	})
+	return allowed, refused, err
+}
+
+func applyConfigChange(config version, c gitconfig.Change) (string, error) {
+	parsed, err := gitconfig.Parse([]byte(config.data))
+	if err != nil {
+		return "", err
+	}
+	text, err := parsed.Apply(c)
+	return string(text), err
+}
+
+// withConfigChange makes the change from before to after in another config. If it cannot, it returns after.
+func withConfigChange(config, before, after version) version {
+	diff, err := diffConfigs(before, after)
+	if err != nil || !config.isText() {
+		return after
+	}
+	if text, err := applyConfigChange(config, diff); err == nil {
+		after.data = text
+	}
+	return after
+}
+
+// noteOwnFolder records a git folder as one that a command has made.
+func (g *Gate) noteOwnFolder(name string) {
+	if info, err := g.files.lstat(name); err == nil {
+		g.own[info.ID] = ""
+	}
+}

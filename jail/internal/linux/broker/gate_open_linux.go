@@ -1,0 +1,248 @@
+package broker
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/termjail/termjail/jail/internal/change"
+	"github.com/termjail/termjail/jail/internal/linux/seccomp"
+)
+
+// writingFlags are those of open(2) with which it can change a file. O_TMPFILE needs one of the first two.
+const writingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
+
+// knownFlags are all that open(2) heeds. It ignores others, where openat2(2) refuses them.
+const knownFlags = writingFlags | unix.O_EXCL | unix.O_NOCTTY | unix.O_APPEND | unix.O_NONBLOCK | unix.O_SYNC |
+	unix.O_ASYNC | unix.O_DIRECT | unix.O_NOFOLLOW | unix.O_NOATIME | unix.O_CLOEXEC | unix.O_PATH | unix.O_TMPFILE
+
+// openRoutes are the calls that open a file for writing. Opening for reading does not pass the gate,
+// apart from openat2, whose flags a filter cannot see.
+var openRoutes = []route{
+	gateRoute(seccomp.Open, plainPath, (*broker).open, seccomp.HasAny(1, writingFlags)),
+	gateRoute(unix.SYS_OPENAT, pathInDir, (*broker).open, seccomp.HasAny(2, writingFlags)),
+	gateRoute(seccomp.Creat, plainPath, (*broker).creat),
+	gateRoute(unix.SYS_OPENAT2, pathInDir, (*broker).openat2),
+}
+
+// errAnswered stands for [handlerAnswers] where an error is returned.
+var errAnswered error = unix.Errno(handlerAnswers)
+
+// An opening is the request of an open call, apart from its path.
+type opening struct {
+	flags int
+	mode  uint32
+	// resolve has the RESOLVE_ flags of openat2(2).
+	resolve uint64
+}
+
+func (o opening) has(flags int) bool { return o.flags&flags == flags }
+
+func (o opening) creates() bool { return o.has(unix.O_CREAT) || o.has(unix.O_TMPFILE) }
+
+// open handles (path, flags, mode).
+func (b *broker) open(c *call, read pathReader) error {
+	arg, next := read(c, 0)
+	return b.openFor(c, arg, opening{flags: c.intArg(next) & knownFlags, mode: uint32(c.Args[next+1] & modeBits)})
+}
+
+// creat handles (path, mode).
+func (b *broker) creat(c *call, read pathReader) error {
+	arg, next := read(c, 0)
+	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC
+	return b.openFor(c, arg, opening{flags: flags, mode: uint32(c.Args[next] & modeBits)})
+}
+
+// openat2 handles (dir, path, how, size). It leaves invalid requests for the kernel to refuse.
+func (b *broker) openat2(c *call, read pathReader) error {
+	arg, next := read(c, 0)
+	raw, err := c.readMemory(c.Args[next], unix.SizeofOpenHow)
+	if err != nil || c.Args[next+1] < unix.SizeofOpenHow {
+		return errContinue
+	}
+	var how unix.OpenHow
+	if _, err := binary.Decode(raw, binary.NativeEndian, &how); err != nil {
+		return err
+	}
+	o := opening{flags: int(how.Flags), mode: uint32(how.Mode), resolve: how.Resolve}
+	// The kernel checks a request before it reads the path, so with an empty one this opens nothing.
+	if _, err := unix.Openat2(unix.AT_FDCWD, "", &how); !errors.Is(err, unix.ENOENT) || o.flags&writingFlags == 0 {
+		return errContinue
+	}
+	return b.openFor(c, arg, o)
+}
+
+// openFor opens a file for a command, if it is in a writable folder.
+func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
+	name, err := c.readPath(arg.address)
+	if err != nil || o.has(unix.O_PATH) {
+		return errContinue
+	}
+	p, err := c.locateForOpening(arg.dir, name, o)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if !b.jail.Writable(p.path) {
+		return errContinue
+	}
+	what := &change.Change{Kind: change.Open, Flags: o.flags}
+	if o.has(unix.O_TMPFILE) {
+		c.adoptUmask()
+		return c.openUnnamed(p, o)
+	}
+	// None of these can be opened for writing, and the kernel says so before it asks Landlock.
+	isUnfollowedLink := isLink(p.file) && !o.has(unix.O_CREAT|unix.O_EXCL)
+	if p.hasSlash || p.file.Mode.IsDir() || isUnfollowedLink {
+		return errContinue
+	}
+	if mayBeNew := !p.file.Exists || o.has(unix.O_EXCL); mayBeNew && o.creates() {
+		what.Mode = fs.FileMode(o.mode &^ c.adoptUmask()).Perm()
+	}
+	if p.file.Mode&fs.ModeNamedPipe != 0 {
+		return b.openPipe(c, p, o)
+	}
+
+	verdict := b.judge(c, p, what)
+	if verdict.Substitute != nil {
+		defer verdict.Substitute.Close()
+		return c.answerWithDescriptor(int(verdict.Substitute.Fd()), o.flags&unix.O_CLOEXEC)
+	} else if verdict.Answered {
+		return verdict.Err
+	}
+	fd := -1
+	err = b.carryOut(what, verdict, func() (err error) {
+		fd, err = p.open(o)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	const executable = 0o111
+	return c.handOver(fd, o, (what.Mode|p.file.Mode)&executable != 0)
+}
+
+// locateForOpening finds the place of the file that an open call means.
+func (c *call) locateForOpening(dir int, name string, o opening) (place, error) {
+	links := followLink
+	if o.has(unix.O_NOFOLLOW) || o.has(unix.O_CREAT|unix.O_EXCL) {
+		links = linkItself
+	}
+	if o.resolve == 0 {
+		return c.locate(dir, name, links)
+	}
+	// The kernel applies the command's own limits to the lookup. It must not follow the links in
+	// /proc, which would lead to the broker's files.
+	start, err := c.openDescriptor(dir)
+	if err != nil {
+		return place{}, err
+	}
+	defer start.close()
+	how := unix.OpenHow{Flags: handleFlags, Resolve: o.resolve | unix.RESOLVE_NO_MAGICLINKS}
+	if links == linkItself {
+		how.Flags |= unix.O_NOFOLLOW
+	}
+	fd, err := unix.Openat2(int(start), name, &how)
+	if err == nil {
+		return placeOf(handle(fd))
+	} else if !errors.Is(err, unix.ENOENT) {
+		return place{}, err
+	}
+	parent, last := path.Split(name)
+	if fd, err = unix.Openat2(int(start), parent+".", &how); err != nil {
+		return place{}, err
+	}
+	return (&walk{call: c}).from(handle(fd), last, linkItself)
+}
+
+// open opens the file at a place, and follows no link.
+func (p place) open(o opening) (int, error) {
+	flags := o.flags | unix.O_CLOEXEC | unix.O_NOCTTY
+	if !p.isEntry() {
+		return unix.Open(p.handle.procPath(), flags&^unix.O_NOFOLLOW, o.mode)
+	}
+	// O_NOFOLLOW would do too, but the command could see it among the descriptor's flags.
+	how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if o.creates() {
+		how.Mode = uint64(o.mode)
+	}
+	return unix.Openat2(int(p.handle), p.name, &how)
+}
+
+// openUnnamed makes a file without a name in a folder. That changes nothing until it is linked.
+func (c *call) openUnnamed(folder place, o opening) error {
+	if !c.isWaiting() {
+		return unix.ESRCH
+	}
+	fd, err := folder.open(o)
+	if err != nil {
+		return err
+	}
+	return c.handOver(fd, o, false)
+}
+
+// handOver ends a call with an open file as its result, and closes the broker's own descriptor.
+// A program cannot be executed while any descriptor on it is open for writing (ETXTBSY). So for an
+// executable file, the command goes on only once the broker's is closed, which is slower.
+func (c *call) handOver(fd int, o opening, isExecutable bool) error {
+	if !isExecutable {
+		defer unix.Close(fd)
+		return c.answerWithDescriptor(fd, o.flags&unix.O_CLOEXEC)
+	}
+	number, err := c.addDescriptor(fd, o.flags&unix.O_CLOEXEC)
+	_ = unix.Close(fd)
+	if err != nil {
+		return err
+	}
+	c.respond(response{ID: c.ID, Value: int64(number)})
+	return errAnswered
+}
+
+// errRestart is the kernel's ERESTARTSYS. As the result of a call whose thread has a signal pending, it
+// makes the call start again or fail with EINTR, as the signal's handler asks; see signal(7).
+const errRestart = unix.Errno(512)
+
+// openPipe opens a FIFO, which waits until there is a reader. The broker asks again and again instead
+// of waiting in the kernel, because it must stop when the command is killed or gets a signal.
+func (b *broker) openPipe(c *call, p place, o opening) error {
+	if !c.isWaiting() {
+		return unix.ESRCH
+	}
+	if o.has(unix.O_CREAT | unix.O_EXCL) {
+		return unix.EEXIST
+	}
+	if o.flags&unix.O_ACCMODE == unix.O_RDONLY {
+		return errContinue
+	}
+	pipe, err := p.whole()
+	if err != nil {
+		return err
+	}
+	nonBlocking := opening{flags: o.flags&^unix.O_CREAT | unix.O_NONBLOCK}
+	return b.answerLater(c, pipe.close, func() answer {
+		const longestPause = 10 * time.Millisecond
+		var earlierSignals uint64
+		for pause := 100 * time.Microsecond; c.isWaiting(); pause = min(2*pause, longestPause) {
+			fd, err := pipe.open(nonBlocking)
+			if err == nil {
+				_ = unix.SetNonblock(fd, o.has(unix.O_NONBLOCK)) // This cannot fail on an open pipe.
+				return errnoOf(c.handOver(fd, o, false))
+			}
+			if !errors.Is(err, unix.ENXIO) || o.has(unix.O_NONBLOCK) {
+				return errnoOf(err)
+			}
+			// A signal for another thread of the process would have been taken by now.
+			signals := c.pendingSignals()
+			if signals&earlierSignals != 0 && pause == longestPause {
+				return errRestart
+			}
+			earlierSignals = signals
+			time.Sleep(pause)
+		}
+		return unix.ESRCH
+	})
+}
