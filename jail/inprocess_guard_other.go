@@ -5,6 +5,7 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/termjail/termjail/internal/base/files"
@@ -35,6 +36,8 @@ func (b *inProcessBackend) startGuard() error {
 	config.Shared = b.sharedDir
 	if b.canMask {
 		config.Mask = b.mask
+		// On Windows, the right to replace a file comes with its folder, and a label may fail to be set.
+		config.MasksBindPaths = runtime.GOOS == "darwin"
 	}
 	b.masksMu.Lock()
 	b.masks = map[string]reach.Level{}

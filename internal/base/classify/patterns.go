@@ -1,6 +1,9 @@
 package classify
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // Patterns select files by glob, in any letter case, apart from those that an exception names.
 // A nil *Patterns selects nothing.
@@ -15,6 +18,8 @@ type Patterns struct {
 
 	parents     []parentGlob // The folders that the globs in match name on the way.
 	parentIndex globIndex
+
+	freesWorkTrees bool // See [CompileProtected].
 }
 
 // A State is what [Patterns] make of a path. A folder passes its state on to its entries.
@@ -52,6 +57,27 @@ func Compile(match, except []string) (*Patterns, error) {
 	return p, nil
 }
 
+// CompileProtected is [Compile] for protected files. Each folder in .claude/worktrees is a work tree
+// of the project, so what is in it is judged by its own name, unless a glob names more than .claude.
+func CompileProtected(match, except []string) (*Patterns, error) {
+	p, err := Compile(match, except)
+	if err == nil {
+		p.freesWorkTrees = true
+	}
+	return p, err
+}
+
+// holdsWorkTrees reports whether dir is a .claude/worktrees that is selected only for lying in .claude.
+func (p *Patterns) holdsWorkTrees(dir string) bool {
+	above, found := strings.CutSuffix("/"+fold(dir), "/.claude/worktrees")
+	if !found {
+		return false
+	}
+	const isDir = true
+	above = strings.TrimPrefix(above, "/")
+	return !p.Match(above, isDir) && !p.match.has(path.Join(above, ".claude"), "worktrees", isDir)
+}
+
 // Step returns the state of the entry name in the folder dir, whose own state is parent. The top
 // folder is "". Step serves a walk, and allocates nothing for a name that resembles no glob.
 func (p *Patterns) Step(parent State, dir, name string, isDir bool) State {
@@ -60,6 +86,9 @@ func (p *Patterns) Step(parent State, dir, name string, isDir bool) State {
 	}
 	if !isASCII(name) {
 		name = fold(name)
+	}
+	if parent == Matched && isDir && p.freesWorkTrees && p.holdsWorkTrees(dir) {
+		parent = Unmatched
 	}
 	matched := parent == Matched || p.match.has(dir, name, isDir)
 	switch {

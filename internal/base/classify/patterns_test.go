@@ -112,3 +112,33 @@ func TestBeneath(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkTreesInClaudeAreJudgedByTheirOwnNames(t *testing.T) {
+	globs := []string{".claude", ".vscode", "locked", "**/kept/.claude/worktrees", "**/worktrees/named"}
+	protected, err := CompileProtected(globs, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]bool{
+		".claude/worktrees/f/main.go":                     false,
+		"a/.Claude/WorkTrees/f/src/main.go":               false,
+		".claude/worktrees/f/.claude/worktrees/g/main.go": false,
+		".claude/worktrees/f/.claude/settings.json":       true,
+		".claude/worktrees/f/.vscode/tasks.json":          true,
+		".claude/worktrees/.vscode/tasks.json":            true,
+		".claude/worktrees/link":                          true,
+		".claude/hooks/worktrees/f/run":                   true,
+		".claude/x.claude/worktrees/f/run":                true,
+		".claude/hooks/.claude/worktrees/f/run":           true,
+		"locked/.claude/worktrees/f/main.go":              true,
+		"kept/.claude/worktrees/f/main.go":                true,
+		".claude/worktrees/named/main.go":                 true,
+	} {
+		if got := protected.Match(path, false); got != want {
+			t.Errorf("%s: got %t", path, got)
+		}
+	}
+	if secret, _ := Compile(globs, nil); !secret.Match(".claude/worktrees/f/main.go", false) {
+		t.Error("a work tree is taken out of other patterns too")
+	}
+}

@@ -8,7 +8,7 @@ const BudgetSize = 128 << 20
 
 // A Budget bounds the memory that is kept of a workspace's files, however many
 // repositories there are. It caches indexes, and drops them when it needs room,
-// since they can be read again. Everything else is held until it is released.
+// since they can be read again. Everything else is held until its key gets another size.
 //
 // A file that is parsed and then let go is not counted. Such files are read one at
 // a time, and each kind has a bound of its own.
@@ -44,12 +44,6 @@ func (b *Budget) Hold(key string, bytes int) error {
 		b.dropIndexes()
 	}
 	return nil
-}
-
-// Release gives back what is held under a key.
-func (b *Budget) Release(key string) {
-	b.heldBytes -= b.held[key]
-	delete(b.held, key)
 }
 
 // Index returns the index of a repository, or [ErrTooLarge] if there is no room for

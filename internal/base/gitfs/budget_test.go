@@ -28,7 +28,9 @@ func TestBudget(t *testing.T) {
 			t.Errorf("beyond the budget: %v", err)
 		}
 	}
-	b.Release("a")
+	if err := b.Hold("a", 0); err != nil {
+		t.Fatal(err)
+	}
 	b.ForgetIndexes()
 	if _, err := b.Index(first); err != nil {
 		t.Errorf("after the release: %v", err)

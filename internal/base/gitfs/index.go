@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"iter"
 	"slices"
 )
 
@@ -203,6 +204,21 @@ func (x *Index) ID(path string) []byte {
 func (x *Index) HasFolder(dir string) bool {
 	found := x.search(dir + "/")
 	return len(found) > 0 && bytes.HasPrefix(found[0].name, []byte(dir+"/"))
+}
+
+// Within yields the path and the blob's name of each staged file that is top or lies beneath it.
+func (x *Index) Within(top string) iter.Seq2[string, string] {
+	return func(yield func(path, id string) bool) {
+		if id := x.ID(top); id != nil && !yield(top, string(id)) {
+			return
+		}
+		prefix := []byte(top + "/")
+		for _, e := range x.search(top + "/") {
+			if !bytes.HasPrefix(e.name, prefix) || !yield(string(e.name), string(e.id)) {
+				return
+			}
+		}
+	}
 }
 
 // AssumeUnchanged sets or clears git's assume-unchanged flag for each path, in x itself.

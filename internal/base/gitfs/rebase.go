@@ -11,7 +11,7 @@ const JailedVariable = "TERMJAIL_JAILED"
 // exitUnlessJailed is the start of a confined step. It is a complete shell command, so no text after
 // it can change its meaning or run before it, and that text needs no quoting.
 const exitUnlessJailed = `if [ -z "$` + JailedVariable + `" ]; then ` +
-	`echo 'termjail skipped this step, which a command in the jail added' >&2; exit 0; fi; `
+	`echo 'termjail skipped this step, as it may come from the jail' >&2; exit 0; fi; `
 
 // execWord matches the start of a step that runs a command. It matches more than git does in
 // parse_insn_line of sequencer.c.

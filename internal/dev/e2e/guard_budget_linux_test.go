@@ -43,7 +43,6 @@ func TestGuardParsesWithinABudget(t *testing.T) {
 		"indexes beyond the budget": inRepositories(6, installedKey+" && truncate -s 200M .git/index"),
 		"indexes that each fit":     inRepositories(12, installedKey+" && truncate -s 100M .git/index"),
 		"protected folders":         inRepositories(12, editor+" && truncate -s 60M .vscode/a"),
-		"many protected folders":    inRepositories(48, editor+" && truncate -s 15M .vscode/a"),
 		"ignore files":              "for i in $(seq 32); do yes a | head -c 1M > .gitignore; mkdir d; cd d; done",
 	} {
 		t.Run(name, func(t *testing.T) {

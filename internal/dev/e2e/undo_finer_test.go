@@ -140,11 +140,11 @@ func expectNoPhrases(t *testing.T, text string, phrases ...string) {
 // Unlike describeFolder, it stays short for large files.
 type workspaceListing map[string]string
 
-// walkWorkspace visits all but the folder in .git that termjail makes and removes as servers start and stop.
+// walkWorkspace visits everything in the workspace.
 func walkWorkspace(w *harness.World, visit func(name string, mode fs.FileMode, content []byte)) {
 	_ = filepath.WalkDir(w.Workspace, func(path string, e fs.DirEntry, _ error) error {
 		info, err := os.Lstat(path)
-		if err != nil || path == w.Workspace || e.Name() == ".termjail-config" {
+		if err != nil || path == w.Workspace {
 			return nil
 		}
 		var content []byte

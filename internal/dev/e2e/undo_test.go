@@ -32,15 +32,12 @@ func changesOf(r harness.Result) changes {
 	return result.Changes
 }
 
-// configMountPoint is the empty folder that a git folder has while a full jail is running.
-const configMountPoint = ".termjail-config"
-
 // describeFolder returns the path, mode, link target and content of everything in dir, which is all that
 // undo promises to restore.
 func describeFolder(dir string) string {
 	var b strings.Builder
 	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
-		if info, statErr := os.Lstat(path); statErr == nil && err == nil && e.Name() != configMountPoint {
+		if info, statErr := os.Lstat(path); statErr == nil && err == nil {
 			target, _ := os.Readlink(path)
 			var content []byte
 			if e.Type().IsRegular() {

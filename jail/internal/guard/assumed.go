@@ -6,9 +6,9 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
-// assumedFlags sets git's assume-unchanged flag for tracked files that were moved aside, since the
-// next commit would otherwise delete them. It clears the flag when the user puts a file there.
-// See git-update-index(1).
+// assumedFlags sets git's assume-unchanged flag for the tracked files that the guard keeps from
+// being what git has staged. The next commit would otherwise delete or revert them. It clears the
+// flag when the user puts another file there. See git-update-index(1).
 type assumedFlags struct {
 	*enforcement
 	// pending says for each file whether its flag is to be set or cleared.
@@ -17,19 +17,23 @@ type assumedFlags struct {
 
 func (a *assumedFlags) setLater(name string) { a.pending[name] = true }
 
-// clearLater has the flag of a file cleared, if a guard has set it.
+// keptKey is the path of the [keptEntry] for what is now at name.
+func (a *assumedFlags) keptKey(name string) string {
+	v, _ := a.files.currentVersion(name) // The zero version stands for no file.
+	return name + "/" + v.mode.String() + v.digest()
+}
+
+// clearLater has the flag of a file cleared, if a guard has set it for another version.
 func (a *assumedFlags) clearLater(name string) {
-	if a.ledger.has(assumedEntry, name) {
+	if a.ledger.has(assumedEntry, name) && !a.ledger.has(keptEntry, a.keptKey(name)) {
 		a.pending[name] = false
 	}
 }
 
-// write puts the pending flags into the indexes.
+// write puts the pending flags into the indexes. It is only for a final pass, since the guard's
+// lock on an index could make the next git of a script fail.
 func (a *assumedFlags) write() {
 	a.repos.forgetCheckouts()
-	if len(a.pending) == 0 || a.postponeWhileGitIsBusy() {
-		return
-	}
 	byCheckout := map[*checkout]map[string]bool{}
 	for name, set := range a.pending {
 		c, rel := a.repos.checkoutOf(name)
@@ -46,35 +50,17 @@ func (a *assumedFlags) write() {
 	for c, flags := range byCheckout {
 		for rel, set := range flags {
 			if set && c.tracks(rel) {
-				a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: assumedEntry, path: path.Join(c.top, rel)}))
+				name := path.Join(c.top, rel)
+				a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: assumedEntry, path: name}))
+				a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: keptEntry, path: a.keptKey(name)}))
 			}
 		}
 		// A trial in memory spares taking git's lock where nothing would change.
 		wouldChange := c.repo.AssumeUnchanged(c.index(), flags) != nil
 		if wouldChange && a.files.writable(c.repo.Dir) {
-			_ = a.rewriteIndex(c.repo, flags) // If this fails, git shows the deletion.
+			_ = a.rewriteIndex(c.repo, flags) // If this fails, git shows the difference.
 		}
 	}
-}
-
-// postponeWhileGitIsBusy reports whether the flags must wait until git has been idle for a while.
-// The guard's lock on the index could make the next git of a script fail.
-func (a *assumedFlags) postponeWhileGitIsBusy() (postponed bool) {
-	if a.pass.final {
-		return false
-	}
-	for name := range a.pending {
-		c, _ := a.repos.checkoutOf(name)
-		if c == nil {
-			continue
-		}
-		git := a.repos.activityIn(c)
-		if git.indexLocked || a.pass.now.Sub(git.indexWritten) < quietDelay {
-			a.delays.due[name] = a.pass.now.Add(quietDelay)
-			postponed = true
-		}
-	}
-	return postponed
 }
 
 func (a *assumedFlags) rewriteIndex(repo *gitfs.Repository, flags map[string]bool) error {

@@ -17,7 +17,8 @@ const saveGrace = 2 * time.Second
 // the facts for [isByUser].
 type authorship struct {
 	*enforcement
-	mounts *mountMasks
+	mounts   *mountMasks
+	platform *platformMasks
 
 	// commands is when the commands of another guard ran, if this pass is about those.
 	commands period
@@ -29,22 +30,19 @@ type authorship struct {
 	// suspects holds a command's files that could not be dealt with yet. They must not pass for
 	// the user's once the command has ended.
 	suspects map[string]bool
-	// removedByCheckout holds the digests of mounted files that the user's git has removed, as it
-	// does in switching branch, and may bring back.
-	removedByCheckout map[string]string
 	// parentFolders holds the folders above the user's recorded files, by their identity. It takes
 	// the place of the pins where there are no mounts.
 	parentFolders map[files.ID]string
 }
 
-func newAuthorship(shared *enforcement, mounts *mountMasks) *authorship {
+func newAuthorship(shared *enforcement, mounts *mountMasks, platform *platformMasks) *authorship {
 	return &authorship{
-		enforcement:       shared,
-		mounts:            mounts,
-		trustedUntil:      map[string]time.Time{},
-		trustedNow:        map[string]bool{},
-		suspects:          map[string]bool{},
-		removedByCheckout: map[string]string{},
+		enforcement:  shared,
+		mounts:       mounts,
+		platform:     platform,
+		trustedUntil: map[string]time.Time{},
+		trustedNow:   map[string]bool{},
+		suspects:     map[string]bool{},
 	}
 }
 
@@ -56,6 +54,7 @@ func (a *authorship) byUser(name string) bool {
 	facts := authorFacts{suspect: a.suspects[name], commandsRunning: a.pass.commandsRunning}
 	if facts.commandsRunning {
 		facts.commands = a.commands
+		facts.prevented = a.isPrevented(name)
 		facts.trusted = a.isTrusted(name)
 		_, facts.recorded = a.baseline.records[name]
 		if info, err := a.files.lstat(name); err == nil {
@@ -65,8 +64,27 @@ func (a *authorship) byUser(name string) bool {
 	return isByUser(facts)
 }
 
+// isPrevented reports whether a mask has kept all running commands from changing a path.
+func (a *authorship) isPrevented(name string) bool {
+	rec, recorded := a.baseline.records[name]
+	if a.mounts.protects(name) {
+		return !recorded // Beneath a mount, only a file with another hard link has a record.
+	}
+	return !rec.hardLinked && a.platform.isFirm(name)
+}
+
+// wentWithRepository reports whether a git config is gone along with a git folder that no command can
+// have moved. With mounts each such folder is pinned. Elsewhere the mask on its hooks may hold it.
+func (a *authorship) wentWithRepository(name string) bool {
+	dir := path.Dir(name)
+	if a.baseline.records[name].role != classify.GitConfig || a.files.exists(dir) {
+		return false
+	}
+	return a.mounts.available() || a.isPrevented(dir+"/hooks")
+}
+
 func (a *authorship) isTrusted(name string) bool {
-	if a.trustedNow[name] || a.mounts.protects(name) {
+	if a.trustedNow[name] {
 		return true
 	}
 	for ; name != "/"; name = path.Dir(name) {
@@ -86,7 +104,7 @@ func (a *authorship) madeWorkTree(top string) bool {
 	if rec, recorded := a.baseline.records[dotGit]; recorded {
 		return !rec.byUser
 	}
-	return !a.byUser(dotGit) && a.toProtect[dotGit] == classify.NoRole
+	return !a.byUser(dotGit) && !a.toProtect[dotGit]
 }
 
 // trustFor takes changes at and beneath a path for the user's, in this pass and for a while after.
@@ -175,11 +193,13 @@ func (a *authorship) followMove(d *folder) {
 			continue
 		}
 		// No command can have moved a pinned folder.
-		for name := range a.mounts.masks {
-			if within(name, from) {
+		for _, name := range append(sortedKeys(a.mounts.masks), sortedKeys(a.baseline.records)...) {
+			isUsers := a.mounts.masks[name] != nil || a.baseline.records[name].required
+			if isUsers && within(name, from) {
 				a.trustWithParents(path.Join(d.path, relative(name, from)))
 			}
 		}
+		a.copyRecords(from, d.path)
 	}
 }
 
@@ -214,46 +234,4 @@ func (a *authorship) noteParentFolders() {
 			}
 		}
 	}
-}
-
-// noteMountedFileGone is called when what a mount protected is gone, which only the user can have
-// done. It prepares for the file's coming back, from an editor or from the user's git.
-func (a *authorship) noteMountedFileGone(name string, m *mountMask) {
-	if a.pass.commandsRunning {
-		a.trustFor(name, saveGrace)
-	}
-	if !a.isRemovalByGit(name) {
-		return // A command must not bring back what the user deleted by hand.
-	}
-	if m.digest != "" {
-		a.removedByCheckout[name] = m.digest
-	}
-	if m.overlay != nil {
-		for file, v := range m.overlay.lastReal {
-			a.removedByCheckout[file] = v.digest()
-		}
-	}
-}
-
-// isRemovalByGit reports whether git is at work where a path has gone, or does not track the path.
-func (a *authorship) isRemovalByGit(name string) bool {
-	c, rel := a.repos.checkoutOf(name)
-	if c == nil {
-		return false
-	}
-	if c.locked {
-		return true
-	}
-	return !c.tracks(rel) && !c.index().HasFolder(rel)
-}
-
-// hasReturned reports whether a file is again what the user had there, and what git has staged.
-// The user's checkout has most likely brought it back.
-func (a *authorship) hasReturned(name string, info files.Info) bool {
-	digest, known := a.removedByCheckout[name]
-	if !known || !info.IsRegular() {
-		return false
-	}
-	v, err := a.files.version(name, info)
-	return err == nil && v.digest() == digest && a.repos.stages(name, v.data)
 }

@@ -71,7 +71,6 @@ func TestUserSwitchesBranchWhileACommandRuns(t *testing.T) {
 	r.call("begin", "")
 	r.user("git checkout -q main")
 	r.call("end", "")
-	r.quiet()
 	r.attempt("echo x >.mcp.json || true; echo x >.vscode/a")
 	r.equal(r.user("cat .mcp.json .vscode/a"), "user\nuser")
 

@@ -16,6 +16,8 @@ type record struct {
 	byUser bool
 	// required means that the file is put back if a command removes it.
 	required bool
+	// hardLinked means that the file has other names, which no mask covers. It is not stored.
+	hardLinked bool
 }
 
 func (r record) describes(v version) bool { return r.mode == v.mode && r.digest == v.digest() }
@@ -69,8 +71,8 @@ func (b *baseline) storeCopy(rec record, data string) {
 // contentOf returns the content of a recorded version, or [errNoCopy].
 func (b *baseline) contentOf(rec record) (string, error) { return b.session.readCopy(rec.digest) }
 
-// save stores the records in the session, along with the paths that mounts protect.
-func (b *baseline) save(mounted []string) {
+// save stores records in the session, along with the paths that no command can change.
+func (b *baseline) save(records map[string]record, readOnly []string) {
 	b.unsaved = false
-	b.gaps.noteWrite(b.session.saveBaseline(b.records, mounted))
+	b.gaps.noteWrite(b.session.saveBaseline(records, readOnly))
 }

@@ -252,14 +252,14 @@ func (c *classifier) secretOrigin(d *folder, name string, info files.Info) strin
 }
 
 // fileSecretFacts returns the facts about a file whose [classifier.secretOrigin] is origin.
-// Those about a checkout in progress are left to the caller. A file that is only in the cloud is not
-// downloaded to be compared with git's, and so stays hidden.
+// A file that is only in the cloud is not downloaded to be compared with git's, and so stays hidden.
 func (c *classifier) fileSecretFacts(name, origin string, info files.Info) secretFacts {
 	return secretFacts{
-		selected: origin != "",
-		isLink:   info.IsLink(),
-		hidden:   c.hidden[name],
-		isInGit:  func() bool { return info.IsRegular() && !info.Offline && c.repos.isCommitted(name) },
+		selected:    origin != "",
+		isLink:      info.IsLink(),
+		hidden:      c.hidden[name],
+		isInGit:     func() bool { return info.IsRegular() && !info.Offline && c.repos.isCommitted(name) },
+		isGitAtWork: func() bool { return c.repos.isGitAtWork(name) },
 	}
 }
 
@@ -267,9 +267,10 @@ func (c *classifier) fileSecretFacts(name, origin string, info files.Info) secre
 // whole, so that nothing can be added to it.
 func (c *classifier) folderSecretFacts(d *folder) secretFacts {
 	return secretFacts{
-		selected: c.findsSecrets && d.secret == classify.Matched && !c.isInstalled(d),
-		hidden:   c.hidden[d.path],
-		isInGit:  func() bool { return c.repos.tracksFolder(d.path) },
+		selected:    c.findsSecrets && d.secret == classify.Matched && !c.isInstalled(d),
+		hidden:      c.hidden[d.path],
+		isInGit:     func() bool { return c.repos.tracksFolder(d.path) },
+		isGitAtWork: func() bool { return c.repos.isGitAtWork(d.path) },
 	}
 }
 

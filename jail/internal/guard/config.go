@@ -60,7 +60,11 @@ type Config struct {
 	// when one is replaced. It is called with Ordinary for one that no longer does, which may be
 	// gone. It must not call the guard. Without it and without Mounts, secret files are not looked for.
 	Mask func(path string, as Status) error
-	// Shared is the path of a folder that commands can read, and with Mounts, write.
+	// MasksBindPaths says that a command which starts under a Protected mask can change nothing at or
+	// beneath that path, whichever file is there, and cannot rename the folders above it. A change
+	// there is then the user's.
+	MasksBindPaths bool
+	// Shared is the path of a folder that commands can read.
 	Shared string
 	// GitConfig is the system-wide git config that commands would have had. The one that
 	// [Guard.Env] names includes it.

@@ -1,10 +1,16 @@
 package guard
 
-// The functions in this file decide what is to happen to one path. They take facts and a moment,
-// return a decision, and touch neither files nor the guard's state. A fact that is costly to find
-// out is a function, which is called only if the decision depends on it.
+// The functions in this file decide what is to happen to one path. They take facts, return an
+// action, and touch neither files nor the guard's state. A fact that is costly to find out is a
+// function, which is called only if the decision depends on it.
+//
+// The argument final means that a command is about to start or has ended, so that nothing may wait.
 
-import "time"
+import (
+	"time"
+
+	"github.com/termjail/termjail/internal/base/classify"
+)
 
 // An action is what the enforcer is to do about a path.
 type action int
@@ -12,7 +18,7 @@ type action int
 const (
 	// leave does nothing.
 	leave action = iota
-	// wait has the path decided again soon.
+	// wait has the path decided again later; see waiting.go.
 	wait
 
 	// hide masks a secret file.
@@ -45,55 +51,6 @@ const (
 	acceptRemovalByBranch
 )
 
-// A decision is an action, and for [wait] the longest that the path may wait in all.
-type decision struct {
-	action action
-	limit  time.Duration
-}
-
-// A moment is the time at which a path is decided.
-type moment struct {
-	now time.Time
-	// final means that a command is about to start or has ended, so that nothing may wait.
-	final bool
-	// waitingSince is when the path was first made to wait, or zero.
-	waitingSince time.Time
-}
-
-// mayWait reports whether the path can wait some more, given the longest that it may wait in all.
-func (m moment) mayWait(limit time.Duration) bool {
-	if m.final {
-		return false
-	}
-	return m.waitingSince.IsZero() || m.now.Sub(m.waitingSince) < limit
-}
-
-// checkoutFacts tell whether git may be writing a file. They are zero outside a work tree.
-type checkoutFacts struct {
-	// indexLocked means that git holds the lock on its index.
-	indexLocked bool
-	// indexWritten is when git last wrote its index.
-	indexWritten time.Time
-	// isNewlyTracked reports whether git tracks the file, and the user has no version of it.
-	isNewlyTracked func() bool
-}
-
-// awaitsCheckout reports whether a file is to be left alone until git has finished.
-func awaitsCheckout(checkout func() checkoutFacts, m moment) bool {
-	if !m.mayWait(checkoutDelay) {
-		return false
-	}
-	c := checkout()
-	sinceIndex := m.now.Sub(c.indexWritten)
-	// If git has only just finished, the file may have been seen before git wrote it.
-	if c.indexLocked || sinceIndex < clockTick {
-		return true
-	}
-	// A tracked file that is moved aside gets git's assume-unchanged flag only once git is idle.
-	// If it went any earlier, the next `git add` would stage its deletion.
-	return sinceIndex < quietDelay && c.isNewlyTracked()
-}
-
 // secretFacts describe a file or folder for [decideSecret].
 type secretFacts struct {
 	// selected means that a pattern, a secret-named link or the ledger makes the path secret.
@@ -102,36 +59,36 @@ type secretFacts struct {
 	// hidden means that the path has its mask already.
 	hidden bool
 	// isInGit reports whether git would show the content anyway, so that a mask would only break git.
-	isInGit  func() bool
-	checkout func() checkoutFacts
+	isInGit func() bool
+	// isGitAtWork reports whether git may be in the middle of writing the work tree.
+	isGitAtWork func() bool
 }
 
 // decideSecret decides whether a path is hidden.
-func decideSecret(f secretFacts, m moment) decision {
+func decideSecret(f secretFacts, final bool) action {
 	switch {
 	case !f.selected:
-		return decision{action: reveal}
+		return reveal
 	case f.isLink:
-		return decision{action: hideTarget}
+		return hideTarget
 	case f.isInGit():
-		return decision{action: reveal}
-	case !f.hidden && awaitsCheckout(f.checkout, m):
+		return reveal
+	case !final && !f.hidden && f.isGitAtWork():
 		// Once git has written its index, the file may turn out to be committed.
-		return decision{action: wait, limit: checkoutDelay}
+		return wait
 	}
-	return decision{action: hide}
+	return hide
 }
 
 // protectedFacts describe a protected file that exists, for [decideProtected].
 type protectedFacts struct {
+	role classify.Role
 	// byUser means that the last change can be taken for the user's.
 	byUser bool
 	// mountable means that a mount could protect the file.
 	mountable bool
 	// hardLinked means that the file has other names.
 	hardLinked bool
-	// filterable means that a part of the file can be refused: it is a git config or a rebase script.
-	filterable bool
 
 	// recorded means that some version of the file has been accepted, and unchanged that the file
 	// is still that version.
@@ -147,7 +104,9 @@ type protectedFacts struct {
 	isFromUsersBranch func() bool
 	// isHarmless reports whether the file, as it is, makes nothing run.
 	isHarmless func() bool
-	checkout   func() checkoutFacts
+	// isStaged reports whether git has staged the file as it is.
+	isStaged    func() bool
+	isGitAtWork func() bool
 }
 
 // needsContent reports whether the decision depends on what the file holds. If it does not, the
@@ -155,42 +114,48 @@ type protectedFacts struct {
 func (f protectedFacts) needsContent() bool { return f.recorded || !f.byUser || !f.mountable }
 
 // decideProtected decides about a protected file that exists.
-func decideProtected(f protectedFacts, m moment) decision {
+func decideProtected(f protectedFacts, final bool) action {
 	switch {
 	case f.unchanged && !f.dependent:
-		return decision{action: leave}
+		return leave
 	case f.unchanged:
-		return decideCommandsVersion(f, m)
+		return decideCommandsVersion(f, final)
 	case f.byUser && f.mountable:
-		return decision{action: protectByMount}
+		return protectByMount
 	case f.byUser:
-		return decision{action: acceptUsers}
+		return acceptUsers
 	case !f.hardLinked && f.isFromUsersBranch():
-		return decision{action: acceptFromBranch}
+		return acceptFromBranch
 	}
-	return decideCommandsVersion(f, m)
+	return decideCommandsVersion(f, final)
 }
 
 // decideCommandsVersion decides about a version that a command may have written.
-func decideCommandsVersion(f protectedFacts, m moment) decision {
+func decideCommandsVersion(f protectedFacts, final bool) action {
 	switch {
-	case f.filterable:
-		return decision{action: filter}
+	case f.role == classify.RebaseScript && !final:
+		// Git reads and rewrites the script at every step.
+		return wait
+	case f.role == classify.RebaseScript, f.role == classify.GitConfig:
+		return filter
 	case !f.required && f.isHarmless():
-		return decision{action: acceptHarmless}
+		return acceptHarmless
 	}
-	return decideHarmful(f, m)
+	return decideHarmful(f, final)
 }
 
 // decideHarmful decides about a version that must not stay.
-func decideHarmful(f protectedFacts, m moment) decision {
+func decideHarmful(f protectedFacts, final bool) action {
 	switch {
-	case awaitsCheckout(f.checkout, m):
-		return decision{action: wait, limit: checkoutDelay}
+	case !final && f.isStaged():
+		// If the file went now, the command's next `git add` would stage that.
+		return wait
+	case !final && f.isGitAtWork():
+		return wait
 	case f.revertible:
-		return decision{action: revert}
+		return revert
 	}
-	return decision{action: moveAside}
+	return moveAside
 }
 
 // missingFacts describe a path where there is no file any more, for [decideMissing].
@@ -201,25 +166,20 @@ type missingFacts struct {
 	isByUser func() bool
 	// isGoneInUsersBranch reports whether a branch of the user's that lacks the file is checked out.
 	isGoneInUsersBranch func() bool
-	// hasLeftIndex reports whether git once tracked the file, and its index no longer has it.
-	hasLeftIndex func() bool
-	checkout     func() checkoutFacts
 }
 
 // decideMissing decides whether a file that is gone comes back.
-func decideMissing(f missingFacts, m moment) decision {
+func decideMissing(f missingFacts, final bool) action {
 	switch {
 	case !f.required || f.isByUser():
-		return decision{action: acceptRemoval}
-	case awaitsCheckout(f.checkout, m):
-		return decision{action: wait, limit: checkoutDelay}
+		return acceptRemoval
+	case !final:
+		// A checkout, or the removal of a whole folder, may be under way.
+		return wait
 	case f.isGoneInUsersBranch():
-		return decision{action: acceptRemovalByBranch}
-	case m.mayWait(quietDelay) && f.hasLeftIndex():
-		// Git points HEAD at the new branch only after it has written the index.
-		return decision{action: wait, limit: quietDelay}
+		return acceptRemovalByBranch
 	}
-	return decision{action: revert}
+	return revert
 }
 
 // A period is the time in which commands may have run. Either end is zero if it is not known.
@@ -235,9 +195,11 @@ type authorFacts struct {
 	commands        period
 	// changed is the file's change time, which no program can set, or zero if the file is gone.
 	changed time.Time
-	// recorded means that the file is protected by comparison with a record, and not by a mount.
+	// prevented means that the kernel has kept every command from changing the path.
+	prevented bool
+	// recorded means that there is an accepted version to compare the file with.
 	recorded bool
-	// trusted means that a mount keeps commands from the path, or that the user has just named it.
+	// trusted means that the user has just named, moved or removed the path.
 	trusted bool
 }
 
@@ -247,13 +209,12 @@ func isByUser(f authorFacts) bool {
 	switch {
 	case f.suspect:
 		return false
-	case !f.commandsRunning:
+	case !f.commandsRunning, f.prevented:
 		return true
 	case !f.commands.until.IsZero() && f.changed.After(f.commands.until):
 		return true
 	case f.recorded:
-		// Beneath a mount, only a file with another hard link has a record, and a command can
-		// write through that link.
+		// A command may have moved an older file there.
 		return false
 	case !f.changed.IsZero() && f.changed.Before(f.commands.from):
 		return true

@@ -4,21 +4,22 @@
 // It scans the granted folders once, and then follows the file system's events. Each secret or
 // protected file that exists gets a mask: a mount, or whatever else the platform has, by which the
 // kernel refuses access. Whatever a command still does to a protected file, such as creating one,
-// is undone as soon as it is seen.
+// is undone when it is seen, and at the latest when the command ends.
 //
 // The work has four stages, which are best read in this order:
 //
 //   - The classifier (classifier.go) says what a path is. It changes nothing.
 //   - The scanner (scanner.go) reads folders and events, keeps the classifier up to date, and
 //     finds the paths that need to be checked.
-//   - Pure functions (decide.go) turn the facts about one path, and the time, into an action.
+//   - Pure functions (decide.go) turn the facts about one path into an action.
 //   - The enforcer (enforcer.go, enforce_*.go) gathers those facts and carries the actions out.
 //
 // A [Guard] runs an enforcer for as long as a jail lives. After a crash, recovery.go runs one for a
 // single pass. An [Observer] has only the first three stages.
 //
-// The kernel does not say who changed a file. authorship.go holds what is known about that, and
-// delays.go and private*.go hold the ways in which git is kept working in spite of it.
+// The kernel does not say who changed a file. authorship.go holds what is known about that: what
+// a mask kept commands from changing is the user's, and any other change while commands run is in
+// doubt. waiting.go, enforce_checkout.go and assumed.go keep git working in spite of it.
 //
 // Paths in this package are absolute and written as by [gitfs.Slashed], apart from those in its
 // exported API, which are the system's own.

@@ -1,75 +1,117 @@
 package guard
 
-import "github.com/termjail/termjail/internal/base/classify"
+// Git cannot write a file that has a mask. A switch of branch goes on all the same, and leaves the
+// file as it was while the index has another version. The functions in this file put that right.
 
-// followIndexes looks after the read-only files and folders that git tracks, once an index has
-// changed. Git cannot bring them up to date, and exits with a status of 0 all the same.
+import (
+	"io/fs"
+	"maps"
+	"path"
+
+	"github.com/termjail/termjail/internal/base/classify"
+)
+
+// A stagedState is what git had for a masked file or folder when the guard last looked.
+type stagedState struct {
+	branch string
+	// blobs holds the names of the staged blobs, by absolute path.
+	blobs map[string]string
+}
+
+// stagedStateOf looks up what git has for a file, or for the files in a folder.
+func (e *enforcer) stagedStateOf(name string) stagedState {
+	c, rel := e.repos.trackableIn(name)
+	if c == nil {
+		return stagedState{}
+	}
+	state := stagedState{branch: c.repo.Branch(), blobs: map[string]string{}}
+	for file, id := range c.index().Within(rel) {
+		// A command can forge an index, with names such as .vscode/../other.
+		if fs.ValidPath(file) && e.files.rootOf(path.Join(c.top, file)) != nil {
+			state.blobs[path.Join(c.top, file)] = id
+		}
+	}
+	return state
+}
+
+// followIndexes finishes the switches of branch that masks have kept git from finishing. It leaves
+// other changes to an index alone: after `git reset`, the files are meant to stay as they are.
 func (e *enforcer) followIndexes() {
 	e.repos.forgetCheckouts()
-	for name, m := range e.mounts.masks {
-		if !m.isReadOnlyMount() {
+	for top, before := range e.staged {
+		if !e.hasProtectingMask(top) {
+			delete(e.staged, top)
 			continue
 		}
-		if e.folders[name] != nil {
-			e.private.overlayIfTracked(name, m)
+		now := e.stagedStateOf(top)
+		e.staged[top] = now
+		if !e.pass.commandsRunning || now.branch == before.branch {
 			continue
 		}
-		stagedBefore := m.staged
-		m.staged = e.repos.stagedID(name)
-		if m.staged == stagedBefore || !e.pass.commandsRunning {
-			continue
-		}
-		if followed := e.followBranch(name, stagedBefore); !followed {
-			e.reportDiverged(name)
+		names := map[string]string{}
+		maps.Copy(names, before.blobs)
+		maps.Copy(names, now.blobs)
+		for _, name := range sortedKeys(names) {
+			if before.blobs[name] != now.blobs[name] && !e.repos.holdsBlob(name, now.blobs[name]) {
+				e.finishSwitch(name, before.blobs[name])
+			}
 		}
 	}
 }
 
-// followBranch does for a read-only file what git could not, if git has staged a version of the
-// user's. It leaves a file that the user has edited, which is one that differs from stagedBefore.
-func (e *enforcer) followBranch(name, stagedBefore string) (followed bool) {
-	c, _ := e.repos.checkoutOf(name)
-	old, err := e.files.read(name, maxCommitted)
+// finishSwitch deals with a masked file that is not what git has staged. A file that differs from
+// stagedBefore has been edited, and stays.
+func (e *enforcer) finishSwitch(name, stagedBefore string) {
+	if e.repos.holdsBlob(name, stagedBefore) && e.followBranch(name) {
+		e.cfg.Notify(Event{Kind: Switched, Path: name})
+		return
+	}
+	e.assumed.setLater(name)
+	e.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: "commands still see the old version"})
+}
+
+// followBranch gives a masked file the version that git has staged, if that is one of the user's.
+func (e *enforcer) followBranch(name string) (followed bool) {
 	staged, isUsers := e.branches.stagedFile(name)
-	if !isUsers || err != nil || !c.isBlob(stagedBefore, old) {
+	if !isUsers {
 		return false
 	}
-	isRemoval := staged.ID == ""
-	var content []byte
-	if !isRemoval {
-		if content, err = c.repo.Content(staged); err != nil {
+	var v version
+	if staged.ID != "" {
+		c, _ := e.repos.checkoutOf(name)
+		content, err := c.repo.Content(staged)
+		if err != nil {
 			return false
 		}
-	}
-	v := regular(string(content))
-	if staged.Mode == executableMode {
-		v.mode |= executableBits
+		v = regular(string(content))
+		if staged.Mode == executableMode {
+			v.mode |= executableBits
+		}
 	}
 
-	e.mounts.unprotect(name)
-	e.queue[name] = true
-	if isRemoval {
-		err = e.files.remove(name)
-	} else {
-		err = e.files.replace(name, v)
+	if e.mounts.masks[name] != nil {
+		e.mounts.unprotect(name)
 	}
-	if err != nil {
-		e.toProtect[name] = classify.ProtectedFile
+	e.queue[name] = true
+	if err := e.setVersion(name, v); err != nil {
+		e.toProtect[name] = true
 		return false
 	}
-	if !isRemoval {
+	if v == (version{}) || e.mounts.protects(name) {
+		e.forget(name)
+	} else {
 		e.accept(name, v, record{role: classify.ProtectedFile, byUser: true, required: true})
 	}
-	e.cfg.Notify(Event{Kind: Switched, Path: name})
 	return true
 }
 
-// reportDiverged tells of a read-only file if it is not what git has staged.
-func (e *enforcer) reportDiverged(name string) {
-	c, rel := e.repos.checkoutOf(name)
-	content, err := e.files.read(name, maxCommitted)
-	if err == nil && c != nil && !c.stages(rel, string(content)) {
-		const detail = "commands still see the old version, which git shows as a change"
-		e.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: detail})
+// setVersion writes a file and the folders above it, or with the zero version removes it.
+func (e *enforcer) setVersion(name string, v version) error {
+	if v == (version{}) {
+		return e.files.remove(name)
 	}
+	if err := e.files.mkdirAll(path.Dir(name), func(string) error { return fs.ErrExist }); err != nil {
+		return err
+	}
+	return e.files.replace(name, v)
 }

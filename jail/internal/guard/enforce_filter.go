@@ -8,36 +8,22 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
-// filter takes out of a git config or a rebase script whatever a command added that runs code.
+// filter keeps what a command added to a git config or a rebase script from running code outside.
 // It leaves the file alone, and reports that it was not parsed, if it cannot make sense of it.
 func (e *enforcer) filter(f *protectedFile) (parsed bool, err error) {
 	rec := e.baseline.records[f.path]
 	accepted, _ := e.baseline.contentOf(rec) // Without a copy, every line counts as new.
+	if !f.version.isText() {
+		return false, nil
+	}
 	wanted := f.version
 	if rec.required {
-		if !f.version.isText() {
-			return false, nil
-		}
 		wanted.mode = rec.mode
-	} else if f.role == classify.GitConfig && e.mounts.available() {
-		// The config of a repository that a command has copied is one of the guard's own links.
-		if e.private.isHarmlessCopy(f.dir, f.path, f.version) && e.delays.postpone(f.path, copyDelay) {
-			return true, nil
-		}
-		if text, isCopy := e.private.takeCopiedConfig(f.path, f.version); isCopy {
-			wanted = regular(text)
-		}
-	}
-	if !wanted.isText() {
-		return false, nil
 	}
 
 	var refused []string
 	if f.role == classify.RebaseScript {
 		wanted.data = string(gitfs.ConfineExec([]byte(f.version.data), []byte(accepted)))
-		if wanted != f.version && e.delays.postpone(f.path, scriptDelay) {
-			return true, nil
-		}
 	} else if wanted.data, refused, err = e.inspector.filterConfig(f.dir, f.path, accepted, wanted.data); err != nil {
 		return false, nil
 	}
@@ -58,6 +44,9 @@ func (e *enforcer) filter(f *protectedFile) (parsed bool, err error) {
 
 // rewrite replaces f with its filtered version, and keeps the command's version aside.
 func (e *enforcer) rewrite(f *protectedFile, wanted version, refusedKeys []string) error {
+	if f.role == classify.RebaseScript {
+		return e.files.replaceIfUnchanged(f.path, wanted, f.info.ID) // No step is lost.
+	}
 	keptAt, err := e.aside.save(f.path, f.version)
 	if err != nil {
 		return err
@@ -67,7 +56,7 @@ func (e *enforcer) rewrite(f *protectedFile, wanted version, refusedKeys []strin
 	}
 	if len(refusedKeys) > 0 {
 		e.cfg.Notify(configRefused(f.path, refusedKeys))
-	} else if !f.version.isLink() {
+	} else {
 		e.cfg.Notify(Event{Kind: Reverted, Path: f.path, Detail: keptAt})
 	}
 	return nil

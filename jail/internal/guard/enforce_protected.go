@@ -53,12 +53,12 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 	if facts.unchanged {
 		e.platform.queueRecorded(name, rec) // The file may be a new one with the same content.
 	}
-	decided := decideProtected(facts, e.delays.momentFor(name))
-	if decided.action == filter {
+	decided := decideProtected(facts, e.pass.final)
+	if decided == filter {
 		if parsed, err := e.filter(f); parsed {
 			return err
 		}
-		decided = decideHarmful(facts, e.delays.momentFor(name))
+		decided = decideHarmful(facts, e.pass.final)
 	}
 	return e.carryOut(decided, f)
 }
@@ -67,25 +67,23 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 func (e *enforcer) protectedFacts(f *protectedFile) (facts protectedFacts, err error) {
 	rec, recorded := e.baseline.records[f.path]
 	facts = protectedFacts{
+		role:              f.role,
 		byUser:            e.authors.byUser(f.path),
 		hardLinked:        f.info.Links != 1,
-		filterable:        f.role == classify.GitConfig || f.role == classify.RebaseScript,
 		recorded:          recorded,
 		revertible:        rec.byUser,
 		required:          rec.required,
 		dependent:         e.baseline.dependent[f.path],
 		isFromUsersBranch: func() bool { return e.branches.cameFromBranch(f.path, f.version) },
 		isHarmless:        func() bool { return e.inspector.isHarmless(f) },
-		checkout:          e.checkoutFacts(f.path),
-	}
-	if !facts.byUser && !recorded {
-		facts.byUser = e.authors.hasReturned(f.path, f.info)
+		isStaged:          func() bool { return e.repos.stages(f.path, f.version.data) },
+		isGitAtWork:       func() bool { return e.repos.isGitAtWork(f.path) },
 	}
 	if recorded && f.role == classify.GitConfig {
 		facts.revertible = true
 	}
-	// A mount does nothing for a file's other names.
-	facts.mountable = e.mounts.available() && f.isPermanent() && !facts.hardLinked
+	// A mount does nothing for a file's other names, and git has to be able to write its config.
+	facts.mountable = e.mounts.available() && f.isPermanent() && !facts.hardLinked && f.role != classify.GitConfig
 	if !facts.needsContent() {
 		return facts, nil
 	}
@@ -104,21 +102,22 @@ func (e *enforcer) protectedFacts(f *protectedFile) (facts protectedFacts, err e
 func (f *protectedFile) isPermanent() bool { return !f.dir.removable && !f.role.IsTransient() }
 
 // carryOut does what was decided about a protected file.
-func (e *enforcer) carryOut(decided decision, f *protectedFile) error {
-	switch decided.action {
+func (e *enforcer) carryOut(decided action, f *protectedFile) error {
+	switch decided {
 	case wait:
-		e.delays.postpone(f.path, decided.limit)
+		e.checkLater(f.path)
 	case protectByMount:
 		e.adopt(f)
 		e.forget(f.path)
-		e.toProtect[f.path] = f.role
+		e.toProtect[f.path] = true
 	case acceptUsers:
 		e.adopt(f)
 		if f.version.unread {
 			e.gaps.add("the protected file " + gitfs.Native(f.path) +
 				" is too large or unreadable, so a change to it is moved aside but not undone")
 		}
-		e.accept(f.path, f.version, record{role: f.role, byUser: true, required: f.isPermanent()})
+		rec := record{role: f.role, byUser: true, required: f.isPermanent(), hardLinked: f.info.Links != 1}
+		e.accept(f.path, f.version, rec)
 	case acceptFromBranch:
 		e.adopt(f)
 		e.accept(f.path, f.version, record{role: f.role, byUser: true, required: true})
@@ -126,6 +125,9 @@ func (e *enforcer) carryOut(decided decision, f *protectedFile) error {
 	case acceptHarmless:
 		e.accept(f.path, f.version, record{role: f.role})
 	case revert:
+		if e.repos.stages(f.path, f.version.data) {
+			e.assumed.setLater(f.path)
+		}
 		return e.revert(f.path)
 	case moveAside:
 		return e.moveAside(f)
@@ -149,7 +151,7 @@ func (e *enforcer) checkFolder(name string) error {
 	if d.role != classify.NoRole && e.authors.byUser(name) {
 		e.keepProtected(d.parent, name)
 		if e.cfg.canMask() && !d.removable && !e.cfg.Gated {
-			e.toProtect[name] = classify.ProtectedFile
+			e.toProtect[name] = true
 		}
 	}
 	return nil
@@ -159,14 +161,12 @@ func (e *enforcer) checkMissing(name string) error {
 	e.dropMasks(name)
 	facts := missingFacts{
 		required:            e.baseline.records[name].required,
-		isByUser:            func() bool { return e.authors.byUser(name) },
+		isByUser:            func() bool { return e.authors.byUser(name) || e.authors.wentWithRepository(name) },
 		isGoneInUsersBranch: func() bool { return e.branches.wentWithBranch(name) },
-		hasLeftIndex:        func() bool { return e.repos.stagedID(name) == "" && e.branches.wasTracked(name) },
-		checkout:            e.checkoutFacts(name),
 	}
-	switch decided := decideMissing(facts, e.delays.momentFor(name)); decided.action {
+	switch decideMissing(facts, e.pass.final) {
 	case wait:
-		e.delays.postpone(name, decided.limit)
+		e.checkLater(name)
 		return nil
 	case revert:
 		return e.revert(name)
@@ -186,9 +186,10 @@ func (e *enforcer) dropMasks(name string) {
 	if wasUsers && !e.pass.commandsRunning {
 		e.branches.noteDeletedByUser()
 	}
-	e.private.noteMissing(name)
 	if m != nil && e.mounts.available() {
-		e.authors.noteMountedFileGone(name, m)
+		if e.pass.commandsRunning {
+			e.authors.trustFor(name, saveGrace) // Only the user can have removed it.
+		}
 		e.mounts.unprotect(name)
 	}
 }
@@ -196,7 +197,6 @@ func (e *enforcer) dropMasks(name string) {
 // adopt takes in the user's version of a protected file.
 func (e *enforcer) adopt(f *protectedFile) {
 	delete(e.baseline.dependent, f.path)
-	delete(e.authors.removedByCheckout, f.path)
 	e.branches.noteUsersVersion(f.path)
 	e.assumed.clearLater(f.path)
 	e.noteUsersFile(f.dir, f.path, f.role, f.info)
@@ -274,21 +274,47 @@ func (e *enforcer) removeEmptiedFolders() {
 
 // protectQueued masks the paths in toProtect. In place of each, it masks the highest folder around
 // it that is protected throughout, which also keeps new files out.
-func (e *enforcer) protectQueued(protect func(name string, role classify.Role) error) {
+func (e *enforcer) protectQueued(protect func(name string) error) {
 	isWhollyProtected := func(d *folder) bool { return d != nil && d.role != classify.NoRole && !d.partlyProtected }
-	tops := map[string]classify.Role{}
-	for name, role := range e.toProtect {
+	tops := map[string]bool{}
+	for name := range e.toProtect {
 		if d := e.folders[name]; d != nil && d.partlyProtected {
 			continue
 		}
 		for d := e.folders[path.Dir(name)]; isWhollyProtected(d); d = d.parent {
 			name = d.path
-			role = classify.ProtectedFile
 		}
-		tops[name] = role
+		tops[name] = true
 	}
 	clear(e.toProtect)
 	for _, name := range sortedKeys(tops) {
-		e.try(name, func() error { return protect(name, tops[name]) })
+		e.try(name, func() error { return protect(name) })
+		if _, known := e.staged[name]; !known {
+			e.staged[name] = e.stagedStateOf(name)
+		}
+	}
+}
+
+// outgrownMasks lists the folders that are masked whole, and have since come to hold something that is
+// not protected, as .claude does with its first work tree.
+func (e *enforcer) outgrownMasks() (names []string) {
+	for name := range e.staged {
+		if d := e.folders[name]; d != nil && d.partlyProtected && e.hasProtectingMask(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (e *enforcer) hasProtectingMask(name string) bool {
+	return e.mounts.masks[name] != nil || e.platform.masks[name].as == Protected
+}
+
+// unprotect removes a mask for which [enforcer.hasProtectingMask] holds.
+func (e *enforcer) unprotect(name string) {
+	if e.mounts.available() {
+		e.mounts.unprotect(name)
+	} else {
+		_ = e.platform.unmask(name) // At worst the folder stays read-only.
 	}
 }

@@ -7,10 +7,9 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 		return
 	}
 	origin, facts := e.examineSecret(d, name, info)
-	facts.checkout = e.checkoutFacts(name)
-	switch decided := decideSecret(facts, e.delays.momentFor(name)); decided.action {
+	switch decideSecret(facts, e.pass.final) {
 	case wait:
-		e.delays.postpone(name, decided.limit)
+		e.checkLater(name)
 	case hide:
 		isNew := e.noteSecretFile(name, origin, info)
 		if isNew && e.pass.commandsRunning {
@@ -33,12 +32,10 @@ func (e *enforcer) checkSecretFolder(d *folder) {
 		e.platform.forget(d.path) // A mount has gone with the file, but a rule for the path has not.
 		e.forgetSecret(d.path)
 	}
-	facts := e.folderSecretFacts(d)
-	facts.checkout = e.checkoutFacts(d.path)
 	// A folder that has been hidden is not revealed before the next start.
-	switch decided := decideSecret(facts, e.delays.momentFor(d.path)); decided.action {
+	switch decideSecret(e.folderSecretFacts(d), e.pass.final) {
 	case wait:
-		e.delays.postpone(d.path, decided.limit)
+		e.checkLater(d.path)
 	case hide:
 		e.queueToHide(d.path)
 	}

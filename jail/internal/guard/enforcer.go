@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"time"
 
-	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
@@ -14,7 +14,7 @@ import (
 // A pass is one go at dealing with the changes so far.
 type pass struct {
 	now time.Time
-	// final means that a command is about to start or has ended, so that nothing may be postponed.
+	// final means that a command is about to start or has ended, so that nothing may wait.
 	final bool
 	// commandsRunning means that commands have been running, so that a change may be theirs.
 	commandsRunning bool
@@ -30,13 +30,10 @@ const (
 type enforcement struct {
 	*scanner
 	pass     pass
-	delays   *delays
 	baseline *baseline
 	aside    *asideFolder
 	// toProtect holds the paths that are to get a mask at the end of this batch of events.
-	toProtect map[string]classify.Role
-	// copiesStale means that git's environment or the private copies need to be brought up to date.
-	copiesStale bool
+	toProtect map[string]bool
 }
 
 // An enforcer gathers the facts about each path that its scanner finds, and carries out what the
@@ -53,9 +50,12 @@ type enforcer struct {
 	mounts   *mountMasks
 	platform *platformMasks
 	assumed  *assumedFlags
-	private  *privateCopies
 	gitEnv   *gitEnv // It is nil where nothing can be masked.
 
+	// waiting holds the paths that are to be checked later; see waiting.go.
+	waiting map[string]bool
+	// staged holds what git has for each path that has a mask as a protected one.
+	staged map[string]stagedState
 	// emptied holds the folders that files were moved out of, which may now be empty.
 	emptied map[string]bool
 	// protectedInodes gives the path at which a protected file was last seen, by its device and inode.
@@ -67,24 +67,22 @@ type enforcer struct {
 func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	shared := &enforcement{
 		aside:     &asideFolder{state: s.state, statePath: cfg.StatePath, now: cfg.now},
-		toProtect: map[string]classify.Role{},
+		toProtect: map[string]bool{},
 	}
-	e := &enforcer{enforcement: shared, emptied: map[string]bool{}, protectedInodes: map[files.ID]string{}}
+	e := &enforcer{
+		enforcement: shared, waiting: map[string]bool{}, staged: map[string]stagedState{}, emptied: map[string]bool{},
+		protectedInodes: map[files.ID]string{},
+	}
 	e.scanner = newScanner(cfg, l, e)
 	e.findsSecrets = cfg.canMask()
-	e.delays = &delays{pass: &e.pass, due: map[string]time.Time{}, waitingSince: map[string]time.Time{}}
 	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}, dependent: map[string]bool{}}
 
 	e.mounts = &mountMasks{enforcement: shared, masks: map[string]*mountMask{}, pins: map[string]*pin{}}
-	e.platform = &platformMasks{enforcement: shared, masks: map[string]platformMask{}}
+	e.platform = &platformMasks{enforcement: shared, masks: map[string]platformMask{}, vacant: map[string]bool{}}
 	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]bool{}}
-	e.authors = newAuthorship(shared, e.mounts)
+	e.authors = newAuthorship(shared, e.mounts, e.platform)
 	e.branches = &userBranches{enforcement: shared, deletedByUser: map[string]bool{}}
 	e.inspector = &inspector{enforcement: shared, mounts: e.mounts}
-	e.private = &privateCopies{
-		enforcement: shared, mounts: e.mounts, inspector: e.inspector, copiedConfigs: map[string]*copiedConfig{},
-	}
-	e.mounts.private = e.private
 	return e
 }
 
@@ -93,7 +91,7 @@ func (e *enforcer) prepareMasks() (err error) {
 	if !e.cfg.canMask() {
 		return nil
 	}
-	if err := e.openGitEnv(); err != nil {
+	if e.gitEnv, err = openGitEnv(e.scanner); err != nil {
 		return fmt.Errorf("preparing %s for git: %w", gitfs.Native(e.cfg.Shared), err)
 	}
 	if !e.cfg.Mounts {
@@ -106,35 +104,26 @@ func (e *enforcer) prepareMasks() (err error) {
 	return e.mounts.maskSingleFiles()
 }
 
-func (e *enforcer) openGitEnv() (err error) {
-	if e.gitEnv, err = openGitEnv(e.scanner); err != nil {
-		return err
-	}
-	e.private.shared = e.gitEnv.shared
-	return e.gitEnv.prepare()
-}
-
 // close frees what the enforcer holds. It leaves the masks in place.
 func (e *enforcer) close() {
-	e.private.removeConfigFolders()
 	e.watcher.close()
 	for _, m := range e.mounts.masks {
-		m.close()
+		closeQuietly(m.mount)
 	}
 	if e.gitEnv != nil {
-		e.gitEnv.shared.closeSingleRoot()
+		e.gitEnv.close()
 	}
 }
 
 // hasWork reports whether a pass would have anything to do, even without new events.
 func (e *enforcer) hasWork(final bool) bool {
-	if len(e.queue) > 0 || len(e.delays.due) > 0 || e.polling {
+	if len(e.queue) > 0 {
 		return true
 	}
 	if !final {
 		return false
 	}
-	if e.copiesStale && e.gitEnv != nil {
+	if e.polling || len(e.waiting) > 0 {
 		return true
 	}
 	return len(e.failures) > 0 || e.changed.index || len(e.emptied) > 0 || len(e.assumed.pending) > 0
@@ -142,16 +131,14 @@ func (e *enforcer) hasWork(final bool) bool {
 
 // runPass deals with some events, and with what was left for e.pass by earlier passes.
 func (e *enforcer) runPass(events []event) {
-	if e.polling && e.delays.isPollDue() {
-		e.queueRoots()
-	}
-	for _, name := range e.delays.takeDue() {
-		e.queue[name] = true
-	}
 	if !e.pass.final {
 		e.handle(events)
 		return
 	}
+	if e.polling {
+		e.queueRoots()
+	}
+	e.queueWaiting()
 	e.queueFailures()
 	e.untilQuiet(events, e.handle)
 }
@@ -165,11 +152,13 @@ func (e *enforcer) handle(events []event) {
 		e.queue[name] = true
 	}
 	if e.pass.final && e.takeIndexChange() {
-		e.copiesStale = true
 		e.followIndexes()
 	}
 	for len(e.queue) > 0 {
 		for _, name := range e.scanQueue() {
+			if !e.pass.final {
+				e.repos.noteIndexOf(name)
+			}
 			e.check(name, e)
 			e.authors.noteOutcome(name)
 		}
@@ -177,24 +166,13 @@ func (e *enforcer) handle(events []event) {
 	}
 
 	e.authors.expireTrust()
-	e.assumed.write()
 	if e.pass.final {
+		e.assumed.write()
 		e.removeEmptiedFolders()
 	}
 	e.applyMasks()
 	e.failUnreadConfigs()
 	e.repos.forgetCheckouts()
-}
-
-// queueEvent queues the path of an event, if it can matter.
-func (e *enforcer) queueEvent(ev event) {
-	if !ev.overflow && e.private.owns(ev.path) {
-		e.copiesStale = true
-		return
-	}
-	if name, matters := e.noteEvent(ev); matters && !e.postponeEvent(ev, name) {
-		e.queue[name] = true
-	}
 }
 
 // applyMasks masks what the checks have queued.
@@ -205,25 +183,14 @@ func (e *enforcer) applyMasks() {
 		// folder's mount.
 		e.protectQueued(e.mounts.protect)
 		e.hideQueued()
-		e.syncCopies()
+		e.gitEnv.update()
 		e.mounts.updatePins()
 	case e.platform.available():
 		// Secret files come first, since a file has only one such mask, and hiding is the stricter.
 		e.hideQueued()
 		e.protectQueued(e.platform.protect)
-		e.syncCopies()
+		e.gitEnv.update()
 	}
-}
-
-// syncCopies brings git's environment and the private copies up to date, if they may not be.
-func (e *enforcer) syncCopies() {
-	if !e.copiesStale && !e.changed.everything && !e.changed.hiddenPaths {
-		return
-	}
-	e.copiesStale = false
-	e.changed.everything = false
-	_ = e.gitEnv.write() // A command that spoils these files spoils only its own git.
-	e.private.sync()
 }
 
 // saveBaseline stores what the next guard needs, should this one die.
@@ -234,7 +201,9 @@ func (e *enforcer) saveBaseline() {
 	if !e.mounts.available() {
 		e.authors.noteParentFolders()
 	}
-	e.baseline.save(sortedKeys(e.mounts.masks))
+	records := maps.Clone(e.baseline.records)
+	maps.DeleteFunc(records, func(name string, _ record) bool { return e.authors.isPrevented(name) })
+	e.baseline.save(records, append(sortedKeys(e.mounts.masks), e.platform.firmPaths()...))
 }
 
 func (e *enforcer) checkFile(d *folder, name string, info files.Info) error {

@@ -32,14 +32,6 @@ func newRootFiles(roots []Root, skip []string) *rootFiles {
 	return &rootFiles{roots: roots, skip: skip}
 }
 
-// singleRoot returns the files of an open folder, which is to go by the given path.
-func singleRoot(name string, dir *os.File) *rootFiles {
-	return &rootFiles{roots: []Root{{Path: name, Writable: true, Back: dir}}}
-}
-
-// closeSingleRoot closes the folder that was given to [singleRoot].
-func (f *rootFiles) closeSingleRoot() { closeQuietly(f.roots[0].Back) }
-
 // within reports whether name is dir or lies in it.
 func within(name, dir string) bool {
 	rest, found := strings.CutPrefix(name, dir)

@@ -64,50 +64,10 @@ func TestCopyOfARepositoryHasItsOwnConfig(t *testing.T) {
 	r.equal(r.run("git -C q config user.name Q; git -C q config core.bare; git -C p config user.name"), "false\nT")
 }
 
-// The guard replaces the link of a copy while git is about to write through it.
-func TestCopyOfARepositoryLosesNoWrite(t *testing.T) {
-	skipIfShort(t, "waits for copyDelay")
-	r := newRig(t, true, "mkdir p; cd p; "+repository).start()
-	r.call("begin", "")
-	r.call("exec", "cp -a p q")
-	r.eventually("test ! -L q/.git/config")
-	r.call("exec", `f=$(ls q/.git/.termjail-config/*); git config -f $f user.name Q; git config -f $f core.pager x`)
-	r.call("end", "")
-	r.equal(r.user("git -C q config --local --get-regexp 'user|pager'; git -C p config user.name"), "user.name Q\nT")
-}
-
-// A git that has followed the link writes to its target, and the next git must read that.
-func TestCopyOfARepositoryReadsItsOwnWrites(t *testing.T) {
-	skipIfShort(t, "copies a repository 100 times")
-	r := newRig(t, true, "mkdir p; cd p; git init -q --template=").start()
-	r.equal(r.run(`for i in $(seq 100); do cp -a p q$i; git -C q$i config user.name Q; git -C q$i config user.name; done | uniq -c | xargs`), "100 Q")
-	r.equal(r.user("find q* -type l"), "")
-}
-
 func TestCopyOfARepositoryKeepsNoSettingThatRunsCode(t *testing.T) {
 	r := newRig(t, true, "mkdir p; cd p; "+repository).start()
 	r.run("cp -a p q; git -C q config user.name Q; git -C q config core.pager x")
-	r.equal(r.user("test ! -L q/.git/config; git -C q config --local --get-regexp 'user|pager'"), "user.name Q")
-}
-
-func TestCopiedLinkShowsNoSecret(t *testing.T) {
-	r := newRig(t, true, `mkdir keys; printf '[user]\nname=canary\n' >keys/a.key`).start()
-	r.run("git init -q n; cd n/.git; mv ../../keys .termjail-config; ln -sf .termjail-config/a.key config")
-	r.equal(r.run("cat n/.git/config"), "")
-	r.equal(r.user("git config -f n/.git/.termjail-config/a.key user.name"), "canary")
-}
-
-func TestConfigOutlivesItsFolder(t *testing.T) {
-	r := newRig(t, true, "mkdir p; cd p; "+repository).start()
-	r.user("rmdir p/.git/.termjail-config")
-	r.run("git -C p config user.name A")
-	r.run("rm -r ../shared/config-*")
-	r.equal(r.run("git -C p config user.name"), "A")
-	r.user("mv p q")
-	r.run("git -C q config user.email B")
-	r.equal(r.user("git -C q config user.name; git -C q config user.email"), "A\nB")
-	r.user("rm -rf q")
-	r.equal(r.run("ls -A"), "")
+	r.equal(r.user("git -C q config --local --get-regexp 'user|pager'"), "user.name Q")
 }
 
 // Each script leaves something that makes the user's git write ../ran.
@@ -153,19 +113,67 @@ const tracked = `git init -q; mkdir .vscode; echo main | tee .vscode/settings.js
 	`
 
 func TestSwitchingBranchWithATrackedFolder(t *testing.T) {
-	r := newRig(t, true, tracked).start()
-	r.equal(r.run("git checkout -q other; cat .vscode/*"), "other\nother")
-	r.equal(r.run("git status -s; cat .vscode/*"), "other\nother")
-	r.event(Diverged, ".vscode/settings.json")
-	r.equal(r.user("cat .vscode/*"), "main\nmain")
-	r.equal(r.run("git checkout -q main; git status -s; cat .vscode/*"), "main\nmain")
+	inEachMode(t, tracked, func(r *rig) {
+		const state = "git status -s; ls .vscode | xargs; cat .vscode/*"
+		r.start().attempt("git checkout -q other")
+		r.event(Switched, ".vscode/new")
+		r.equal(r.user(state), "new settings.json\nother\nother")
+		r.attempt("git checkout -q main")
+		r.attempt("echo x >.vscode/settings.json")
+		r.equal(r.user(state), "gone settings.json\nmain\nmain")
+	})
+}
 
-	r.run("echo x >.vscode/settings.json; echo x >.vscode/tasks.json; rm .vscode/gone")
-	r.event(Reverted, ".vscode/settings.json")
-	r.event(MovedAside, ".vscode/tasks.json")
-	r.equal(r.run("git status -s"), "")
-	r.user("echo mine >.vscode/settings.json; rm .vscode/gone; echo s >.vscode/a.key")
-	r.equal(r.run("cat .vscode/*"), "mine")
+func TestResetLeavesAMountedFileAsItIs(t *testing.T) {
+	r := newRig(t, true, tracked+"git branch copy; git checkout -q other").start()
+	r.run("git reset -q HEAD~")
+	r.equal(r.user("cat .vscode/settings.json; git diff --name-only | xargs"), "other\n.vscode/gone .vscode/settings.json")
+	r.quiet()
+}
+
+// A teammate changes a protected file and adds another, on a branch that is not the user's.
+func TestNoCommitRevertsWhatTheGuardKeptOut(t *testing.T) {
+	const setup = "mkdir ../origin; cd ../origin; " + tracked + "cd ../ws; git clone -q ../origin ."
+	inEachMode(t, setup, func(r *rig) {
+		r.start().attempt("git checkout -q other")
+		const staged = "cat .vscode/settings.json; git diff --name-only"
+		r.equal(r.user(staged), "main")
+		r.start().run("true")
+		r.equal(r.user(staged), "main")
+		r.user("echo mine >.vscode/settings.json")
+		r.run("true")
+		r.equal(r.user(staged), "mine\n.vscode/settings.json")
+	})
+}
+
+func TestPullWithoutMountsCompletes(t *testing.T) {
+	r := newRig(t, false, "mkdir ../origin; cd ../origin; "+tracked+"cd ../ws; git clone -q ../origin .").start()
+	r.run("git pull -q origin other")
+	r.equal(r.user("cat .vscode/settings.json; git diff --name-only; git log -1 --format=%s"), "main\ntwo")
+}
+
+func TestRevertHidesNoEditOfTheUsers(t *testing.T) {
+	r := newRig(t, false, tracked+"echo mine >.vscode/settings.json").start()
+	r.run("echo x >.vscode/settings.json")
+	r.equal(r.user("git diff --name-only"), ".vscode/settings.json")
+}
+
+func TestStepsOfAStoppedRebaseRunOnlyInTheJail(t *testing.T) {
+	const setup = repository + "for i in 1 2 3; do echo $i >a; git commit -qam $i; done"
+	const stopped = "! git rebase -q -x 'cat a >>../checked; ! grep -q 1 a' HEAD~3"
+	inEachMode(t, setup, func(r *rig) {
+		r.start().run(stopped)
+		r.run("git rebase --continue")
+		r.equal(r.user("xargs <../checked; rm ../checked"), "1 2 3")
+		r.run(stopped)
+		r.equal(r.user("git rebase --continue 2>&1 | grep -c '^termjail skipped'; cat ../checked"), "2\n1")
+		r.quiet()
+	})
+}
+
+func TestMountPointOfAnEarlierVersionIsRemoved(t *testing.T) {
+	r := newRig(t, true, "git init -q; mkdir .git/.termjail-config").start()
+	r.user("test ! -e .git/.termjail-config")
 }
 
 const threeBranches = repository + `git branch bare; echo main >.mcp.json; git add -A; git commit -qm two
@@ -229,8 +237,9 @@ func TestUsersCloneStagesNoDeletionWhileACommandRuns(t *testing.T) {
 	inEachMode(t, "mkdir ../origin; cd ../origin; "+tracked, func(r *rig) {
 		r.start().call("begin", "")
 		r.user("git clone -q ../origin c")
-		r.eventually(`test ! -e c/.vscode/settings.json; test -z "$(git --no-optional-locks -C c status -s)"`)
+		r.equal(r.user("cd c; git add -A; git status -s"), "")
 		r.call("end", "")
+		r.equal(r.user("cd c; test ! -e .vscode/settings.json; git add -A; git status -s"), "")
 	})
 }
 

@@ -24,35 +24,30 @@ type gitEnv struct {
 	scan *scanner
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
-	// excludes caches [gitEnv.excludeLines].
-	excludes string
 }
 
+// openGitEnv writes the files for the first time.
 func openGitEnv(scan *scanner) (*gitEnv, error) {
 	dir, err := os.Open(gitfs.Native(scan.cfg.Shared))
 	if err != nil {
 		return nil, err
 	}
-	return &gitEnv{scan: scan, shared: singleRoot(scan.cfg.Shared, dir)}, nil
+	g := &gitEnv{scan: scan, shared: newRootFiles([]Root{{Path: scan.cfg.Shared, Writable: true, Back: dir}}, nil)}
+	return g, g.write()
 }
 
-// prepare writes the files for the first time. It watches them where commands can change them.
-func (g *gitEnv) prepare() error {
-	if g.scan.cfg.Mounts {
-		root := g.shared.roots[0]
-		if err := g.scan.watchFolder(root.Path, root.Back); err != nil {
-			return err
-		}
+func (g *gitEnv) close() { closeQuietly(g.shared.roots[0].Back) }
+
+// update writes the files again if the hidden files have changed.
+func (g *gitEnv) update() {
+	if g.scan.changed.hiddenPaths {
+		_ = g.write() // At worst `git add -A` fails on a hidden file.
 	}
-	return g.write()
 }
 
 // write brings the files up to date.
 func (g *gitEnv) write() error {
-	if g.scan.changed.hiddenPaths {
-		g.scan.changed.hiddenPaths = false
-		g.excludes = g.excludeLines()
-	}
+	g.scan.changed.hiddenPaths = false
 	cfg := g.scan.cfg
 	excludesPath := path.Join(cfg.Shared, excludesName)
 	config := gitconfig.Format(
@@ -60,7 +55,7 @@ func (g *gitEnv) write() error {
 		gitconfig.Entry{Section: "core", Name: "excludesFile", Value: gitfs.Native(excludesPath)},
 	)
 	configErr := g.shared.ensure(path.Join(cfg.Shared, systemConfigName), config)
-	excludesErr := g.shared.ensure(excludesPath, cfg.GitIgnore+g.excludes)
+	excludesErr := g.shared.ensure(excludesPath, cfg.GitIgnore+g.excludeLines())
 	return errors.Join(configErr, excludesErr)
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
+// pollInterval is the time between scans when watches have run out.
+const pollInterval = time.Second
+
 // A Guard keeps the secret files of one jail hidden, and its protected files unchanged. Its methods
 // may be called from several goroutines at once.
 type Guard struct {
@@ -24,7 +27,7 @@ type Guard struct {
 	// running counts the commands between Begin and End.
 	running int
 	closed  bool
-	// timer starts a pass when a postponed path is due.
+	// timer starts the next scan for changes, where watches have run out. It is nil if none is planned.
 	timer *time.Timer
 }
 
@@ -86,6 +89,9 @@ func (g *Guard) start(singleFiles []Root) error {
 		e.branches.record()
 	}
 	e.branches.noteDeletedByUser()
+	if g.session.isAlone() {
+		e.removeOldMountPoints()
+	}
 	if isComplete && g.cfg.canMask() && g.session.isAlone() {
 		isGone := func(name string) bool { return e.files.rootOf(name) != nil && !e.files.exists(name) }
 		if err := e.ledger.prune(isGone); err != nil {
@@ -103,12 +109,35 @@ func (g *Guard) Begin() error {
 	if err := g.catchUp(finalPass); err != nil {
 		return err
 	}
+	if g.running == 0 {
+		if err := g.renewMasks(); err != nil {
+			return err
+		}
+	}
 	g.running++
 	if g.running == 1 {
 		g.setBusy(true)
-		g.schedule()
+		g.planPoll()
 	}
 	return nil
+}
+
+// renewMasks makes the changes to the masks that are safe only while no command runs.
+func (g *Guard) renewMasks() error {
+	e := g.enforcer
+	outgrown, loose := e.outgrownMasks(), e.platform.loosePaths()
+	if len(outgrown)+len(loose) == 0 || len(g.session.busyOthers()) > 0 {
+		return nil
+	}
+	for _, name := range loose {
+		e.platform.makeFirm(name)
+	}
+	for _, name := range outgrown {
+		e.unprotect(name)
+		e.queue[name] = true // The protected files in it get masks of their own.
+	}
+	e.saveBaseline()
+	return g.catchUp(finalPass)
 }
 
 // Sync deals with every change so far, and has called [Config.Notify] by the time it returns.
@@ -218,6 +247,7 @@ func (g *Guard) catchUp(final bool) error {
 	if final && g.running > 0 && !eventsTellAll {
 		e.platform.queueUnmasked()
 	}
+	e.platform.queueVacant()
 	if len(events) == 0 && !e.hasWork(final) {
 		return nil
 	}
@@ -229,25 +259,20 @@ func (g *Guard) catchUp(final bool) error {
 	}
 	e.runPass(events)
 	e.saveBaseline()
-	g.schedule()
+	g.planPoll()
 	return e.firstFailure()
 }
 
-// schedule sets the timer for the first postponed path.
-func (g *Guard) schedule() {
-	delays := g.enforcer.delays
-	if g.enforcer.polling && g.running > 0 {
-		delays.planPoll(g.cfg.now())
-	}
-	due, isWaiting := delays.next()
-	if !isWaiting {
-		delays.reset()
+// planPoll plans a scan for changes, if commands are running and not all can be watched.
+func (g *Guard) planPoll() {
+	if !g.enforcer.polling || g.running == 0 || g.timer != nil {
 		return
 	}
-	pause := due.Sub(g.cfg.now())
-	if g.timer == nil {
-		g.timer = time.AfterFunc(pause, g.catchUpInBackground)
-	} else {
-		g.timer.Reset(pause)
-	}
+	g.timer = time.AfterFunc(pollInterval, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.timer = nil
+		g.enforcer.queueRoots()
+		_ = g.catchUp(backgroundPass) // Failures are kept for the next Begin.
+	})
 }

@@ -58,7 +58,7 @@ func (o options) config() (Config, error) {
 	cfg := Config{StatePath: o.Dir + "/state", Mounts: o.Mounts, Shared: o.Dir + "/shared", ProtectedPaths: o.ProtectedPaths, poll: o.Poll}
 	var errs [4]error
 	cfg.Secret, errs[0] = classify.Compile([]string{".env*", "*.pem", "*.key", ".ssh", "**/.aws/credentials"}, append(o.Reveal, ".env.example", ".env*/"))
-	cfg.Protected, errs[1] = classify.Compile([]string{".vscode", ".claude", ".mcp.json"}, o.Unprotect)
+	cfg.Protected, errs[1] = classify.CompileProtected([]string{".vscode", ".claude", ".mcp.json"}, o.Unprotect)
 	cfg.State, errs[2] = os.Open(cfg.StatePath)
 	errs[3] = os.MkdirAll(o.Dir+"/scratch", 0o700)
 	err := errors.Join(errs[:]...)

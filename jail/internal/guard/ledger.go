@@ -34,6 +34,8 @@ const (
 	protectedEntry = 'p'
 	// An assumedEntry is for a file whose assume-unchanged flag a guard has set.
 	assumedEntry = 'a'
+	// A keptEntry is for the version that such a file had then. Its path is an [assumedFlags.keptKey].
+	keptEntry = 'k'
 	// A branchEntry is for a branch of the user's. Its path is a [branchKey], and its detail the commit.
 	branchEntry = 'b'
 	// A versionEntry is for a version of the user's of a tracked file. Its path is a [versionKey].

@@ -23,50 +23,13 @@ type mounter interface {
 
 	pin(name string) (*pin, error)
 	unpin(p *pin)
-
-	// The methods below serve the private copies.
-
-	// newName returns an unused name for the scratch folder.
-	newName(prefix string) string
-	// mountScratch mounts an entry of the scratch folder on name.
-	mountScratch(entry, name string, mode mountMode) (*os.File, error)
-	// mountFolder mounts an open folder on name, writable.
-	mountFolder(source *os.File, name string) (*os.File, error)
 }
 
-// A mountMode says whether commands can write through a mount.
-type mountMode int
-
-const (
-	readOnly mountMode = iota
-	readWrite
-)
-
-// A mountMask is the mount that protects one of the user's files or folders. It shows the real one
-// read-only, or else a private copy.
+// A mountMask is the read-only mount on one of the user's protected files or folders.
 type mountMask struct {
 	// id is that of the real file.
 	id    files.ID
 	mount *os.File
-	// For a read-only file that git tracks, staged is the blob that the index had for it, and
-	// digest is that of its content.
-	staged, digest string
-
-	// At most one of these is set.
-	config  *privateConfig
-	overlay *overlay
-}
-
-func (m *mountMask) isReadOnlyMount() bool {
-	return m.mount != nil && m.config == nil && m.overlay == nil
-}
-
-// close releases the handles of a mask, and leaves it mounted.
-func (m *mountMask) close() {
-	closeQuietly(m.mount)
-	if m.overlay != nil {
-		m.overlay.files.closeSingleRoot()
-	}
 }
 
 // mountMasks keeps the mounts on protected files, and the pins on the folders above them.
@@ -74,7 +37,6 @@ type mountMasks struct {
 	*enforcement
 	// mounter is nil where the guard may not mount.
 	mounter mounter
-	private *privateCopies
 
 	masks     map[string]*mountMask
 	pins      map[string]*pin
@@ -109,45 +71,25 @@ func (ms *mountMasks) statusOf(root *Root, name string) Status {
 }
 
 // protect mounts a mask on a file or folder, unless it has one.
-func (ms *mountMasks) protect(name string, role classify.Role) error {
+func (ms *mountMasks) protect(name string) error {
 	info, err := ms.files.lstat(name)
 	if err != nil {
 		return err
 	}
-	ms.copiesStale = true
 	old := ms.masks[name]
 	isCurrent := old != nil && old.id == info.ID
 	if isCurrent || ms.protects(path.Dir(name)) {
 		return nil
 	}
 
-	m := &mountMask{id: info.ID}
-	isConfig := role == classify.GitConfig && info.IsRegular()
 	if old != nil {
-		// The user has replaced the file. Commands keep the private config that they have.
-		if isConfig {
-			m.config = old.config
-			old.config = nil
-		}
-		ms.unprotect(name)
+		ms.unprotect(name) // The user has replaced the file.
 	}
-	switch {
-	case isConfig:
-		err = ms.private.maskConfig(name, m)
-	case info.IsDir() && ms.private.reserveOverlay(name):
-		err = ms.private.maskWithOverlay(name, m)
-	default:
-		if m.staged = ms.repos.stagedID(name); m.staged != "" {
-			v, _ := ms.files.version(name, info) // One that cannot be read matches nothing later.
-			m.digest = v.digest()
-		}
-		m.mount, err = ms.mounter.makeReadOnly(name)
-	}
+	mount, err := ms.mounter.makeReadOnly(name)
 	if err != nil {
-		ms.discard(name, m)
 		return err
 	}
-	ms.masks[name] = m
+	ms.masks[name] = &mountMask{id: info.ID, mount: mount}
 	ms.noteChange()
 	ms.markGuarded(name)
 	return nil
@@ -157,16 +99,9 @@ func (ms *mountMasks) protect(name string, role classify.Role) error {
 func (ms *mountMasks) unprotect(name string) {
 	m := ms.masks[name]
 	ms.mounter.unmount(m.mount)
-	ms.discard(name, m)
+	closeQuietly(m.mount)
 	delete(ms.masks, name)
 	ms.noteChange()
-}
-
-// discard frees all that belongs to a mask which is not mounted.
-func (ms *mountMasks) discard(name string, m *mountMask) {
-	ms.private.dropConfig(m)
-	ms.repos.budget.Release(maskKey + name)
-	m.close()
 }
 
 // noteChange is called when a mask has come or gone.

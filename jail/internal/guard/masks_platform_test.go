@@ -185,3 +185,47 @@ func TestNoCommandStartsWithoutItsMasks(t *testing.T) {
 		c.command(func() {})
 	})
 }
+
+// The test plays the user, since no command could get past these masks.
+func TestChangesBehindMasksThatBindPathsAreTheUsers(t *testing.T) {
+	c := newMaskedWorkspace(t, maskedProject)
+	c.config.MasksBindPaths = true
+	c.config.poll = true
+	c.write("twin", "user")
+	c.must(os.Link(c.path("twin"), c.path(".vscode/linked")))
+	c.start()
+	c.command(func() {
+		c.write(".vscode/tasks.json", "saved")
+		c.write(".vscode/new.json", "saved")
+		c.must(os.Remove(c.path("a/.mcp.json")), os.Remove(c.path(".git/hooks/pre-push")), c.Sync())
+		c.write("a/.mcp.json", "saved")
+		// A command could have made these two changes.
+		c.write("twin", "planted")
+		c.write(".mcp.json", "planted")
+	})
+	for name, want := range map[string]string{
+		".vscode/tasks.json": "saved", ".vscode/new.json": "saved", "a/.mcp.json": "saved", ".git/hooks/pre-push": "",
+		".vscode/linked": "user", ".mcp.json": "",
+	} {
+		c.holds(name, want)
+	}
+
+	c.command(func() { c.must(os.Remove(c.path("a/.mcp.json"))) })
+	c.command(func() { c.write("a/.mcp.json", "planted") })
+	c.holds("a/.mcp.json", "")
+	c.must(c.Close())
+}
+
+func TestAMaskSaysNothingOfAFolderThatReplacesItsParent(t *testing.T) {
+	c := newMaskedWorkspace(t, maskedProject)
+	c.config.MasksBindPaths = true
+	c.start()
+	c.command(func() {
+		c.must(os.Rename(c.path("a"), c.path("../away")), c.Sync()) // Only the user can do this.
+		c.holds("a/.mcp.json", "")
+		c.write("../away/.mcp.json", "planted")
+		c.must(os.Rename(c.path("../away"), c.path("a")))
+	})
+	c.holds("a/.mcp.json", "")
+	c.must(c.Close())
+}

@@ -29,7 +29,7 @@ type bindMounter struct {
 	files   *rootFiles
 	// maskIDs identifies fileMask and folderMask.
 	maskIDs map[files.ID]bool
-	// serial is the last number that newName used.
+	// serial is the number of the last pin.
 	serial int
 }
 
@@ -51,17 +51,12 @@ func newMounter(scratch *os.File, f *rootFiles) (mounter, error) {
 	return m, nil
 }
 
-func (m *bindMounter) newName(prefix string) string {
-	m.serial++
-	return prefix + "-" + strconv.Itoa(m.serial)
-}
-
 // openAsCommands returns a handle on what commands see at a path, which may be a mask.
 func openAsCommands(name string) (*os.File, error) { return files.Handle(nil, name) }
 
-// bind mounts an entry of source, or source itself if entry is "", on target. The mounts beneath it
-// come along. bind returns a handle on the new mount.
-func bind(source *os.File, entry string, target *os.File, mode mountMode) (*os.File, error) {
+// bind mounts an entry of source, or source itself if entry is "", read-only on target. The mounts
+// beneath it come along. bind returns a handle on the new mount.
+func bind(source *os.File, entry string, target *os.File) (*os.File, error) {
 	const flags = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC |
 		unix.AT_RECURSIVE | unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW
 	clone, err := unix.OpenTree(fd(source), entry, flags)
@@ -70,10 +65,7 @@ func bind(source *os.File, entry string, target *os.File, mode mountMode) (*os.F
 	}
 	mount := os.NewFile(uintptr(clone), "mount")
 	// The attributes are set before the mount is attached, so that it is never seen without them.
-	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID, Propagation: unix.MS_PRIVATE}
-	if mode == readOnly {
-		attr.Attr_set |= unix.MOUNT_ATTR_RDONLY
-	}
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
 	err = unix.MountSetattr(clone, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attr)
 	if err == nil {
 		err = unix.MoveMount(clone, "", fd(target), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
@@ -85,27 +77,9 @@ func bind(source *os.File, entry string, target *os.File, mode mountMode) (*os.F
 	return mount, nil
 }
 
-// bindOnPath is [bind] for a target that is given by its path.
-func bindOnPath(source *os.File, entry, name string, mode mountMode) (*os.File, error) {
-	target, err := openAsCommands(name)
-	if err != nil {
-		return nil, err
-	}
-	defer closeQuietly(target)
-	return bind(source, entry, target, mode)
-}
-
 // unmount ignores errors. The kernel has removed the mount already if its file was replaced from
 // another namespace; see mount_namespaces(7).
 func (*bindMounter) unmount(mount *os.File) { _ = unix.Unmount(procPath(mount), unix.MNT_DETACH) }
-
-func (m *bindMounter) mountScratch(entry, name string, mode mountMode) (*os.File, error) {
-	return bindOnPath(m.scratch, entry, name, mode)
-}
-
-func (*bindMounter) mountFolder(source *os.File, name string) (*os.File, error) {
-	return bindOnPath(source, "", name, readWrite)
-}
 
 func (*bindMounter) makeReadOnly(name string) (*os.File, error) {
 	target, err := openAsCommands(name)
@@ -113,7 +87,7 @@ func (*bindMounter) makeReadOnly(name string) (*os.File, error) {
 		return nil, err
 	}
 	defer closeQuietly(target)
-	return bind(target, "", target, readOnly)
+	return bind(target, "", target)
 }
 
 // inspect calls do with what commands see at a path. A secret file's mask moves with its folder, so
@@ -140,7 +114,7 @@ func (m *bindMounter) hide(name string) error {
 		if info.IsDir() {
 			mask = folderMask
 		}
-		mount, err := bind(m.scratch, mask, target, readOnly)
+		mount, err := bind(m.scratch, mask, target)
 		closeQuietly(mount)
 		return err
 	})
@@ -165,7 +139,8 @@ func (m *bindMounter) pin(name string) (*pin, error) {
 	if err != nil || !info.IsDir() {
 		return nil, errors.Join(err, unix.ENOTDIR)
 	}
-	p := &pin{id: info.ID, slot: m.newName("pin")}
+	m.serial++
+	p := &pin{id: info.ID, slot: "pin-" + strconv.Itoa(m.serial)}
 	err = unix.Mkdirat(fd(m.scratch), p.slot, 0o700)
 	for i := 0; i < mountsPerPin && err == nil; i++ {
 		err = m.bindOnSlot(source, p.slot)
@@ -184,7 +159,7 @@ func (m *bindMounter) bindOnSlot(source *os.File, slot string) error {
 		return err
 	}
 	defer closeQuietly(target)
-	mount, err := bind(source, "", target, readOnly)
+	mount, err := bind(source, "", target)
 	closeQuietly(mount)
 	return err
 }

@@ -142,13 +142,10 @@ func (o *Observer) handle(events []event) {
 	s.repos.forgetCheckouts()
 }
 
-// withoutWaiting is the moment of all an observer's decisions, as its caller needs an answer now.
-var withoutWaiting = moment{final: true}
-
 func (o *Observer) checkFile(d *folder, name string, info files.Info) error {
 	s := o.scan
 	origin, facts := s.examineSecret(d, name, info)
-	switch decideSecret(facts, withoutWaiting).action {
+	switch decideSecret(facts, finalPass) {
 	case hide:
 		s.noteSecretFile(name, origin, info)
 	case hideTarget:
@@ -181,7 +178,7 @@ func (o *Observer) checkFolder(name string) error {
 		delete(o.secretIDs, name)
 		o.scan.forgetSecret(name)
 	}
-	if decideSecret(o.scan.folderSecretFacts(d), withoutWaiting).action == hide {
+	if decideSecret(o.scan.folderSecretFacts(d), finalPass) == hide {
 		o.scan.queueToHide(name)
 	}
 	if d.role != classify.NoRole {

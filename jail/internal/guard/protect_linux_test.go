@@ -81,12 +81,20 @@ func TestUsersChangesAreAdopted(t *testing.T) {
 func TestUsersChangesBehindMountsWhileACommandRuns(t *testing.T) {
 	r := newRig(t, true, project).start()
 	r.call("begin", "")
-	r.user("echo new >.vscode/a; git config core.editor vi; mv .mcp.json old")
-	r.eventually("git config core.editor")
+	r.user("echo new >.vscode/a; mv .mcp.json old; echo s >.env")
+	r.eventually("! cat .env")
 	r.user("echo new >.mcp.json")
 	r.call("end", "")
 	r.refused("echo x >.mcp.json")
-	r.equal(r.user("cat .mcp.json .vscode/a; git config core.editor"), "new\nnew\nvi")
+	r.equal(r.user("cat .mcp.json .vscode/a"), "new\nnew")
+}
+
+func TestUserRemovesARepositoryWhileACommandRuns(t *testing.T) {
+	r := newRig(t, true, project).start()
+	r.call("begin", "")
+	r.user("rm -rf sub")
+	r.call("end", "")
+	r.user("test ! -e sub")
 	r.quiet()
 }
 
@@ -196,4 +204,19 @@ func TestStatus(t *testing.T) {
 			t.Errorf("%s: %d, want %d", name, got, want)
 		}
 	}
+}
+
+func TestWorkTreeInClaudeIsOrdinaryFiles(t *testing.T) {
+	inEachMode(t, tracked+"mkdir .claude; echo user >.claude/settings.json", func(r *rig) {
+		const tree = ".claude/worktrees/f"
+		r.start().user("git worktree add -q " + tree)
+		r.run("cd " + tree + "; echo new >main.go; git add -A; git commit -qm three")
+		r.quiet()
+		pointer := r.user("cat " + tree + "/.git")
+		for _, name := range []string{"../../settings.json", ".vscode/settings.json", ".mcp.json", ".git"} {
+			r.attempt("echo x >" + tree + "/" + name)
+		}
+		state := r.user("cd " + tree + "; test ! -e .mcp.json; cat main.go ../../settings.json .vscode/settings.json .git")
+		r.equal(state, "new\nuser\nmain\n"+pointer)
+	})
 }

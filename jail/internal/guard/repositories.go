@@ -4,20 +4,13 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"time"
 
+	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
 // maxCommitted bounds the size of a file that is compared with git's objects.
 const maxCommitted = 16 << 20
-
-// These and a path make the keys under which the budget holds something.
-const (
-	maskKey     = "mask:"
-	settingsKey = "settings:"
-	copiedKey   = "copied:"
-)
 
 // repositories answers what git tracks beneath the roots.
 type repositories struct {
@@ -27,7 +20,6 @@ type repositories struct {
 	// guarded more strictly:
 	//
 	//   - Without an index, no file counts as committed, and no folder as a dependency folder.
-	//   - Without a private copy, a config or a protected folder is read-only.
 	//   - Without the settings of a config, no command runs.
 	budget *gitfs.Budget
 
@@ -43,10 +35,9 @@ type repositories struct {
 type checkout struct {
 	top  string
 	repo *gitfs.Repository
-	// locked means that git is at work. It is found out before the index is read, since git
-	// writes the index last.
-	locked bool
-	budget *gitfs.Budget
+	// indexFile describes the index before anything else of the work tree was looked at.
+	indexFile files.Info
+	budget    *gitfs.Budget
 }
 
 // index returns an empty index if the real one cannot be read.
@@ -105,7 +96,8 @@ func (r *repositories) checkoutOf(name string) (*checkout, string) {
 		c, known := r.checkouts[top]
 		if !known {
 			if repo := r.open(top); repo != nil {
-				c = &checkout{top: top, repo: repo, budget: r.budget, locked: r.isIndexLocked(repo)}
+				c = &checkout{top: top, repo: repo, budget: r.budget}
+				c.indexFile, _ = r.files.lstat(repo.Dir + "/" + gitIndexName)
 			}
 			r.checkouts[top] = c
 		}
@@ -116,21 +108,23 @@ func (r *repositories) checkoutOf(name string) (*checkout, string) {
 	return nil, ""
 }
 
-func (r *repositories) isIndexLocked(repo *gitfs.Repository) bool {
-	return r.files.exists(repo.Dir + "/" + gitIndexName + gitLockSuffix)
-}
+// noteIndexOf is called before a path is looked at, for the sake of [repositories.isGitAtWork].
+func (r *repositories) noteIndexOf(name string) { r.checkoutOf(name) }
 
-// activityIn tells what git is doing in a work tree. It looks again, since c.locked may be old.
-// Git ends its work by renaming the lock to the index. So the lock is looked at first, and a git
-// that ends in between still shows in the time of the index.
-func (r *repositories) activityIn(c *checkout) checkoutFacts {
-	facts := checkoutFacts{indexLocked: r.isIndexLocked(c.repo)}
-	info, err := r.files.lstat(c.repo.Dir + "/" + gitIndexName)
-	// A time in the future comes from a wrong clock, and says nothing about git.
-	if err == nil && !info.Changed.After(time.Now()) {
-		facts.indexWritten = info.Changed
+// isGitAtWork reports whether git may have been writing the work tree around a path since
+// [repositories.noteIndexOf]. Git ends its work by renaming its lock to the index. So the lock is
+// looked at first, and a git that ends in between shows in the index.
+func (r *repositories) isGitAtWork(name string) bool {
+	c, _ := r.trackableIn(name)
+	if c == nil {
+		return false
 	}
-	return facts
+	index := c.repo.Dir + "/" + gitIndexName
+	if r.files.exists(index + gitLockSuffix) {
+		return true
+	}
+	now, _ := r.files.lstat(index)
+	return now != c.indexFile
 }
 
 // trackableIn is like [repositories.checkoutOf], but returns nil for the work tree's own .git and
@@ -156,6 +150,17 @@ func (r *repositories) stagedID(name string) string {
 func (r *repositories) stages(name, content string) bool {
 	c, rel := r.checkoutOf(name)
 	return c != nil && c.stages(rel, content)
+}
+
+// holdsBlob reports whether a file in a work tree has the content that id names, or with the id ""
+// whether there is no file.
+func (r *repositories) holdsBlob(name, id string) bool {
+	if id == "" {
+		return !r.files.exists(name)
+	}
+	c, _ := r.checkoutOf(name)
+	v, err := r.files.currentVersion(name)
+	return c != nil && err == nil && c.isBlob(id, []byte(v.data))
 }
 
 // isCommitted reports whether git tracks a file and has its content. A command can forge an entry

@@ -63,8 +63,7 @@ type scanner struct {
 type changes struct {
 	gitFolders  bool // A git folder has come or gone.
 	hiddenPaths bool // The hidden files, or the work trees around them, have changed.
-	index       bool // A git index may have been written.
-	everything  bool // All the roots are being scanned again.
+	index       bool // A git index, or a HEAD, may have been written.
 }
 
 // A scanOwner is whom a scanner works for. It answers what depends on the jail's commands.
@@ -145,7 +144,6 @@ func (s *scanner) queueRoots() {
 		s.queue[root.Path] = true
 	}
 	s.changed.index = true
-	s.changed.everything = true
 }
 
 // queueFailures has what failed tried again. The failures that still stand come up anew.
@@ -196,7 +194,7 @@ func (s *scanner) noteEvent(e event) (name string, matters bool) {
 		return "", false
 	}
 	s.noteShapeChange(d, e.name)
-	if e.name == gitIndexName {
+	if e.name == gitIndexName || e.name == "HEAD" {
 		s.changed.index = true
 	}
 	if !e.isDir && !s.needsCheck(d, e.name, e.inode) {

@@ -104,7 +104,7 @@ func (s *scanner) readSettings(name string) {
 		for _, e := range entries {
 			size += e.Size()
 		}
-		err = s.repos.budget.Hold(settingsKey+name, size)
+		err = s.repos.budget.Hold(name, size)
 	}
 	if errors.Is(err, gitfs.ErrTooLarge) {
 		s.unreadConfigs[name] = true

@@ -99,8 +99,8 @@ func TestCommittedSecretIsHiddenWhileOnlyInTheCloud(t *testing.T) {
 	c.must(err)
 	for offline, want := range map[bool]action{true: hide, false: reveal} {
 		info.Offline = offline
-		if got := decideSecret(o.scan.fileSecretFacts(name, name, info), moment{final: true}); got.action != want {
-			t.Errorf("offline is %v: got %v, want %v", offline, got.action, want)
+		if got := decideSecret(o.scan.fileSecretFacts(name, name, info), finalPass); got != want {
+			t.Errorf("offline is %v: got %v, want %v", offline, got, want)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (l *Layout) GuardConfig(s GuardSettings) (config guard.Config, err error) {
 	if config.Secret, err = classify.Compile(s.Secret.Match, s.Secret.Except); err != nil {
 		return config, err
 	}
-	if config.Protected, err = classify.Compile(s.Protected.Match, s.Protected.Except); err != nil {
+	if config.Protected, err = classify.CompileProtected(s.Protected.Match, s.Protected.Except); err != nil {
 		return config, err
 	}
 	for _, g := range l.Guarded() {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// sharedDir holds the guard's private copies of protected files, which commands can reach.
+	// sharedDir holds the guard's settings for git, which commands read.
 	sharedDir = "/.termjail/shared"
 	// residentDir holds mounts that only the resident process can reach.
 	residentDir = "/.termjail/backstage"
