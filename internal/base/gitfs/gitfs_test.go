@@ -121,6 +121,9 @@ func TestHarmless(t *testing.T) {
 	for setting, want := range map[string]bool{
 		"user.name=x": true, "remote.o.url=git@example.com:a/b": true, "remote.o.url=https://[::1]/a": true, "remote.o.url=../a": true,
 		"alias.st=status -s": true, "submodule.s.update=rebase": true, "commit.gpgsign=false": true,
+		"notes.rewriteref=x": true, "notes.rewrite.amend=false": true, "blame.date=iso": true, "diff.go.xfuncname=^f": true,
+		"rebase.instructionformat=%nexec x": false, "format.suffix=/../x": false, "format.outputdirectory=/": false,
+		"pull.twohead=x": false, "blame.ignorerevsfile=x": false, "diff.go.command=x": false, "gc.pruneexpire=now": false,
 		"core.fsmonitor=x": false, "core.hookspath=x": false, "core.sshcommand=x": false, "core.worktree=/": false, "include.path=x": false,
 		"remote.o.url=ext::sh": false, "remote.o.url=x://y": false, "remote.o.url=ssh://-oProxyCommand=x": false, "remote.o.uploadpack=x": false,
 		"branch.b.remote=ext::sh": false, "submodule.s.update=!x": false, "filter.f.clean=x": false, "diff.d.textconv=x": false,

@@ -10,46 +10,83 @@ import (
 // harmlessKeys lists, by section, the settings that make git run no program
 // whatever their value. A section that ends in ".*" has a subsection, and a
 // lone "*" stands for every name. See git-config(1).
+//
+// Also left out are the settings that name a file, send something elsewhere, turn a check off, or make
+// git discard history sooner. Some only look inert: rebase.instructionFormat can add exec lines to a
+// rebase, format.suffix is part of a path, and pull.twohead names a program.
 var harmlessKeys = map[string]string{
-	"advice":    "*",
-	"author":    "name email",
-	"branch":    "autosetupmerge autosetuprebase sort",
-	"branch.*":  "merge rebase description vscode-merge-base gh-merge-base",
-	"checkout":  "defaultremote guess workers",
-	"color":     "*",
-	"color.*":   "*",
-	"column":    "*",
-	"commit":    "cleanup status verbose",
-	"committer": "name email",
+	"add":         "ignoreerrors",
+	"advice":      "*",
+	"am":          "keepcr threeway",
+	"apply":       "ignorewhitespace whitespace",
+	"author":      "name email",
+	"blame":       "blankboundary coloring date showemail showroot markunblamablelines markignoredlines",
+	"branch":      "autosetupmerge autosetuprebase sort",
+	"branch.*":    "merge rebase description vscode-merge-base gh-merge-base",
+	"checkout":    "defaultremote guess workers thresholdforparallelism",
+	"color":       "*",
+	"color.*":     "*",
+	"column":      "*",
+	"commit":      "cleanup status verbose",
+	"commitgraph": "generationversion maxnewfilters readchangedpaths",
+	"committer":   "name email",
 	"core": "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks " +
 		"autocrlf safecrlf eol quotepath abbrev commentchar compression longpaths whitespace " +
 		"sparsecheckout sparsecheckoutcone untrackedcache splitindex preloadindex commitgraph " +
-		"multipackindex trustctime checkstat",
-	"diff":        "algorithm renames renamelimit context colormoved mnemonicprefix noprefix indentheuristic",
-	"extensions":  "objectformat refstorage worktreeconfig relativeworktrees",
-	"feature":     "manyfiles",
-	"fetch":       "prune prunetags parallel writecommitgraph",
-	"gc":          "auto autodetach autopacklimit",
-	"grep":        "linenumber patterntype",
-	"i18n":        "commitencoding logoutputencoding",
-	"index":       "version sparse threads",
-	"init":        "defaultbranch",
-	"lfs":         "repositoryformatversion",
-	"log":         "date decorate follow abbrevcommit",
+		"multipackindex trustctime checkstat hidedotfiles checkroundtripencoding warnambiguousrefs " +
+		"loosecompression packedgitwindowsize packedgitlimit deltabasecachelimit bigfilethreshold " +
+		"filesreflocktimeout packedrefstimeout",
+	"diff": "algorithm renames renamelimit context colormoved mnemonicprefix noprefix indentheuristic " +
+		"autorefreshindex dirstat statgraphwidth interhunkcontext ignoresubmodules relative " +
+		"suppressblankempty wordregex wserrorhighlight colormovedws",
+	"diff.*":     "xfuncname wordregex binary",
+	"extensions": "objectformat refstorage worktreeconfig relativeworktrees",
+	"feature":    "manyfiles experimental",
+	"fetch": "prune prunetags parallel writecommitgraph unpacklimit output negotiationalgorithm " +
+		"showforcedupdates",
+	"format": "attach from forceinbodyfrom numbered subjectprefix coverfromdescription signature " +
+		"encodeemailheaders pretty thread signoff coverletter filenamemaxlength useautobase notes",
+	"gc": "auto autodetach autopacklimit aggressivedepth aggressivewindow bigpackthreshold " +
+		"writecommitgraph packrefs cruftpacks",
+	"grep":  "linenumber patterntype column extendedregexp threads fullname fallbacktonoindex",
+	"i18n":  "commitencoding logoutputencoding",
+	"index": "version sparse threads recordendofindexentries recordoffsettable",
+	"init":  "defaultbranch",
+	"lfs":   "repositoryformatversion",
+	"log": "date decorate follow abbrevcommit initialdecorationset excludedecoration diffmerges " +
+		"graphcolors showroot mailmap",
+	"mailinfo":    "scissors",
 	"maintenance": "auto",
-	"merge":       "ff conflictstyle log renames renamelimit autostash",
-	"pack":        "threads window depth compression",
-	"pull":        "rebase ff",
-	"push":        "default autosetupremote followtags",
-	"rebase":      "autosquash autostash updaterefs stat",
-	"receive":     "denynonfastforwards denydeletes",
-	"remote.*":    "fetch push mirror prune prunetags tagopt promisor partialclonefilter gh-resolved",
-	"rerere":      "enabled autoupdate",
-	"status":      "short branch showuntrackedfiles showstash relativepaths",
-	"submodule":   "active",
+	"merge": "ff conflictstyle log renames renamelimit autostash defaulttoupstream branchdesc suppressdest " +
+		"directoryrenames renormalize stat verbosity",
+	"notes":   "mergestrategy displayref rewritemode rewriteref",
+	"notes.*": "mergestrategy amend rebase",
+	"pack": "threads window depth compression windowmemory allowpackreuse deltacachesize deltacachelimit " +
+		"packsizelimit usebitmaps usesparse writebitmaphashcache writebitmaplookuptable " +
+		"writereverseindex",
+	"pretty": "*",
+	"pull":   "rebase ff",
+	"push":   "default autosetupremote followtags useforceifincludes negotiate usebitmaps",
+	"rebase": "autosquash autostash updaterefs stat backend missingcommitscheck abbreviatecommands " +
+		"reschedulefailedexec forkpoint",
+	"receive": "denynonfastforwards denydeletes",
+	"remote.*": "fetch push mirror prune prunetags tagopt promisor partialclonefilter gh-resolved " +
+		"skipdefaultupdate skipfetchall",
+	"repack":     "usedeltabaseoffset packkeptobjects writebitmaps",
+	"rerere":     "enabled autoupdate",
+	"revert":     "reference",
+	"sparse":     "expectfilesoutsideofpatterns",
+	"splitindex": "maxpercentchange",
+	"stash":      "showincludeuntracked showpatch showstat",
+	"status": "short branch showuntrackedfiles showstash relativepaths aheadbehind displaycommentprefix " +
+		"renamelimit renames",
+	"submodule":   "active fetchjobs",
 	"submodule.*": "active branch ignore shallow",
 	"tag":         "sort",
+	"transfer":    "unpacklimit",
 	"user":        "name email useconfigonly",
+	"versionsort": "suffix prereleasesuffix",
+	"worktree":    "guessremote",
 }
 
 // Harmless reports whether a setting is known to make git run no program.
