@@ -69,27 +69,46 @@ func guardNotice(e guard.Event) Notice {
 	return Notice{Kind: guardNoticeKinds[e.Kind], Subject: e.Path, Detail: e.Detail}
 }
 
-// maxNotices bounds a [noticeQueue]. Later notices are dropped.
+// maxNotices bounds a [noticeQueue]. Later notices are dropped. Those of kind [Held] are counted apart.
 const maxNotices = 64
 
 // A noticeQueue holds distinct notices until they are taken.
 type noticeQueue struct {
 	mu      sync.Mutex
 	pending []Notice
+	held    []Notice
 }
 
 func (q *noticeQueue) add(n Notice) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.pending) < maxNotices && !slices.Contains(q.pending, n) {
+	if n.Kind == Held {
+		q.addHeld(n)
+	} else if len(q.pending) < maxNotices && !slices.Contains(q.pending, n) {
 		q.pending = append(q.pending, n)
 	}
+}
+
+// addHeld never drops the new notice, whose id may have replaced the earlier ones. To make room it
+// keeps one notice for each id, and then drops the oldest.
+func (q *noticeQueue) addHeld(n Notice) {
+	if slices.Contains(q.held, n) {
+		return
+	}
+	if len(q.held) == maxNotices {
+		q.held = slices.CompactFunc(q.held, func(a, b Notice) bool { return a.Detail == b.Detail })
+	}
+	if len(q.held) == maxNotices {
+		q.held = slices.Delete(q.held, 0, 1)
+	}
+	q.held = append(q.held, n)
 }
 
 func (q *noticeQueue) take() []Notice {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken := q.pending
+	taken := slices.Concat(q.pending, q.held)
 	q.pending = nil
+	q.held = nil
 	return taken
 }

@@ -3,8 +3,7 @@ package jail
 // This file gives each internal package its own part of a Policy.
 
 import (
-	"path/filepath"
-
+	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/jail/internal/child"
 	"github.com/termjail/termjail/jail/internal/layout"
@@ -24,7 +23,7 @@ func (p *Policy) layoutPaths(private ...string) layout.Paths {
 	}
 }
 
-func (p *Policy) guardDir() string { return filepath.Join(p.StateDir, "guard") }
+func (p *Policy) guardDir() string { return held.GuardFolder(p.StateDir) }
 
 // guardSettings resolves the links in ProtectedPaths as they are now.
 func (p *Policy) guardSettings() layout.GuardSettings {

@@ -38,6 +38,8 @@ func (s *Server) report(
 	}
 	jailNotes, refusals := execution.Explain(runOf(job, r))
 	result.Refusals = refusals
+	explainer := execution.Jail.Explainer()
+	result.Held = heldField(explainer, explainer.Held(r.Notices))
 	result.Notes = slices.Concat(result.Notes, jailNotes,
 		s.droppedOutputNote("stdout", r.Stdout), s.droppedOutputNote("stderr", r.Stderr))
 	addChanges(ctx, result, execution, d)

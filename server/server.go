@@ -120,8 +120,10 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		s.session.StartJailEarly()
 	}
 	s.session.StartFirstSnapshot()
+	stopLoggingHeld := s.logHeldChanges()
 	serveErr := stdio.Serve(ctx, s.mcp, s.handleMessage, in, out, s.log)
 	jailErr := s.session.StopCommands()
+	stopLoggingHeld()
 	auditErr := s.audit.Close()
 	return errors.Join(serveErr, jailErr, auditErr)
 }

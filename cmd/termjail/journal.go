@@ -26,14 +26,23 @@ type showFunc func(line string) bool
 // withJournal reads the arguments, opens the workspace's undo journal and runs an action on it.
 // It returns the exit status.
 func withJournal(args []string, action journalAction) int {
+	cfg, options, err := readJournalArgs(args)
+	if err != nil {
+		return failf(exitUsage, "%v", err)
+	}
+	return runOnJournal(cfg, options, action)
+}
+
+func readJournalArgs(args []string) (*config.Config, undo.Options, error) {
 	options, flags, err := readSelection(args)
 	if err != nil {
-		return failf(exitUsage, "%v", err)
+		return nil, options, err
 	}
 	cfg, err := config.LoadHere(flags)
-	if err != nil {
-		return failf(exitUsage, "%v", err)
-	}
+	return cfg, options, err
+}
+
+func runOnJournal(cfg *config.Config, options undo.Options, action journalAction) int {
 	if cfg.UndoOff != "" {
 		return failf(exitFailure, "no changes are recorded, because %s", cfg.UndoOff)
 	}

@@ -62,8 +62,8 @@ func commands() []command {
 		name: "allow", args: "[DOMAIN...] [--remove] [flags]",
 		summary: "Let a workspace's commands reach a host", about: allowHelp, main: allow,
 	}, {
-		name: "approve", args: "[ID]",
-		summary: "Let a call that waits for you run once", main: approve,
+		name: "approve", args: "[ID] [--decline]",
+		summary: "Answer a waiting call or a held change", about: approveHelp, main: approve,
 	}, {
 		name: "audit", args: "verify DIR",
 		summary: "Check that an audit log is unchanged", main: verifyAudit,

@@ -60,6 +60,7 @@ func run(args []string) int {
 	for _, notice := range cfg.Notices {
 		say(notice)
 	}
+	remindOfTakenBack(cfg.StateDir)
 	release, err := statedir.Hold(cfg.StateDir, cfg.Workspace)
 	defer release()
 	if err != nil {
@@ -153,12 +154,18 @@ func (r *runner) run() int {
 	r.streams.finish()
 	execution.End()
 
+	notices := cmd.Notices()
+	for _, change := range execution.Jail.Explainer().Held(notices) {
+		if err := r.session.Audit.Held(change.ID, change.InDoubt, change.Paths); err != nil {
+			say("the audit log lacks a held change: " + oneLine(err.Error()))
+		}
+	}
 	notes, _ := execution.Explain(explain.Run{
 		Command: strings.Join(cmd.Args, " "),
 		Dir:     cmd.Dir,
 		Stderr:  output.Clean(r.streams.stderrTail),
 		Exit:    exit,
-		Notices: cmd.Notices(),
+		Notices: notices,
 	})
 	for _, note := range notes {
 		say(note)

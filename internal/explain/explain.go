@@ -1,7 +1,7 @@
 // Package explain words what the jail blocked or stopped, and how the user can allow it.
 //
 // Start at [Explainer.Explain], which returns the notes for a command. A few refusals are known
-// for certain, because the jail or the proxy reports them (notices.go, network.go). Most come
+// for certain, because the jail or the proxy reports them (notices.go, held.go, network.go). Most come
 // straight from the kernel, and are worked out from what the command printed and what the policy
 // grants (diagnosis.go). Only settings.go knows how a user changes a setting.
 //
@@ -50,13 +50,17 @@ type Run struct {
 // ordinary failure gets none.
 func (e *Explainer) Explain(r Run) []string {
 	var notes noteList
+	changes := e.Held(r.Notices)
+	notes.add(e.heldNote(changes, r.Notices))
 	notes.add(e.limitNote(r.Exit.Limit))
 	if onWindows {
 		notes.add(windowsFailure(r))
 	}
 	notes.add(e.proxyNote(r.Refusals))
 	for _, notice := range r.Notices {
-		notes.add(e.noticeNote(notice))
+		if !isCoveredBy(changes, notice) {
+			notes.add(e.noticeNote(notice))
+		}
 	}
 	return e.diagnose(r, notes)
 }

@@ -13,7 +13,7 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 	case workspace.Secret:
 		return name + " is a secret file, which tools may neither read, write nor move. " + e.howToReveal(r.Path)
 	case workspace.Protected:
-		return name + " can be read but not changed or moved, because " + whyProtected + ". " + e.howToUnprotect(r.Path)
+		return name + " can be read but not changed or moved, because " + whyProtected + ". " + e.whatWasHeld(r)
 	case workspace.Denied:
 		return name + " is out of reach, as it holds credentials or termjail's own state. " + noSetting
 	case workspace.Reserved:
@@ -37,4 +37,22 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 		return name + " is outside the workspace, so it cannot be changed. " + howToWrite(r.Path)
 	}
 	return name + " is outside the workspace. " + howToRead(r.Path)
+}
+
+// whatWasHeld says what became of a refused change to a protected file.
+func (e *Explainer) whatWasHeld(r *workspace.RefusalError) string {
+	var text string
+	switch {
+	case r.NotHeld != nil:
+		text = "The change could not be held for the user to approve: " + r.NotHeld.Error() + "."
+	case r.HeldID != "":
+		text = "The change is held under the id " + r.HeldID + ": ask the user to run " + Command("approve "+r.HeldID) +
+			" in a terminal of their own. Until then tools see the old state, so a second change would not add to it."
+	default:
+		return e.howToUnprotect(r.Path)
+	}
+	if gitFolderOf(r.Path) != "" {
+		return text // No setting opens .git to the file tools.
+	}
+	return text + " " + e.howToAlwaysAllow(r.Path)
 }

@@ -4,6 +4,7 @@ package explain
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
@@ -36,13 +37,28 @@ func (e *Explainer) howToReveal(path string) string {
 	return "The user can allow it by " + reveal.with(e.patternFor(path)) + "."
 }
 
-// howToUnprotect names the folder of a file that is yet to be made, if that is protected too: an
-// exception for the file alone would leave the folder read-only.
+// howToUnprotect offers no setting for the files in which git keeps a rebase or the like, since
+// they come and go.
 func (e *Explainer) howToUnprotect(path string) string {
+	stateFolders := []string{"rebase-merge", "rebase-apply", "sequencer"}
+	if gitFolderOf(path) != "" && slices.Contains(stateFolders, filepath.Base(filepath.Dir(path))) {
+		return "Ask the user to do it outside the jail."
+	}
+	return "The user can allow it by " + e.unprotecting(path) + "."
+}
+
+// howToAlwaysAllow follows the words on a change that is held.
+func (e *Explainer) howToAlwaysAllow(path string) string {
+	return "The user can allow all such changes by " + e.unprotecting(path) + "."
+}
+
+// unprotecting names the folder of a file that is yet to be made, if that is protected too: an
+// exception for the file alone would leave the folder read-only.
+func (e *Explainer) unprotecting(path string) string {
 	if folder := nearestExisting(path); e.Access(folder) == jail.AccessProtected {
 		path = folder
 	}
-	return "The user can allow it by " + unprotect.with(e.patternFor(path)) + "."
+	return unprotect.with(e.patternFor(path))
 }
 
 // patternFor returns a pattern of [jail.Patterns] that matches path.

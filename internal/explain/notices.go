@@ -23,7 +23,7 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 		return text + e.howToUnprotect(n.Subject)
 	case jail.ConfigRefused:
 		return fmt.Sprintf(
-			"The jail kept these git settings out of %s, because they can execute code outside it: %s. %s",
+			"The jail kept these git settings out of %s, because termjail does not know them to be harmless: %s. %s",
 			subject, quote.Display(n.Detail), e.howToUnprotect(n.Subject))
 	case jail.Hidden:
 		return fmt.Sprintf("%s counts as a secret file, so commands can neither read nor write it from now on. %s",

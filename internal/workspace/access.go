@@ -23,12 +23,14 @@ const (
 type operation struct {
 	*Files
 	*jail.Ruling
+	// holding, if not nil, collects the changes in place of their being made; see hold.go.
+	holding heldFiles
 }
 
 // begin starts an operation with the rules as they are now.
 func (ws *Files) begin() (operation, error) {
 	ruling, err := ws.rules.Now()
-	return operation{ws, ruling}, err
+	return operation{Files: ws, Ruling: ruling}, err
 }
 
 // An intent says what a caller wants to do with a path. Its flags can be combined.
@@ -149,7 +151,8 @@ var refusalReasons = map[jail.Access]Reason{
 func (op operation) checkAccess(path string, isDir bool, want intent) (location, error) {
 	root, _ := op.Grant(path)
 	loc := location{path, root}
-	access := op.Ruling.Access(path, isDir)
+	access := op.accessTo(path, isDir)
+	isHeldHook := op.holding != nil && op.isHook(loc)
 	write := want.has(toChange)
 	refuse := func(r Reason) (location, error) {
 		return location{}, &RefusalError{Reason: r, Path: path, Write: write}
@@ -157,7 +160,7 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 	switch {
 	case access == jail.AccessNone || access == jail.AccessDenied:
 		return refuse(refusalReasons[access])
-	case loc.isReserved(want):
+	case loc.isReserved(want) && !isHeldHook:
 		return refuse(Reserved)
 	// Commands may read a file with a secret name if it is committed or installed. It may still be
 	// a real key, so the file tools do not show it.
@@ -165,7 +168,7 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 		return refuse(Secret)
 	case write && access != jail.AccessWrite:
 		return refuse(refusalReasons[access])
-	case write && op.Looks(path, isDir) == jail.AccessProtected:
+	case write && op.holding == nil && op.Looks(path, isDir) == jail.AccessProtected:
 		return refuse(Protected)
 	}
 	return loc, nil

@@ -169,6 +169,9 @@ type RefusalError struct {
 	Path string
 	// Write says that a change was asked for.
 	Write bool
+	// HeldID is set if a change to a protected file waits for the user. NotHeld is why one does not.
+	HeldID  string
+	NotHeld error
 }
 
 func (r *RefusalError) Error() string {

@@ -49,7 +49,7 @@ func (ws *Files) Copy(ctx context.Context, source, destination string, overwrite
 
 // transfer checks a move or a copy against the rules, and then makes it.
 func (ws *Files) transfer(ctx context.Context, source, destination string, o transferOptions) (t Transfer, err error) {
-	err = ws.withChangeLock(ctx, func(op operation) error {
+	err = ws.changeOrHold(ctx, func(op operation) error {
 		sourceIntent, destinationIntent := toRead, toChange|noFollow
 		if o.kind == moveItem {
 			sourceIntent = toChange | noFollow | fromTrash
@@ -80,6 +80,9 @@ func (ws *Files) transfer(ctx context.Context, source, destination string, o tra
 		}
 		if err := op.checkTransfer(ctx, it, o.kind, &to); err != nil {
 			return err
+		}
+		if op.holding != nil {
+			return op.holdTransfer(ctx, it, to, o)
 		}
 		t = Transfer{Source: from.path, Destination: to.path}
 		if respelled {

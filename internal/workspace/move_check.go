@@ -83,7 +83,7 @@ func (op operation) checkTree(ctx context.Context, it *item, to *location, c tre
 // checkSource checks that one item may be copied or moved from where it is.
 func (op operation) checkSource(it *item, c treeCheck) error {
 	isDir := it.info.IsDir()
-	access := op.Ruling.Access(it.path, isDir)
+	access := op.accessTo(it.path, isDir)
 	isReadable := access == jail.AccessRead || access == jail.AccessProtected
 	switch {
 	case op.HidesInode(it.info.ID.Device, it.info.ID.Inode),
@@ -99,7 +99,7 @@ func (op operation) checkSource(it *item, c treeCheck) error {
 // checkDestination checks that one item may lie at the location to.
 func (op operation) checkDestination(it *item, to location) error {
 	isDir, isLink := it.info.IsDir(), it.info.IsLink()
-	access := op.Ruling.Access(to.path, isDir)
+	access := op.accessTo(to.path, isDir)
 	looksSecret := func(path string) bool { return op.Looks(path, isDir) == jail.AccessSecret }
 	switch {
 	case isReservedName(filepath.Base(to.path)):

@@ -36,7 +36,7 @@ const (
 )
 
 func (ws *Files) delete(ctx context.Context, path string, naming trashNaming) (t Transfer, err error) {
-	err = ws.withChangeLock(ctx, func(op operation) error {
+	err = ws.changeOrHold(ctx, func(op operation) error {
 		loc, err := op.locate(path, toChange|noFollow)
 		if err != nil {
 			return err
@@ -48,6 +48,9 @@ func (ws *Files) delete(ctx context.Context, path string, naming trashNaming) (t
 		defer it.close()
 		if err := op.checkTransfer(ctx, it, moveItem, nil); err != nil {
 			return err
+		}
+		if op.holding != nil {
+			return op.holdRemoval(ctx, it)
 		}
 		t.Source = loc.path
 		t.Destination, err = op.moveToTrash(it)

@@ -7,7 +7,8 @@
 //
 // Start at workspace.go, which has the type and reading, and at access.go, which has the check
 // that every path goes through. write.go, move.go, trash.go and walk.go have the other operations
-// of the file tools, and restore.go has those of undo.
+// of the file tools, and restore.go has those of undo. hold.go keeps a refused change to a
+// protected file for the user.
 package workspace
 
 import (

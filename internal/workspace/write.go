@@ -59,7 +59,7 @@ type OldFile struct {
 // makes the file and its folders if they are missing; compose can prevent that by returning
 // [ErrMissing]. After an error the file is as it was.
 func (ws *Files) Write(ctx context.Context, path string, appending bool, compose func(OldFile) ([]byte, error)) error {
-	return ws.withChangeLock(ctx, func(op operation) error {
+	return ws.changeOrHold(ctx, func(op operation) error {
 		loc, err := op.locate(path, toChange)
 		if err != nil {
 			return err
@@ -83,6 +83,8 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 		switch {
 		case err != nil:
 			return err
+		case op.holding != nil:
+			return op.holdWrite(loc, data, appending)
 		case info.Mode&anyWrite == 0:
 			err = errReadOnly
 		// A file with several hard links is never written in place, since another may lie outside.
@@ -99,6 +101,10 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 
 // create makes a new file, and fails if something has taken its name meanwhile.
 func (op operation) create(loc location, data []byte) error {
+	if op.holding != nil {
+		op.holdCreation(loc, data)
+		return nil
+	}
 	return op.inParentOfNew(loc, notLink, func(dir *os.File, _ string) error {
 		return op.writeViaDraft(dir, loc.path, files.Rename, func(draft string) error {
 			return writeNewFile(dir, draft, files.Publishing, bytes.NewReader(data), nil)

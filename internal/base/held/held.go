@@ -8,6 +8,7 @@ package held
 import (
 	"bytes"
 	"io/fs"
+	"runtime"
 	"time"
 )
 
@@ -34,7 +35,14 @@ func (v *Version) storedMode() fs.FileMode {
 	if v.IsLink() {
 		return fs.ModeSymlink
 	}
-	return v.Mode.Perm()
+	if runtime.GOOS != "windows" {
+		return v.Mode.Perm()
+	}
+	// Windows knows only whether a file is read-only.
+	if v.Mode&0o200 == 0 {
+		return 0o444
+	}
+	return 0o666
 }
 
 // A File is the change to one path.

@@ -118,6 +118,9 @@ func (d Store) Submit(r Request) (id string, err error) {
 // Grant approves a request that [Store.Waiting] has returned.
 func (d Store) Grant(r Request) error { return os.Rename(d.file(r.ID, waiting), d.file(r.ID, granted)) }
 
+// Decline drops a request that [Store.Waiting] has returned.
+func (d Store) Decline(r Request) error { return os.Remove(d.file(r.ID, waiting)) }
+
 // Use reports whether the user has approved the call, and uses that approval up.
 func (d Store) Use(r Request) bool {
 	for _, approved := range d.list(granted) {

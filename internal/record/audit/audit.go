@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -94,6 +96,17 @@ func (l *Log) Connection(target, outcome string) error {
 		return nil
 	}
 	return explainRefusal(l.write(record{Event: eventConnect}, []Field{{"to", target}, {"outcome", outcome}}))
+}
+
+// Held records a change to protected files that waits for the user. inDoubt says that it may have
+// been the user's own.
+func (l *Log) Held(id string, inDoubt bool, paths []string) error {
+	if l == nil {
+		return nil
+	}
+	return l.write(record{Event: eventHeld}, []Field{
+		{"id", id}, {"in_doubt", strconv.FormatBool(inDoubt)}, {"paths", strings.Join(paths, "\n")},
+	})
 }
 
 // Close records the end of the session. It syncs and closes both files, even if that fails.

@@ -28,6 +28,7 @@ const (
 	eventOutput  = "OUTPUT"  // a command's transcript is complete
 	eventResult  = "RESULT"  // a call ended
 	eventConnect = "CONNECT" // the proxy gave a verdict
+	eventHeld    = "HELD"    // a change to protected files waits for the user
 	eventEnd     = "END"     // the log was closed
 )
 

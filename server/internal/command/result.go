@@ -31,6 +31,7 @@ type Result struct {
 	FullScreen      bool          `json:"full_screen,omitempty"`
 	Notes           []string      `json:"notes,omitempty"`
 	Changes         *undo.Changes `json:"changes,omitempty"`
+	Held            *Held         `json:"held,omitempty"`
 	AuditLogFile    string        `json:"audit_log_file,omitempty"`
 
 	// The fields below are not sent.
@@ -43,6 +44,38 @@ type Result struct {
 	PID            int  `json:"-"`
 	// Refusals are the connections that the proxy has refused since the last result.
 	Refusals []*proxy.RefusalError `json:"-"`
+}
+
+// Held is a change to protected files that waits for the user. [HeldField] describes it.
+type Held struct {
+	ID    string   `json:"id"`
+	Paths []string `json:"paths"`
+	// Omitted counts the paths that are not listed.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// HeldField describes a [Held].
+func HeldField() schema.Field {
+	return schema.Field{Name: "held", Type: schema.Object, Fields: []schema.Field{
+		{Name: "id", Type: schema.String},
+		{Name: "paths", Type: schema.Array, Items: tool.StringItems},
+		{Name: "omitted", Type: schema.Integer},
+	}}
+}
+
+// Text returns the lines for a result's text, or "" if h is nil.
+func (h *Held) Text() string {
+	if h == nil {
+		return ""
+	}
+	text := "held (id " + h.ID + "):\n"
+	for _, path := range h.Paths {
+		text += "  " + quote.Display(path) + "\n"
+	}
+	if h.Omitted > 0 {
+		text += fmt.Sprintf("  and %d more\n", h.Omitted)
+	}
+	return text
 }
 
 // Statuses are the values of a result's status.
@@ -81,6 +114,7 @@ func ResultFields() []schema.Field {
 			{Name: "git", Type: schema.Array, Items: tool.StringItems},
 			{Name: "not_undoable", Type: schema.Array, Items: tool.StringItems},
 		}},
+		HeldField(),
 		{Name: "audit_log_file", Type: schema.String},
 	}
 }
@@ -89,7 +123,7 @@ func ResultFields() []schema.Field {
 // tools short. None is required, as read_job may list the jobs instead.
 func JobResultFields() (fields []schema.Field) {
 	for _, f := range ResultFields() {
-		if slices.Contains([]string{"status", "exit_code", "stdout", "stderr"}, f.Name) {
+		if slices.Contains([]string{"status", "exit_code", "stdout", "stderr", "held"}, f.Name) {
 			f.Required = false
 			fields = append(fields, f)
 		}
@@ -163,6 +197,7 @@ func (r *Result) Text() string {
 	for _, note := range r.Notes {
 		b.WriteString("note: " + note + "\n")
 	}
+	b.WriteString(r.Held.Text())
 	if r.Changes != nil {
 		b.WriteString(describeChanges(r.Changes))
 	}

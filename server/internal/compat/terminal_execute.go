@@ -136,6 +136,7 @@ func (s *Set) execute(ctx context.Context, call *tool.Call, request command.Requ
 		StderrTruncated: r.StderrTruncated,
 		AuditLogFile:    r.AuditLogFile,
 		Notes:           r.Notes,
+		Held:            r.Held,
 	}
 	if r.ExitCode != nil {
 		result.ExitCode = *r.ExitCode
@@ -148,15 +149,16 @@ func (s *Set) execute(ctx context.Context, call *tool.Call, request command.Requ
 
 // An executeResult is the result of terminal_execute. [executeFields] describes it.
 type executeResult struct {
-	ExitCode        int      `json:"exit_code"`
-	Stdout          string   `json:"stdout"`
-	Stderr          string   `json:"stderr"`
-	TimedOut        bool     `json:"timed_out"`
-	StdoutTruncated bool     `json:"stdout_truncated"`
-	StderrTruncated bool     `json:"stderr_truncated"`
-	DetachedPID     int      `json:"detached_pid,omitempty"`
-	AuditLogFile    string   `json:"audit_log_file,omitempty"`
-	Notes           []string `json:"notes,omitempty"`
+	ExitCode        int           `json:"exit_code"`
+	Stdout          string        `json:"stdout"`
+	Stderr          string        `json:"stderr"`
+	TimedOut        bool          `json:"timed_out"`
+	StdoutTruncated bool          `json:"stdout_truncated"`
+	StderrTruncated bool          `json:"stderr_truncated"`
+	DetachedPID     int           `json:"detached_pid,omitempty"`
+	AuditLogFile    string        `json:"audit_log_file,omitempty"`
+	Notes           []string      `json:"notes,omitempty"`
+	Held            *command.Held `json:"held,omitempty"`
 }
 
 var executeFields = []schema.Field{
@@ -171,6 +173,7 @@ var executeFields = []schema.Field{
 	{Name: "audit_log_file", Type: schema.String},
 	{Name: "notes", Type: schema.Array, Items: tool.StringItems,
 		Description: "What the jail blocked, and how the user can allow it."},
+	command.HeldField(),
 }
 
 func (r executeResult) Text() string {

@@ -1,0 +1,130 @@
+package main
+
+// This file lists, applies and drops held changes, for the commands approve, history and run.
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/held"
+	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/internal/explain"
+)
+
+// maxListedPaths bounds the paths that a list shows of one change.
+const maxListedPaths = 10
+
+// describeHeld returns the entry of a change in a list.
+func describeHeld(s held.Summary) string {
+	var b strings.Builder
+	b.WriteString(heldHeading(s))
+	for _, path := range s.Paths[:min(len(s.Paths), maxListedPaths)] {
+		b.WriteString("  " + visiblePath(path) + "\n")
+	}
+	if more := len(s.Paths) - maxListedPaths; more > 0 {
+		fmt.Fprintf(&b, "  and %d more\n", more)
+	}
+	return b.String()
+}
+
+func heldHeading(s held.Summary) string {
+	when := s.Time.Format("2006-01-02 15:04")
+	if s.InDoubt {
+		return s.ID + "  a change that termjail took back on " + when + ", which may have been yours\n"
+	}
+	return s.ID + "  a change by the assistant, held since " + when + "\n"
+}
+
+// describeWorkspaceHeld lists the held changes of one workspace, or returns "".
+func describeWorkspaceHeld(stateDir string) string {
+	var b strings.Builder
+	for _, s := range held.Waiting(stateDir) {
+		b.WriteString(describeHeld(s))
+	}
+	if b.Len() == 0 {
+		return ""
+	}
+	return `These changes to protected files wait for you. "termjail approve ID" shows and applies one.` + "\n" +
+		b.String() + "\n"
+}
+
+// remindOfTakenBack tells of the latest held change that may have been the user's own, if any.
+func remindOfTakenBack(stateDir string) {
+	inDoubt := slices.DeleteFunc(held.Waiting(stateDir), func(s held.Summary) bool { return !s.InDoubt })
+	if len(inDoubt) == 0 {
+		return
+	}
+	message := explain.TakenBack(inDoubt[len(inDoubt)-1])
+	if len(inDoubt) > 1 {
+		message += " " + explain.Command("approve") + " lists earlier ones."
+	}
+	say(message)
+}
+
+// approveChange shows a change, and applies what it has shown.
+func approveChange(state *os.Root, c held.Change) int {
+	if status := printOut(heldHeading(c.Summary) + showChange(c, styleFor(os.Stdout))); status != 0 {
+		return status
+	}
+	if err := held.Check(c); err != nil {
+		return notApplied(err)
+	}
+	if !userAgrees("Programs outside the jail will run or obey these files. Apply the change?") {
+		return failf(exitFailure, "nothing was changed; the change still waits, and --decline drops it")
+	}
+	if err := held.Apply(state, c); err != nil {
+		return notApplied(err)
+	}
+	if _, err := held.Unmark(state, c); err != nil {
+		return failf(exitFailure, "the change is applied, but git still passes over its files: %v; "+
+			"then approve it again", err)
+	}
+	if err := held.Remove(state, c.ID); err != nil {
+		return failf(exitFailure, "the change is applied, but is still listed: %v", err)
+	}
+	return printOut("Applied.\n")
+}
+
+func notApplied(err error) int {
+	reason := strings.ReplaceAll(err.Error(), "\n", "; ")
+	switch {
+	case errors.Is(err, held.ErrPartlyApplied):
+		return failf(exitFailure, "%s; approve it again once that is mended", reason)
+	case errors.Is(err, held.ErrChanged):
+		return failf(exitFailure, "nothing was changed: %s; make the change anew, and drop this one with --decline",
+			reason)
+	}
+	return failf(exitFailure, "nothing was changed: %s", reason)
+}
+
+// declineChange drops a change, and tells of the files for which git has the declined version.
+func declineChange(state *os.Root, c held.Change) int {
+	if status := printOut(describeHeld(c.Summary)); status != 0 {
+		return status
+	}
+	unmarked, err := held.Unmark(state, c)
+	if err != nil {
+		return failf(exitFailure, "the change still waits: %v", err)
+	}
+	if status := dropChange(state, c.ID); status != 0 || len(unmarked) == 0 {
+		return status
+	}
+	advice := "Git has the declined version, so it now shows yours as changed, and \"git commit -a\" would commit " +
+		"that.\nTo take git's version instead:\n"
+	for _, f := range unmarked {
+		top := strings.TrimSuffix(f.Path, string(filepath.Separator)+filepath.FromSlash(f.Tracked))
+		advice += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--", f.Tracked}) + "\n"
+	}
+	return printOut(advice)
+}
+
+func dropChange(state *os.Root, id string) int {
+	if err := held.Remove(state, id); err != nil {
+		return failf(exitFailure, "the change still waits: %v", err)
+	}
+	return printOut("Declined. Your files stay as they are.\n")
+}

@@ -1,0 +1,162 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/held"
+	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/jail"
+)
+
+// maxNamedPaths bounds the files that a note names.
+const maxNamedPaths = 3
+
+// Held returns the changes that the notices name and that still wait, in the order of the notices.
+func (e *Explainer) Held(notices []jail.Notice) []held.Summary {
+	var ids []string
+	for _, n := range notices {
+		if n.Kind == jail.Held && !slices.Contains(ids, n.Detail) {
+			ids = append(ids, n.Detail)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	state, err := held.Open(e.Policy.StateDir)
+	if err != nil {
+		return nil
+	}
+	defer state.Close()
+	var changes []held.Summary
+	for _, id := range ids {
+		if change, err := held.Describe(state, id); err == nil {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// ShortPath returns a path relative to the first workspace, with slashes, or as it is if it lies
+// elsewhere.
+func (e *Explainer) ShortPath(path string) string {
+	first := e.Policy.Workspace[:min(1, len(e.Policy.Workspace))]
+	return cmp.Or(filepath.ToSlash(relativeTo(path, first...)), path)
+}
+
+// isCoveredBy reports whether the note on the held changes says all that a notice would.
+func isCoveredBy(changes []held.Summary, n jail.Notice) bool {
+	kinds := []jail.NoticeKind{jail.MovedAside, jail.Reverted, jail.ConfigRefused, jail.Diverged}
+	return slices.Contains(kinds, n.Kind) && slices.Contains(pathsOf(changes), n.Subject)
+}
+
+func pathsOf(changes []held.Summary) (paths []string) {
+	for _, c := range changes {
+		paths = append(paths, c.Paths...)
+	}
+	return paths
+}
+
+// heldNote returns the one note for all the held changes of a command, or "".
+func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	paths := pathsOf(changes)
+	if len(paths) == 1 && filepath.Base(paths[0]) == "git-rebase-todo" {
+		return "The exec steps of this rebase now run only in the jail, where `git rebase --continue` works. " +
+			"A user who wants them to run outside it can run " + approveCommands(changes) + " first."
+	}
+	sentences := []string{fmt.Sprintf("A change to %s is held for the user, because %s.",
+		e.namePaths(paths), whyProtectedAll(paths))}
+	if keys := refusedKeys(changes, notices); keys != "" {
+		sentences = append(sentences, "termjail does not know these git settings to be harmless: "+keys+".")
+	}
+	sentences = append(sentences, "Nothing is lost, but commands see the old state until the user runs "+
+		approveCommands(changes)+" in a terminal of their own.")
+	if slices.ContainsFunc(changes, func(c held.Summary) bool { return c.InDoubt }) {
+		sentences = append(sentences, "termjail cannot tell here who made it, so tell the user even if you did not.")
+	}
+	if slices.ContainsFunc(paths, e.isInOtherRepository) {
+		sentences = append(sentences, "A throwaway repository can have hooks and any settings if it is in $TMPDIR.")
+	}
+	if len(paths) == 1 && gitFolderOf(paths[0]) == "" {
+		sentences = append(sentences, e.howToAlwaysAllow(paths[0]))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func whyProtectedAll(paths []string) string {
+	if len(paths) == 1 {
+		return whyProtected
+	}
+	return "they are protected: something outside the jail would later execute or obey them"
+}
+
+func (e *Explainer) namePaths(paths []string) string {
+	var names []string
+	for _, path := range paths[:min(len(paths), maxNamedPaths)] {
+		names = append(names, quote.Display(e.ShortPath(path)))
+	}
+	if more := len(paths) - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ")
+}
+
+// refusedKeys lists the git settings that were kept out of the held files, or returns "".
+func refusedKeys(changes []held.Summary, notices []jail.Notice) string {
+	var keys []string
+	for _, n := range notices {
+		if n.Kind == jail.ConfigRefused && isCoveredBy(changes, n) {
+			keys = append(keys, strings.Split(n.Detail, ", ")...)
+		}
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	slices.Sort(keys)
+	return quote.Display(strings.Join(slices.Compact(keys), ", "))
+}
+
+func approveCommands(changes []held.Summary) string {
+	const maxNamedIDs = 3
+	if len(changes) > maxNamedIDs {
+		return Command("approve ID") + ", for each id that " + Command("approve") + " lists,"
+	}
+	var commands []string
+	for _, c := range changes {
+		commands = append(commands, Command("approve "+c.ID))
+	}
+	return strings.Join(commands, " and ")
+}
+
+// gitFolderOf returns the outermost folder above path that is named like a git folder, or "".
+func gitFolderOf(path string) (found string) {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if strings.EqualFold(filepath.Ext(dir), ".git") {
+			found = dir
+		}
+	}
+	return found
+}
+
+// isInOtherRepository reports whether path is in a git folder other than that of a workspace.
+func (e *Explainer) isInOtherRepository(path string) bool {
+	dir := gitFolderOf(path)
+	isOwn := func(workspace string) bool { return dir == filepath.Join(workspace, ".git") }
+	return dir != "" && !slices.ContainsFunc(e.Policy.Workspace, isOwn)
+}
+
+// TakenBack tells the user of a held change that may have been their own.
+func TakenBack(c held.Summary) string {
+	more := ""
+	if len(c.Paths) > 1 {
+		more = fmt.Sprintf(" and %d more", len(c.Paths)-1)
+	}
+	return fmt.Sprintf("A change to the protected file %s%s was taken back, and may have been yours. "+
+		"%s brings it back, and with --decline drops it.", quote.Display(c.Paths[0]), more, Command("approve "+c.ID))
+}
