@@ -14,6 +14,7 @@
 //	guard                        the guarantees; guard_test.go says what each mode promises
 //	network                      the proxy, allowed domains and published ports
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
+//	held                         changes to protected files that wait for termjail approve
 //	profile                      the profiles that stand in for other MCP servers
 //	undo                         undo and history; undo_git is for repositories, undo_room for size caps
 //	environment, everyday        real shells, git and toolchains in the jail

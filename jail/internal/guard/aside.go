@@ -24,25 +24,29 @@ type asideFolder struct {
 	state     *os.Root
 	statePath string
 	now       func() time.Time
+	// change is the held change that brings back what was taken last.
+	change growingChange
 }
 
 // save keeps a version of the file name, and returns where.
 func (a *asideFolder) save(name string, v version) (keptAt string, _ error) {
-	base := path.Base(name)
-	return a.add(base, func(dir *os.File) error { return create(dir, base, v) })
+	return a.add(name, func(dir *os.File) error { return create(dir, path.Base(name), v) })
 }
 
 // move takes a file or folder out of the roots, and returns where it is now.
 func (a *asideFolder) move(roots *rootFiles, name string) (keptAt string, err error) {
 	err = roots.inParent(name, func(from *os.File, base string) error {
-		keptAt, err = a.add(base, func(to *os.File) error { return moveEntry(from, to, base) })
+		keptAt, err = a.add(name, func(to *os.File) error { return moveEntry(from, to, base) })
 		return err
 	})
+	if files.IsGone(err) {
+		a.change.noteTaken(name, "") // If the file is now put back, its removal is what is taken.
+	}
 	return keptAt, err
 }
 
-// add calls fill with a new folder, and returns the path that the host has for base in it.
-func (a *asideFolder) add(base string, fill func(dir *os.File) error) (string, error) {
+// add calls fill with a new folder for what is taken from a path, and returns where the host has that.
+func (a *asideFolder) add(takenFrom string, fill func(dir *os.File) error) (string, error) {
 	name := path.Join("aside", a.now().Format("20060102-150405-")+randomSuffix())
 	dir, err := a.makeFolder(name)
 	if files.IsGone(err) {
@@ -57,7 +61,8 @@ func (a *asideFolder) add(base string, fill func(dir *os.File) error) (string, e
 		_ = a.state.Remove(name) // The folder stays if anything got there.
 		return "", err
 	}
-	return filepath.Join(a.statePath, name, base), nil
+	a.change.noteTaken(takenFrom, name)
+	return filepath.Join(a.statePath, name, path.Base(takenFrom)), nil
 }
 
 func (a *asideFolder) makeFolder(name string) (*os.File, error) {

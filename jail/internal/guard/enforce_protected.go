@@ -35,7 +35,8 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 	if f.role == classify.NoRole && !isSample {
 		d.noteUnprotectedEntry()
 	}
-	if !rec.byUser && !isRestricted(f.role, info) {
+	isOrdinary := !rec.byUser && !isRestricted(f.role, info)
+	if isOrdinary || e.isApprovalDraft(name) {
 		e.forget(name)
 		return nil
 	}
@@ -44,6 +45,9 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 		e.adopt(f)
 		e.protectedInodes[files.ID{Device: info.ID.Device, Inode: info.ID.Inode}] = name
 		return nil
+	}
+	if !e.authors.byUser(name) && e.isApproved(f) {
+		return e.carryOut(acceptUsers, f)
 	}
 
 	facts, err := e.protectedFacts(f)
@@ -160,8 +164,10 @@ func (e *enforcer) checkFolder(name string) error {
 func (e *enforcer) checkMissing(name string) error {
 	e.dropMasks(name)
 	facts := missingFacts{
-		required:            e.baseline.records[name].required,
-		isByUser:            func() bool { return e.authors.byUser(name) || e.authors.wentWithRepository(name) },
+		required: e.baseline.records[name].required,
+		isByUser: func() bool {
+			return e.authors.byUser(name) || e.authors.wentWithRepository(name) || e.isApprovedRemoval(name)
+		},
 		isGoneInUsersBranch: func() bool { return e.branches.wentWithBranch(name) },
 	}
 	switch decideMissing(facts, e.pass.final) {

@@ -243,6 +243,7 @@ func (g *Guard) catchUp(final bool) error {
 		return os.ErrClosed
 	}
 	e := g.enforcer
+	defer e.holdTaken(final)
 	events := e.watcher.drain(final)
 	if final && g.running > 0 && !eventsTellAll {
 		e.platform.queueUnmasked()

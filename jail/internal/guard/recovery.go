@@ -46,6 +46,7 @@ func finishSession(dead *session, successor *enforcer) {
 	e.queueRoots()
 	e.pass = pass{now: cfg.now(), final: true, commandsRunning: true}
 	e.runPass(nil)
+	e.holdTaken(finalPass)
 	maps.Copy(successor.authors.suspects, e.authors.suspects)
 }
 
