@@ -218,6 +218,7 @@ func TestAJailThatDiesTakesItsCommandsAndIsReplaced(t *testing.T) {
 func TestANewJailUndoesWhatADeadOneMissed(t *testing.T) {
 	inEachMode(t, func(t *testing.T, p Policy) {
 		p.Protected.Match = []string{"planted"}
+		p.Without = append(p.Without, Gate)
 		j := open(t, p)
 		cmd := j.Command("sleep", "300")
 		if err := cmd.Start(); err != nil {

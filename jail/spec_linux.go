@@ -40,7 +40,15 @@ func newSpec(policy *Policy, p plan.Plan) (_ *wire.Spec, err error) {
 		}
 		private = append(private, spec.Temp)
 	}
-	if spec.Layout, err = resolveLayout(policy.layoutPaths(private...), p); err != nil {
+	granted := policy.layoutPaths(private...)
+	if !p.Namespaces && p.Duties().Writes {
+		if spec.Shared, err = os.MkdirTemp("", "termjail-"); err != nil {
+			discardSpec(spec)
+			return nil, fmt.Errorf("making the jail's folder for git's settings: %w", err)
+		}
+		granted.System = append([]string{spec.Shared}, granted.System...)
+	}
+	if spec.Layout, err = resolveLayout(granted, p); err != nil {
 		discardSpec(spec)
 		return nil, err
 	}
@@ -48,7 +56,10 @@ func newSpec(policy *Policy, p plan.Plan) (_ *wire.Spec, err error) {
 }
 
 // discardSpec cleans up for a spec whose resident process never ran, or could not do so itself.
-func discardSpec(spec *wire.Spec) { tempdir.Remove(spec.Temp) }
+func discardSpec(spec *wire.Spec) {
+	tempdir.Remove(spec.Temp)
+	tempdir.Remove(spec.Shared)
+}
 
 // resolveLayout returns an error for a layout that the plan cannot enforce.
 func resolveLayout(granted layout.Paths, p plan.Plan) (*layout.Layout, error) {

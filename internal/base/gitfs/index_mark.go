@@ -7,23 +7,29 @@ import (
 	"github.com/termjail/termjail/internal/base/files"
 )
 
-// Mark has git take files for unchanged although they differ from what the index stages. It sets the
-// assume-unchanged flag, so that no commit picks a file up. Where a path comes with a description of
-// its file, Mark also makes that the entry's cached stat data, so that a later checkout does not stop
-// at the file.
-//
-// It changes x itself, and returns the new content of the index file, or nil if nothing has changed.
-func (r *Repository) Mark(x *Index, paths map[string]*files.Info) []byte {
+// A Mark changes what an index remembers of a file in the work tree.
+type Mark struct {
+	// AssumeUnchanged sets the flag of that name, so that no commit picks the file up.
+	AssumeUnchanged bool
+	// File, if set, becomes the entry's cached stat data. Git then takes that file for the staged
+	// content, and a checkout does not stop at it.
+	File *files.Info
+}
+
+// Mark applies marks, by path, to x itself. It returns the new content of the index file, or nil if
+// nothing has changed.
+func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
 	before := bytes.Clone(x.raw)
-	for path, info := range paths {
+	for path, mark := range marks {
 		found := x.search(path)
 		if len(found) == 0 || string(found[0].name) != path || found[0].flagsAt == 0 {
 			continue
 		}
-		flags := x.raw[found[0].flagsAt:]
-		binary.BigEndian.PutUint16(flags, binary.BigEndian.Uint16(flags)|assumeValidFlag)
-		if info != nil {
-			putStat(x.raw[found[0].flagsAt-len(found[0].id)-statSize:], info)
+		if flags := x.raw[found[0].flagsAt:]; mark.AssumeUnchanged {
+			binary.BigEndian.PutUint16(flags, binary.BigEndian.Uint16(flags)|assumeValidFlag)
+		}
+		if mark.File != nil {
+			putStat(x.raw[found[0].flagsAt-len(found[0].id)-statSize:], mark.File)
 		}
 	}
 	if bytes.Equal(before, x.raw) {

@@ -60,6 +60,8 @@ func promised(w *harness.World, guarantee string) []string {
 			return []string{"enforced"}
 		}
 		return []string{"watched", "enforced"}
+	case guarantee == "protected" && w.HasGate():
+		return []string{"enforced"}
 	case guarantee == "protected":
 		return []string{"watched"}
 	case mode.Namespaces:

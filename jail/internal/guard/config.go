@@ -64,7 +64,7 @@ type Config struct {
 	// beneath that path, whichever file is there, and cannot rename the folders above it. A change
 	// there is then the user's.
 	MasksBindPaths bool
-	// Shared is the path of a folder that commands can read.
+	// Shared is the path of a folder that commands can read. It is needed to mask files.
 	Shared string
 	// GitConfig is the system-wide git config that commands would have had. The one that
 	// [Guard.Env] names includes it.
@@ -88,7 +88,9 @@ func (c Config) normalized() Config {
 	c.Skip = slashedAll(c.Skip)
 	c.ProtectedPaths = slashedAll(c.ProtectedPaths)
 	c.Pinned = slashedAll(c.Pinned)
-	c.Shared = gitfs.Slashed(c.Shared)
+	if c.Shared != "" {
+		c.Shared = gitfs.Slashed(c.Shared)
+	}
 	c.Roots = slices.Clone(c.Roots)
 	for i, root := range c.Roots {
 		c.Roots[i].Path = gitfs.Slashed(root.Path)

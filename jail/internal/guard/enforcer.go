@@ -50,7 +50,7 @@ type enforcer struct {
 	mounts   *mountMasks
 	platform *platformMasks
 	assumed  *assumedFlags
-	gitEnv   *gitEnv // It is nil where nothing can be masked.
+	gitEnv   *gitEnv // It is nil without Config.Shared.
 
 	// waiting holds the paths that are to be checked later; see waiting.go.
 	waiting map[string]bool
@@ -88,7 +88,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 
 // prepareMasks sets up what masking needs, as far as the configuration allows any.
 func (e *enforcer) prepareMasks() (err error) {
-	if !e.cfg.canMask() {
+	if e.cfg.Shared == "" {
 		return nil
 	}
 	if e.gitEnv, err = openGitEnv(e.scanner); err != nil {

@@ -156,6 +156,9 @@ func (g *Gate) draftFor(cmd *gatedCommand, name string) (*draft, error) {
 		return nil, unix.ENOSPC
 	}
 	cmd.drafts[name] = &draft{base: actual, wanted: actual}
+	if c, _ := g.repos.trackableIn(name); c != nil && len(cmd.drafted) < maxDrafts {
+		cmd.drafted[name] = false
+	}
 	return cmd.drafts[name], nil
 }
 

@@ -1,6 +1,9 @@
 package guard
 
 // The functions in this file play a command's calls on protected files against its drafts.
+//
+// The command reads the real files, and may go by what it finds there. So a call that needs a file to
+// exist, or to be absent, succeeds if that is so of either the draft or the real file.
 
 import (
 	"path"
@@ -17,6 +20,10 @@ import (
 func (g *Gate) changeFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 	toGuarded := g.isGuarded(cmd, c.Path, bringsLink(c) || isLink(c.Old.Mode))
 	fromGuarded := c.From != "" && g.isGuarded(cmd, c.From, isLink(c.Source.Mode))
+	if marker := removedMarker(c); marker != "" && g.exemptsFiles(marker) {
+		toGuarded = toGuarded || marker == c.Path
+		fromGuarded = fromGuarded || marker == c.From
+	}
 	switch {
 	case !toGuarded && !fromGuarded:
 		return g.changeOrdinaryFile(c)
@@ -49,12 +56,14 @@ func (g *Gate) changeFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 // edited returns what a change makes of a file, if that takes no descriptor and no other file.
 func edited(v version, c *change.Change) (version, error) {
 	if c.Kind == change.MakeSymlink {
-		if v != noFile {
+		if v != noFile && c.Old.Exists {
 			return v, unix.EEXIST
 		}
 		return linkTo(c.Target), nil
 	}
 	switch {
+	case c.Kind == change.Remove && c.Old.Exists:
+		return noFile, nil
 	case v == noFile:
 		return v, unix.ENOENT
 	case c.Kind == change.Remove:
@@ -103,12 +112,17 @@ func (g *Gate) changeOrdinaryFile(c *change.Change) change.Verdict {
 func (g *Gate) openFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 	now, err := g.viewOf(cmd, c.Path)
 	creates := c.Flags&unix.O_CREAT != 0
+	isExclusive := creates && c.Flags&unix.O_EXCL != 0
+	if err == nil && isExclusive && !c.Old.Exists && now != noFile {
+		g.drop(cmd, c.Path)
+		now = noFile
+	}
 	switch {
 	case err != nil:
 		return answer(err)
 	case now == noFile && !creates:
 		return answer(unix.ENOENT)
-	case now != noFile && creates && c.Flags&unix.O_EXCL != 0:
+	case now != noFile && isExclusive:
 		return answer(unix.EEXIST)
 	case now.isLink():
 		return answer(unix.ELOOP)
@@ -150,7 +164,7 @@ func (g *Gate) renameFile(cmd *gatedCommand, c *change.Change, toGuarded, fromGu
 	case moved.unread:
 		return unix.EACCES
 	}
-	if c.Flags&unix.RENAME_NOREPLACE != 0 {
+	if c.Flags&unix.RENAME_NOREPLACE != 0 && c.Old.Exists {
 		if there, err := g.viewOf(cmd, c.Path); err != nil || there != noFile {
 			return unix.EEXIST
 		}
@@ -199,7 +213,11 @@ func (g *Gate) submit(cmd *gatedCommand, name string, v version) error {
 		g.drop(cmd, name)
 		return err
 	}
-	if cmd.drafts[name] != nil && g.isNewHook(name, d) {
+	switch {
+	case cmd.drafts[name] == nil:
+	case v == noFile && g.repos.stagedID(name) != "":
+		g.gitEnv.passOver(name)
+	case g.isNewHook(name, d):
 		g.addPlaceholder(name, d)
 	}
 	return nil

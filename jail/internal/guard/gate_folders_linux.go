@@ -116,6 +116,11 @@ func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict 
 	if !c.Old.Mode.IsDir() || g.files.rootOf(c.Path) == nil {
 		return passes
 	}
+	for name, d := range cmd.drafts {
+		if path.Dir(name) == c.Path && d.wanted == noFile {
+			_ = g.publish(cmd, name) // This may be a marker that exempts no file any more.
+		}
+	}
 	if !g.holdsOnlyRemovedFiles(cmd, c.Path) {
 		return passes // The folder is not empty.
 	}
@@ -184,6 +189,39 @@ func (g *Gate) isFixed(dir string) bool {
 	holds := func(name string) bool { return within(name, dir) }
 	holdsFile := func(name string) bool { return holds(name) && g.files.exists(name) }
 	return slices.ContainsFunc(g.cfg.Pinned, holds) || slices.ContainsFunc(g.cfg.ProtectedPaths, holdsFile)
+}
+
+// removedMarker returns the path of an entry that marks a dependency folder, if a change takes one away.
+func removedMarker(c *change.Change) string {
+	name := c.From
+	if c.Kind == change.Remove || c.Kind == change.RemoveFolder {
+		name = c.Path
+	}
+	if c.Kind == change.Link || c.Kind == change.Exchange || !classify.IsDependencyMarker(path.Base(name)) {
+		return ""
+	}
+	return name
+}
+
+// exemptsFiles reports whether an entry marks a dependency folder, without which files there would be
+// protected.
+func (g *Gate) exemptsFiles(marker string) bool {
+	dir := path.Dir(marker)
+	if !classify.IsDependencyMarker(path.Base(marker)) || g.parentAt(dir) == nil || !g.files.exists(marker) {
+		return false
+	}
+	unmarked := g.folderByName(dir)
+	entries, err := g.entriesOf(dir)
+	marked := g.withShape(unmarked, classify.ShapeOf(path.Base(marker)))
+	if err == nil {
+		err = g.compareEntries(marked, unmarked, entries, false, func(f comparedFile) error {
+			if f.gainsRole() {
+				return fs.ErrExist
+			}
+			return nil
+		})
+	}
+	return err != nil
 }
 
 // completesGitFolder reports whether a change would give a folder the shape of a git folder.

@@ -5,6 +5,7 @@ package guard
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/termjail/termjail/internal/base/classify"
@@ -62,7 +63,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 	if isGone {
 		defer delete(g.commands, command)
 	}
-	if len(cmd.drafts) == 0 && cmd.heldID == "" {
+	if len(cmd.drafts)+len(cmd.drafted) == 0 && cmd.heldID == "" {
 		return
 	}
 	g.withGuard(func() {
@@ -74,6 +75,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 		g.save(cmd)
 		if isGone {
 			g.removeEmptyFolders(cmd)
+			g.dropOutdatedCheckouts(cmd)
 		}
 	})
 }
@@ -149,6 +151,22 @@ func (g *Gate) tellHeld(cmd *gatedCommand, name string) {
 			e := configRefused(name, refused)
 			e.Command = cmd.id
 			g.cfg.Notify(e)
+		}
+	}
+}
+
+// dropOutdatedCheckouts drops the held changes that came from git alone, if git has since checked out
+// every one of their files again. So nothing waits after `git stash` and then `git stash pop`.
+func (g *Gate) dropOutdatedCheckouts(cmd *gatedCommand) {
+	state := g.guard.session.state
+	isCheckedOut := func(name string) bool { return cmd.drafted[name] }
+	isCurrent := func(f held.File) bool { return f.Index == "" || !isCheckedOut(f.Path) }
+	for _, summary := range held.List(state) {
+		if summary.ID == cmd.heldID || !slices.ContainsFunc(summary.Paths, isCheckedOut) {
+			continue
+		}
+		if earlier, err := held.Load(state, summary.ID); err == nil && !slices.ContainsFunc(earlier.Files, isCurrent) {
+			g.gaps.noteWrite(held.Remove(state, summary.ID))
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
-// publishesIndex reports whether git is putting a new index in place, for a command that has drafts.
+// publishesIndex reports whether git is putting a new index in place, for a command that has had drafts.
 func (g *Gate) publishesIndex(cmd *gatedCommand, c *change.Change) bool {
-	if len(cmd.drafts) == 0 || c.Kind != change.Rename || c.From != c.Path+gitLockSuffix {
+	if len(cmd.drafted) == 0 || c.Kind != change.Rename || c.From != c.Path+gitLockSuffix {
 		return false
 	}
 	d := g.parentAt(c.Path)
@@ -30,9 +30,9 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	}
 	gitDir := path.Dir(c.Path)
 	stagedBefore := map[string]string{}
-	for name, d := range cmd.drafts {
+	for name := range cmd.drafted {
 		co, rel := g.repos.trackableIn(name)
-		if co == nil || co.repo.Dir != gitDir || d.file != nil {
+		if co == nil || co.repo.Dir != gitDir {
 			continue
 		}
 		// An entry that is marked already was not checked out either.
@@ -61,39 +61,53 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	return answer(err)
 }
 
-// markCheckedOut looks at the drafts that a new index concerns. It publishes those that may now be, and
-// returns the index with the others marked, or nil if none is.
+// markCheckedOut looks at the paths of a new index that have had drafts. It publishes the drafts that
+// may now be, and returns the index with its marks, or nil if it needs none.
 func (g *Gate) markCheckedOut(cmd *gatedCommand, stagedBefore map[string]string) []byte {
-	marks := map[string]*files.Info{}
-	var marked *checkout
+	marks := map[string]gitfs.Mark{}
+	var concerned *checkout
 	for name, before := range stagedBefore {
-		_ = g.publish(cmd, name) // After a failure, the draft is held.
-		d := cmd.drafts[name]
+		if d := cmd.drafts[name]; d != nil && d.file == nil {
+			_ = g.publish(cmd, name) // After a failure, the draft is held.
+		}
 		c, rel := g.repos.trackableIn(name)
-		if d == nil || c == nil {
+		actual, err := g.realVersion(cmd, name)
+		if c == nil || err != nil || g.isSecret(name) {
 			continue
 		}
-		d.index, d.tracked = "", ""
+		concerned = c
+		cmd.drafted[name] = true
+		d := cmd.drafts[name]
+		if d != nil {
+			d.index, d.tracked = "", ""
+		}
 		// Git may have converted the content, so the draft is not compared with what is staged.
 		staged := g.repos.stagedID(name)
-		if staged == "" || staged == before || d.wanted == noFile || g.stagesReal(c, rel, d) {
-			continue
+		isCheckedOut := d != nil && d.wanted != noFile && staged != "" && staged != before
+		isModeChange := isCheckedOut && d.wanted.data == actual.data
+		switch {
+		case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
+			// The index has the real file's content, but git took the stat data from the draft.
+			if info, err := g.files.lstat(name); err == nil {
+				marks[rel] = gitfs.Mark{File: &info}
+			}
+		case isCheckedOut:
+			marks[rel] = gitfs.Mark{AssumeUnchanged: true, File: g.replaceableFile(c, name, actual)}
+			d.index, d.tracked = path.Join(c.repo.Dir, gitIndexName), rel
+			g.noteUnsaved(cmd)
+		case d != nil && d.wanted != noFile && c.stages(rel, d.wanted.data):
+			// Git has discarded an edit of the user's. If it has stashed that, it will want to put it back.
+			if info := g.replaceableFile(c, name, actual); info != nil {
+				marks[rel] = gitfs.Mark{File: info}
+				d.index, d.tracked = path.Join(c.repo.Dir, gitIndexName), rel
+				g.noteUnsaved(cmd)
+			}
 		}
-		marked = c
-		marks[rel] = g.replaceableFile(c, name, d.base)
-		d.index, d.tracked = path.Join(c.repo.Dir, gitIndexName), rel
-		g.noteUnsaved(cmd)
 	}
-	if marked == nil {
+	if len(marks) == 0 {
 		return nil
 	}
-	return marked.repo.Mark(marked.index(), marks)
-}
-
-// stagesReal reports whether the index has the real file, as after `git add`, and not the draft.
-func (g *Gate) stagesReal(c *checkout, rel string, d *draft) bool {
-	isModeChange := d.base.data == d.wanted.data
-	return d.base != noFile && c.stages(rel, d.base.data) && !isModeChange
+	return concerned.repo.Mark(concerned.index(), marks)
 }
 
 // replaceableFile describes the real file at a path if a later checkout may overwrite it, which is so if

@@ -45,6 +45,9 @@ type Gate struct {
 type gatedCommand struct {
 	id     uint32
 	drafts map[string]*draft
+	// drafted holds the paths in work trees that have had a draft, and says whether git has written its
+	// index since.
+	drafted map[string]bool
 	// madeFolders holds the paths of folders that the command has made, up to maxMadeFolders.
 	madeFolders map[string]bool
 	// removedWorkTrees holds the tops of the user's work trees whose .git the command has removed.
@@ -96,7 +99,8 @@ func (g *Gate) command(id uint32) *gatedCommand {
 	if g.commands[id] == nil {
 		g.commands[id] = &gatedCommand{
 			id: id, isSaved: true,
-			drafts: map[string]*draft{}, madeFolders: map[string]bool{}, removedWorkTrees: map[string]bool{},
+			drafts: map[string]*draft{}, drafted: map[string]bool{},
+			madeFolders: map[string]bool{}, removedWorkTrees: map[string]bool{},
 		}
 	}
 	return g.commands[id]
@@ -126,11 +130,13 @@ func (g *Gate) withGuard(do func()) {
 // rescan has the guard catch up with the files, and read the given paths in any case.
 func (g *Gate) rescan(names ...string) {
 	for _, name := range names {
+		// A folder is read only as a part of one that is known.
+		for g.parentAt(name) != nil && g.folders[path.Dir(name)] == nil {
+			name = path.Dir(name)
+		}
 		g.queue[name] = true
 	}
-	if !g.polling || len(names) > 0 {
-		_ = g.guard.catchUp(backgroundPass) // Failures are kept for the next Begin.
-	}
+	_ = g.guard.catchUp(backgroundPass) // Failures are kept for the next Begin.
 }
 
 // matters is the quick test of whether a change needs to be decided.
@@ -138,7 +144,7 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 	switch {
 	case cmd.drafts[c.Path] != nil, cmd.drafts[c.From] != nil:
 		return true
-	case g.isAlias(c.Path, c.Old):
+	case g.isAlias(c.Path, c.Old), removedMarker(c) != "":
 		return true
 	case c.Kind == change.RemoveFolder:
 		return len(cmd.drafts) > 0 || classify.IsDotGit(path.Base(c.Path))
@@ -157,7 +163,10 @@ func (g *Gate) decide(cmd *gatedCommand, c *change.Change) change.Verdict {
 			return answer(err)
 		}
 	}
+	removesMarkerFolder := c.Kind == change.RemoveFolder || movesFolder(c)
 	switch {
+	case removesMarkerFolder && g.exemptsFiles(removedMarker(c)):
+		return answer(unix.EBUSY)
 	case c.Kind == change.MakeFolder:
 		return g.makeFolder(cmd, c)
 	case c.Kind == change.RemoveFolder:

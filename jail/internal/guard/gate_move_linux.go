@@ -46,6 +46,12 @@ func (g *Gate) compareBeneath(from, to *folder, inRepository bool, visit func(co
 	from, to = g.withShape(from, shape), g.withShape(to, shape)
 	isUsersWorkTree := shape.IsWorkTree() && g.isUsersWorkTree(from.path)
 	inRepository = inRepository || from.git != nil || isUsersWorkTree
+	return g.compareEntries(from, to, entries, inRepository, visit)
+}
+
+func (g *Gate) compareEntries(
+	from, to *folder, entries []files.Entry, inRepository bool, visit func(comparedFile) error,
+) (err error) {
 	for _, e := range entries {
 		if e.Type.IsDir() {
 			err = g.compareBeneath(g.subfolder(from, e.Name), g.subfolder(to, e.Name), inRepository, visit)

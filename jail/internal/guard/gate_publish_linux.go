@@ -74,6 +74,8 @@ func (g *Gate) publish(cmd *gatedCommand, name string) error {
 		err = g.publishGitfile(cmd, name, d, actual)
 	case actual != d.base:
 		// The user has changed the file meanwhile.
+	case d.wanted == noFile && g.exemptsFiles(name):
+		// The files that it keeps from being protected must go first.
 	case g.mayReplace(name, role, actual) && g.isHarmless(name, role, d.wanted):
 		err = g.write(cmd, name, d, d.wanted)
 	case g.followsUsersBranch(name, actual, d.wanted):

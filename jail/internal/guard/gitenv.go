@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"strings"
@@ -24,6 +25,9 @@ type gitEnv struct {
 	scan *scanner
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
+	// removed holds the tracked files whose removal a gate is holding back. Once git has them no more,
+	// it must neither add them again nor refuse to check out another version over them.
+	removed map[string]bool
 }
 
 // openGitEnv writes the files for the first time.
@@ -33,6 +37,7 @@ func openGitEnv(scan *scanner) (*gitEnv, error) {
 		return nil, err
 	}
 	g := &gitEnv{scan: scan, shared: newRootFiles([]Root{{Path: scan.cfg.Shared, Writable: true, Back: dir}}, nil)}
+	g.removed = map[string]bool{}
 	return g, g.write()
 }
 
@@ -42,6 +47,14 @@ func (g *gitEnv) close() { closeQuietly(g.shared.roots[0].Back) }
 func (g *gitEnv) update() {
 	if g.scan.changed.hiddenPaths {
 		_ = g.write() // At worst `git add -A` fails on a hidden file.
+	}
+}
+
+// passOver has git ignore a file whose removal is held.
+func (g *gitEnv) passOver(name string) {
+	if g != nil && !g.removed[name] {
+		g.removed[name] = true
+		_ = g.write() // At worst `git add -A` stages the file again.
 	}
 }
 
@@ -71,7 +84,8 @@ var ignoreEscaper = strings.NewReplacer(" ", `\ `, "\n", "?", "\r", "?")
 func (g *gitEnv) excludeLines() string {
 	s := g.scan
 	lines := map[string]bool{}
-	for name := range s.hidden {
+	maps.DeleteFunc(g.removed, func(name string, _ bool) bool { return !s.files.exists(name) })
+	for _, name := range append(sortedKeys(s.hidden), sortedKeys(g.removed)...) {
 		root := s.files.rootOf(name)
 		if !root.Writable {
 			continue

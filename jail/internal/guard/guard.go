@@ -193,7 +193,7 @@ func (g *Guard) Gaps() []string {
 // confined to the jail, and pass over hidden files.
 func (g *Guard) Env() []string {
 	env := []string{gitfs.JailedVariable + "=1"}
-	if g.cfg.canMask() {
+	if g.cfg.Shared != "" {
 		env = append(env, "GIT_CONFIG_SYSTEM="+gitfs.Native(g.cfg.Shared+"/"+systemConfigName))
 	}
 	return env

@@ -149,7 +149,7 @@ func basePathRules(p plan.Plan) []pathRule {
 			{"/dev/pts", readRights | fileRights},
 			{"/dev/shm", writableFolderRights(p)},
 			{"/tmp", writableFolderRights(p)},
-			{sharedDir, writeRights},
+			{sharedDir, readRights},
 		}
 	}
 	for _, name := range layout.Devices {

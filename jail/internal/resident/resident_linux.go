@@ -62,6 +62,7 @@ func run() int {
 		return 1
 	}
 	defer tempdir.Remove(spec.Temp)
+	defer tempdir.Remove(spec.Shared)
 	r := &resident{spec: spec, conn: conn}
 
 	var ready wire.Readiness

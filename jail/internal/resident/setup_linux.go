@@ -141,6 +141,7 @@ func (r *resident) startGuard(state *os.File) (*guard.Guard, error) {
 		return nil, err
 	}
 	config.State = state
+	config.Shared = r.spec.Shared
 	config.Gated = r.spec.Plan.Duties().Writes
 	config.Notify = func(e guard.Event) { r.send(&wire.Message{Command: tree.ID(e.Command), GuardEvent: &e}) }
 	if r.rootFS != nil {

@@ -35,6 +35,8 @@ type Spec struct {
 	// Temp is the commands' temporary folder, which is removed at the end. It is empty for a jail
 	// with namespaces, which has a /tmp of its own.
 	Temp string
+	// Shared is like Temp, for the folder in which the guard keeps settings for git. Commands only read it.
+	Shared string
 	// Caches are to be mounted as overlays, whose changes are kept beneath OverlayDir.
 	Caches     []Cache
 	OverlayDir string

@@ -38,6 +38,8 @@ type Machine struct {
 	LandlockABI int
 	// Broker is true if a process can make a seccomp listener and copy a child's descriptors.
 	Broker bool
+	// CallsWait is true if no signal can interrupt a call that such a listener has received.
+	CallsWait bool
 	// PSEC is true if Windows has process security environments, and the user is not elevated.
 	PSEC bool
 	// Labels is true if integrity labels work, which they do on Windows but not under Wine.

@@ -20,6 +20,7 @@ func detectMachine() Machine {
 	return Machine{
 		Namespaces:  hasNamespaces(),
 		LandlockABI: landlockABI(),
+		CallsWait:   callsWait(),
 		Broker:      canTakeDescriptors() && hasListener(),
 	}
 }
@@ -54,6 +55,13 @@ func canTakeDescriptors() bool {
 		_, err = unix.PidfdGetfd(pidfd, 0, 0)
 	}
 	return err == nil
+}
+
+// callsWait reports whether the kernel knows the flag for that. If so, it goes on to miss the filter.
+func callsWait() bool {
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, 0)
+	return errno == unix.EFAULT
 }
 
 // hasListener reports whether a seccomp filter with a listener can be installed. The filter stays.

@@ -95,6 +95,13 @@ func newWorld(t testing.TB, mode Mode, user User, modeFlags []string) *World {
 	return w
 }
 
+// HasGate reports whether the world's jail has the write gate.
+func (w *World) HasGate() bool {
+	mode := w.Mode
+	dropsLandlock := mode.Namespaces && mode.ABI == 1
+	return mode.Landlock && !dropsLandlock && mode.Broker && w.Machine.Broker && w.Machine.CallsWait
+}
+
 // For returns the same world, reporting its failures to a subtest.
 func (w *World) For(t testing.TB) *World {
 	sub := *w

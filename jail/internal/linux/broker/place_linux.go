@@ -230,7 +230,9 @@ func (w *walk) followInProc(folder handle, name string) (place, error) {
 	}
 	defer folder.close()
 	number, _, _ := strings.Cut(within[1:], "/")
-	if pid, err := strconv.Atoi(number); err != nil || !w.call.jail.Owns(pid) {
+	pid, err := strconv.Atoi(number)
+	isCaller := pid == w.call.thread() || pid == w.call.process()
+	if isJails := isCaller || w.call.jail.Owns(pid); err != nil || !isJails {
 		return place{}, unix.EACCES
 	}
 	fd, err := unix.Openat(int(folder), name, handleFlags, 0)
