@@ -56,6 +56,7 @@ var measurements = []measurement{
 	{"more-jobs", (*bench).moreJobs},
 	{"download", (*bench).download},
 	{"build", (*bench).build},
+	{"gate", (*bench).gate},
 }
 
 // A bench is one run of the benchmark. A measurement that needs other settings changes a copy.
@@ -65,6 +66,7 @@ type bench struct {
 	files, rounds int
 	withPeers     bool
 	buildPackage  string
+	taskNames     string
 
 	// timeout bounds each call of a tool.
 	timeout time.Duration
@@ -87,6 +89,7 @@ func main() {
 	flag.BoolVar(&b.withPeers, "peers", true,
 		"measure the npm servers too, installing them into the user's cache folder")
 	flag.StringVar(&b.buildPackage, "build", "./cmd/termjail", "the package to compile")
+	flag.StringVar(&b.taskNames, "tasks", allTasks, "what the row gate measures")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

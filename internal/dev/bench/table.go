@@ -41,7 +41,7 @@ func (t *table) addSubject(s, baseline *subject) {
 	}
 	ratio := ""
 	if baseline.median() > 0 {
-		ratio = fmt.Sprintf("%.2f×", float64(s.median())/float64(baseline.median()))
+		ratio = formatRatio(s.median(), baseline.median())
 	}
 	t.addRow(s.name, formatTime(s.median()), ratio)
 }
@@ -52,6 +52,10 @@ func (t *table) addFailure(name string, err error) {
 }
 
 func formatTime(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+func formatRatio(d, baseline time.Duration) string {
+	return fmt.Sprintf("%.2f×", float64(d)/float64(baseline))
+}
 
 func formatSize(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/megabyte) }
 
