@@ -60,6 +60,11 @@ func newFilter(p plan.Plan, residentPID, spawnerTID int) *seccomp.Filter {
 	// The resident process could not read the arguments or measure the memory of a process that is
 	// not dumpable (see ptrace(2)). Ignoring the request exposes it only to the jail's other processes.
 	f.On(unix.SYS_PRCTL, pretendSuccess, seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
+	if p.Duties().Writes {
+		// With a lease, a command could make the gate wait in open(2), and so stop every other command.
+		// EINVAL is the answer of a file system without leases. See fcntl(2).
+		f.On(unix.SYS_FCNTL, seccomp.Refuse(unix.EINVAL), seccomp.Is(1, unix.F_SETLEASE))
+	}
 	p.Duties().Route(f)
 	return f
 }

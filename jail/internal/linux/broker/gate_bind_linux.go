@@ -29,14 +29,11 @@ func (b *broker) bind(c *call) error {
 	}
 	p, err := c.locate(unix.AT_FDCWD, name, entryItself)
 	if err != nil {
-		return err
-	}
-	defer p.close()
-	if !b.isWritableEntry(p) || p.hasSlash {
 		return errContinue
 	}
-	if p.file.Exists {
-		return unix.EADDRINUSE
+	defer p.close()
+	if !b.isWritableEntry(p) || p.hasSlash || p.file.Exists {
+		return errContinue
 	}
 	socket, err := c.dup(c.intArg(0))
 	if err != nil {

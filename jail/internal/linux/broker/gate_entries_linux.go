@@ -155,7 +155,7 @@ func (b *broker) link(c *call, read pathReader, flags int) error {
 	}
 	from, err := c.openAt(fromArg.dir, fromArg.address, openFlags)
 	if err != nil {
-		return err
+		return errContinue
 	}
 	defer from.close()
 	what := &change.Change{Kind: change.Link, From: from.path, Source: from.file}

@@ -103,11 +103,14 @@ func (b *broker) locateEntry(c *call, arg pathArgument) (place, error) {
 		return place{}, err
 	}
 	p, err := c.locate(arg.dir, name, entryItself)
-	if err == nil && !b.isWritableEntry(p) {
+	if err != nil {
+		return place{}, errContinue // The kernel knows which of a call's errors comes first.
+	}
+	if !b.isWritableEntry(p) {
 		p.close()
 		return place{}, errContinue
 	}
-	return p, err
+	return p, nil
 }
 
 func (b *broker) isWritableEntry(p place) bool {

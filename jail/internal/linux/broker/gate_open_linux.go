@@ -1,9 +1,11 @@
 package broker
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"time"
 
@@ -60,8 +62,13 @@ func (b *broker) creat(c *call, read pathReader) error {
 // openat2 handles (dir, path, how, size). It leaves invalid requests for the kernel to refuse.
 func (b *broker) openat2(c *call, read pathReader) error {
 	arg, next := read(c, 0)
-	raw, err := c.readMemory(c.Args[next], unix.SizeofOpenHow)
-	if err != nil || c.Args[next+1] < unix.SizeofOpenHow {
+	size := c.Args[next+1]
+	if size < unix.SizeofOpenHow || size > uint64(os.Getpagesize()) {
+		return errContinue
+	}
+	// A longer struct is that of a later kernel, and is valid here if its new fields are zero.
+	raw, err := c.readMemory(c.Args[next], int(size))
+	if err != nil || len(bytes.TrimRight(raw, "\x00")) > unix.SizeofOpenHow {
 		return errContinue
 	}
 	var how unix.OpenHow
@@ -84,7 +91,7 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	}
 	p, err := c.locateForOpening(arg.dir, name, o)
 	if err != nil {
-		return err
+		return errContinue
 	}
 	defer p.close()
 	if !b.jail.Writable(p.path) {
@@ -123,7 +130,19 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 		return err
 	}
 	const executable = 0o111
-	return c.handOver(fd, o, (what.Mode|p.file.Mode)&executable != 0)
+	err = c.handOver(fd, o, (what.Mode|p.file.Mode)&executable != 0)
+	if errors.Is(err, unix.EMFILE) && !p.file.Exists {
+		b.takeBack(c, p)
+	}
+	return err
+}
+
+// takeBack removes a new file for which the command has no descriptor free. The kernel would not have made
+// it, and a program that tries again with O_EXCL would find it in the way.
+func (b *broker) takeBack(c *call, p place) {
+	p.file, _ = p.handle.stat(p.name)
+	// If this fails, an empty file stays.
+	_ = b.pass(c, p, &change.Change{Kind: change.Remove}, func() error { return unix.Unlinkat(int(p.handle), p.name, 0) })
 }
 
 // locateForOpening finds the place of the file that an open call means.
@@ -135,28 +154,52 @@ func (c *call) locateForOpening(dir int, name string, o opening) (place, error) 
 	if o.resolve == 0 {
 		return c.locate(dir, name, links)
 	}
-	// The kernel applies the command's own limits to the lookup. It must not follow the links in
-	// /proc, which would lead to the broker's files.
-	start, err := c.openDescriptor(dir)
-	if err != nil {
-		return place{}, err
+	start := noHandle
+	if !path.IsAbs(name) || o.resolve&unix.RESOLVE_IN_ROOT != 0 {
+		var err error
+		if start, err = c.openDescriptor(dir); err != nil {
+			return place{}, err
+		}
+		defer start.close()
 	}
-	defer start.close()
-	how := unix.OpenHow{Flags: handleFlags, Resolve: o.resolve | unix.RESOLVE_NO_MAGICLINKS}
+	return (&walk{call: c}).within(start, name, links, o.resolve)
+}
+
+// within resolves a path under the RESOLVE_ flags of openat2(2), which it leaves to the kernel. That must
+// not follow the links in /proc, which would lead to the broker's files.
+func (w *walk) within(start handle, name string, links linkMode, resolve uint64) (place, error) {
+	how := unix.OpenHow{Flags: handleFlags, Resolve: resolve | unix.RESOLVE_NO_MAGICLINKS}
+	wholeHow := how
 	if links == linkItself {
-		how.Flags |= unix.O_NOFOLLOW
-	}
-	fd, err := unix.Openat2(int(start), name, &how)
-	if err == nil {
-		return placeOf(handle(fd))
-	} else if !errors.Is(err, unix.ENOENT) {
-		return place{}, err
+		wholeHow.Flags |= unix.O_NOFOLLOW
 	}
 	parent, last := path.Split(name)
+	fd, err := unix.Openat2(int(start), name, &wholeHow)
+	switch {
+	case err == nil && (last == "" || isDots(last)):
+		return placeOf(handle(fd))
+	case err == nil:
+		handle(fd).close()
+	case !errors.Is(err, unix.ENOENT) || last == "":
+		return place{}, err
+	}
 	if fd, err = unix.Openat2(int(start), parent+".", &how); err != nil {
 		return place{}, err
 	}
-	return (&walk{call: c}).from(handle(fd), last, linkItself)
+	p, err := w.from(handle(fd), last, linkItself)
+	if err != nil || !isLink(p.file) || links == linkItself {
+		return p, err
+	}
+	defer p.close()
+	target, err := readlink(p.handle, p.name)
+	w.links++
+	if err != nil || w.links > maxLinks {
+		return place{}, unix.ELOOP
+	}
+	if !path.IsAbs(target) {
+		target = parent + target
+	}
+	return w.within(start, target, links, resolve)
 }
 
 // open opens the file at a place, and follows no link.

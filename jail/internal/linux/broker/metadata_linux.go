@@ -2,6 +2,7 @@ package broker
 
 import (
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"strings"
 	"time"
@@ -74,6 +75,10 @@ func (b *broker) changeMetadata(c *call, locate locator, read editReader) error 
 	}
 	p, err := locate.open(c)
 	if err != nil {
+		// The kernel checks some arguments before it looks for the file. An empty path leads to none.
+		if early := e.apply(""); !errors.Is(early, unix.ENOENT) {
+			return early
+		}
 		return err
 	}
 	defer p.close()
@@ -159,7 +164,11 @@ func (c *call) readTimePair(address uint64, precision time.Duration) ([]unix.Tim
 // readSetAttribute reads the arguments (name, value, size, flags).
 func readSetAttribute(c *call, arg int) (edit, error) {
 	const maxValueSize = 64 << 10 // the kernel's limit, from xattr(7)
-	name, err := c.readString(c.Args[arg])
+	flags := c.intArg(arg + 3)
+	if flags&^(unix.XATTR_CREATE|unix.XATTR_REPLACE) != 0 {
+		return edit{}, unix.EINVAL
+	}
+	name, err := c.readAttributeName(c.Args[arg])
 	if err != nil {
 		return edit{}, err
 	}
@@ -168,12 +177,23 @@ func readSetAttribute(c *call, arg int) (edit, error) {
 		return edit{}, unix.E2BIG
 	}
 	value, err := c.readMemory(c.Args[arg+1], int(size))
-	flags := c.intArg(arg + 3)
 	return attributeEdit(func(path string) error { return unix.Setxattr(path, name, value, flags) }), err
 }
 
 // readRemoveAttribute reads the argument (name).
 func readRemoveAttribute(c *call, arg int) (edit, error) {
-	name, err := c.readString(c.Args[arg])
+	name, err := c.readAttributeName(c.Args[arg])
 	return attributeEdit(func(path string) error { return unix.Removexattr(path, name) }), err
+}
+
+func (c *call) readAttributeName(address uint64) (string, error) {
+	const maxLength = 255 // the kernel's limit, from xattr(7)
+	name, err := c.readString(address)
+	if err != nil && !errors.Is(err, unix.ENAMETOOLONG) {
+		return "", err
+	}
+	if name == "" || len(name) > maxLength {
+		return "", unix.ERANGE
+	}
+	return name, nil
 }
