@@ -48,10 +48,12 @@ func (b *bench) tasks(repository string) []task {
 		{name: "echo", title: "`echo hi`", rounds: 200, command: "echo hi"},
 		{
 			name: "npm", title: "`npm ci`", rounds: 5,
-			prepare: script("echo {} > package.json", "npm install --cache cache "+npmFlags+" "+npmPackages),
-			// The warm-up round copies the cache to the jail's home folder.
-			command: "{ test -d ~/cache || cp -r ../inputs/cache ~; } && mkdir out && cp ../inputs/package*.json out && " +
-				"(cd out && npm ci --offline --cache ~/cache " + npmFlags + ")",
+			prepare: script("echo {} > package.json", "npm config get registry > registry",
+				"npm install --cache cache "+npmFlags+" "+npmPackages),
+			// The warm-up round copies the cache to the jail's home folder. Its keys include the registry's address.
+			command: "{ test -d ~/cache || cp -r ../inputs/cache ~; } && " +
+				"mkdir out && cp ../inputs/package*.json out && " +
+				"(cd out && npm ci --offline --cache ~/cache --registry $(cat ../../inputs/registry) " + npmFlags + ")",
 		},
 		{
 			name: "build", title: "A cold `go build " + b.buildPackage + "`", rounds: 3,
@@ -61,7 +63,8 @@ func (b *bench) tasks(repository string) []task {
 		},
 		{
 			name: "tests", title: "Go's tests of five packages, with `$TMPDIR` in the workspace", rounds: 5,
-			prepare: script("CGO_ENABLED=0 go test -c -vet=off -o . "+testedPackages, `ln -s "$(go env GOROOT)/src" src`),
+			prepare: script("CGO_ENABLED=0 go test -c -vet=off -o . "+testedPackages,
+				`ln -s "$(go env GOROOT)/src" src`),
 			command: "mkdir out && (export TMPDIR=$PWD/out i=$PWD/../inputs; for p in " + testedPackages + "; do " +
 				"cd -P $i/src/$p && $i/${p##*/}.test -test.short || exit; done)",
 		},

@@ -104,7 +104,7 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	}
 	// None of these can be opened for writing, and the kernel says so before it asks Landlock.
 	isUnfollowedLink := isLink(p.file) && !o.has(unix.O_CREAT|unix.O_EXCL)
-	if p.hasSlash || p.file.Mode.IsDir() || isUnfollowedLink {
+	if p.hasSlash || o.has(unix.O_DIRECTORY) || p.file.Mode.IsDir() || isUnfollowedLink {
 		return errContinue
 	}
 	if mayBeNew := !p.file.Exists || o.has(unix.O_EXCL); mayBeNew && o.creates() {
@@ -141,8 +141,8 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 // it, and a program that tries again with O_EXCL would find it in the way.
 func (b *broker) takeBack(c *call, p place) {
 	p.file, _ = p.handle.stat(p.name)
-	// If this fails, an empty file stays.
-	_ = b.pass(c, p, &change.Change{Kind: change.Remove}, func() error { return unix.Unlinkat(int(p.handle), p.name, 0) })
+	remove := func() error { return unix.Unlinkat(int(p.handle), p.name, 0) }
+	_ = b.pass(c, p, &change.Change{Kind: change.Remove}, remove) // If this fails, an empty file stays.
 }
 
 // locateForOpening finds the place of the file that an open call means.

@@ -1,0 +1,14 @@
+// Package gate tests that the write gate of Linux behaves as the kernel does. Each test runs the same
+// program in the jail twice, with the gate and with --without gate, and compares what happened.
+//
+//	random    random file calls, which are built from calls, arguments and paths, and made in a round
+//	cases     what random calls cannot reach, such as calls that block
+//	repeated  faults that show only once in many tries
+//	suites    the file and process tests of CPython and of Go
+//
+// The random calls are the same in every run. To try others, and more of them:
+//
+//	go test ./internal/dev/e2e/gate -run Random -rapid.seed=0 -rounds 300
+//
+// The tests of what the gate refuses are TestGuardGate* in package e2e.
+package gate
