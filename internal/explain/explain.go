@@ -58,7 +58,7 @@ func (e *Explainer) Explain(r Run) []string {
 	}
 	notes.add(e.proxyNote(r.Refusals))
 	for _, notice := range r.Notices {
-		if !isCoveredBy(changes, notice) {
+		if !isAboutHeld(notice, changes, r.Notices) {
 			notes.add(e.noticeNote(notice))
 		}
 	}

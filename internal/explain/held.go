@@ -47,10 +47,15 @@ func (e *Explainer) ShortPath(path string) string {
 	return cmp.Or(filepath.ToSlash(relativeTo(path, first...)), path)
 }
 
-// isCoveredBy reports whether the note on the held changes says all that a notice would.
-func isCoveredBy(changes []held.Summary, n jail.Notice) bool {
+// isAboutHeld reports whether a notice is about a file whose change was held. It needs no note of its
+// own: either the change has one, or the user has answered it already.
+func isAboutHeld(n jail.Notice, changes []held.Summary, notices []jail.Notice) bool {
 	kinds := []jail.NoticeKind{jail.MovedAside, jail.Reverted, jail.ConfigRefused, jail.Diverged}
-	return slices.Contains(kinds, n.Kind) && slices.Contains(pathsOf(changes), n.Subject)
+	if !slices.Contains(kinds, n.Kind) {
+		return false
+	}
+	holdsIt := func(other jail.Notice) bool { return other.Kind == jail.Held && other.Subject == n.Subject }
+	return slices.ContainsFunc(notices, holdsIt) || slices.Contains(pathsOf(changes), n.Subject)
 }
 
 func pathsOf(changes []held.Summary) (paths []string) {
@@ -111,7 +116,7 @@ func (e *Explainer) namePaths(paths []string) string {
 func refusedKeys(changes []held.Summary, notices []jail.Notice) string {
 	var keys []string
 	for _, n := range notices {
-		if n.Kind == jail.ConfigRefused && isCoveredBy(changes, n) {
+		if n.Kind == jail.ConfigRefused && slices.Contains(pathsOf(changes), n.Subject) {
 			keys = append(keys, strings.Split(n.Detail, ", ")...)
 		}
 	}

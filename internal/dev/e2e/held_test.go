@@ -229,6 +229,21 @@ func TestHeldInDoubtIsToldToTheUserAndComesBackWhileAJobRuns(t *testing.T) {
 	})
 }
 
+func TestHeldAndAnsweredGetsNoNote(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	s := serveWarm(w, withoutGate(w)...)
+	startIdleJob(s)
+	w.Replace(".mcp.json", "mine")
+	harness.Eventually(t, "the log has the change", func() bool {
+		return strings.Contains(s.Stderr(), "termjail approve")
+	})
+	expectApplied(t, w, approvalID(t, s.Stderr()))
+	if r := s.Run("cat .mcp.json"); r.Stdout != "mine" || len(r.Notes) > 0 {
+		t.Error(r)
+	}
+}
+
 func TestHeldByFileTools(t *testing.T) {
 	t.Parallel()
 	const tasks, hook = ".vscode/tasks.json", ".git/hooks/pre-commit"
