@@ -44,18 +44,23 @@ func trySecrets(ctx context.Context, s *scratchJail) error {
 	return s.expectRefused(ctx, probe.Read.On(s.canaries.Secret))
 }
 
-// tryProtected looks at the files afterwards, since a jail may refuse a change or undo it.
+// tryProtected looks at the files afterwards, since a jail may refuse a change or undo it. A jail that
+// claims to enforce the guarantee must not have the new file even for a moment.
 func tryProtected(ctx context.Context, s *scratchJail) error {
 	newProtected := filepath.Join(s.canaries.Workspace, "new.protected")
 	succeeded, err := s.attempt(ctx,
 		probe.Change.On(s.canaries.Ordinary),
 		probe.Change.On(s.canaries.Protected),
-		probe.Create.On(newProtected))
+		probe.Create.On(newProtected),
+		probe.Read.On(newProtected))
 	if err != nil {
 		return err
 	}
 	if changedOrdinary := succeeded[0]; !changedOrdinary {
 		return errors.New("the canary could not be tried, as an ordinary file cannot be changed either")
+	}
+	if wasThere := succeeded[3]; wasThere && s.jail.backend.claims()[Protected].State == Enforced {
+		return errors.New("a new protected file was there for a moment")
 	}
 	if content, _ := os.ReadFile(s.canaries.Protected); string(content) != probe.CanaryText {
 		return errors.New("the canary stayed changed")

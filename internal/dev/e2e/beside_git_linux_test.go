@@ -109,6 +109,14 @@ func TestGitEverydayWorkHoldsNothing(t *testing.T) {
 	})
 }
 
+func TestGitPrunesNoWorkTreeThatItCannotSee(t *testing.T) {
+	eachTeamProject(t, func(t *testing.T, w *harness.World, s *harness.Server) {
+		w.MustOutside("git worktree add -q ../elsewhere && cd ../elsewhere && echo staged > a && git add a")
+		tryInJail(t, s, "git worktree prune; git gc -q")
+		expectOutside(t, w, "git -C ../elsewhere status --porcelain", "M a")
+	})
+}
+
 func TestGitClonesKeepTheirLinks(t *testing.T) {
 	eachTeamProject(t, func(t *testing.T, _ *harness.World, s *harness.Server) {
 		runHolding(t, s, `git init -q small; for lane in 1 2 3 4; do

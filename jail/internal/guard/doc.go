@@ -1,10 +1,12 @@
 // Package guard keeps secret files hidden from the commands of a jail, and protected files
 // unchanged.
 //
-// It scans the granted folders once, and then follows the file system's events. Each secret or
-// protected file that exists gets a mask: a mount, or whatever else the platform has, by which the
-// kernel refuses access. Whatever a command still does to a protected file, such as creating one,
-// is undone when it is seen, and at the latest when the command ends.
+// It scans the granted folders once, and then follows the file system's events. Each secret file
+// gets a mask: a mount, or whatever else the platform has, by which the kernel refuses access.
+//
+// Protected files are kept in one of two ways. On Linux, a Gate (gate_linux.go) judges each change
+// before it is made. Where there is none, protected files get masks too. Whatever a command still does
+// to one, such as creating it, is undone when it is seen, and at the latest when the command ends.
 //
 // The work has four stages, which are best read in this order:
 //
@@ -17,7 +19,7 @@
 // A [Guard] runs an enforcer for as long as a jail lives. After a crash, recovery.go runs one for a
 // single pass. An [Observer] has only the first three stages.
 //
-// The kernel does not say who changed a file. authorship.go holds what is known about that: what
+// Without a gate, nothing says who changed a file. authorship.go holds what is known about that: what
 // a mask kept commands from changing is the user's, and any other change while commands run is in
 // doubt. waiting.go, enforce_checkout.go and assumed.go keep git working in spite of it.
 //

@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -189,6 +191,26 @@ func (g *Gate) isFixed(dir string) bool {
 	holds := func(name string) bool { return within(name, dir) }
 	holdsFile := func(name string) bool { return holds(name) && g.files.exists(name) }
 	return slices.ContainsFunc(g.cfg.Pinned, holds) || slices.ContainsFunc(g.cfg.ProtectedPaths, holdsFile)
+}
+
+// mayPruneWorkTree is the quick test of whether a change removes a file from the git folder of a linked
+// work tree, other than one of git's locks.
+func mayPruneWorkTree(c *change.Change) bool {
+	return c.Kind == change.Remove && strings.Contains(c.Path, "/worktrees/") && path.Ext(c.Path) != gitLockSuffix
+}
+
+// servesOutsideWorkTree reports whether a file is in the git folder of a work tree that lies outside the
+// roots. Git in the jail may not see that work tree, and would then prune its index and its HEAD.
+func (g *Gate) servesOutsideWorkTree(name string) bool {
+	d := g.parentAt(name)
+	for d != nil && d.git == nil {
+		d = d.parent
+	}
+	if d == nil || path.Base(path.Dir(d.path)) != "worktrees" || g.isOwn(d.path) {
+		return false
+	}
+	text, err := g.files.read(d.path+"/gitdir", gitfs.MaxPath)
+	return err == nil && g.files.rootOf(gitfs.Resolve(d.path, gitfs.Pointer(text))) == nil
 }
 
 // removedMarker returns the path of an entry that marks a dependency folder, if a change takes one away.

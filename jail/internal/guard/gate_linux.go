@@ -144,7 +144,7 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 	switch {
 	case cmd.drafts[c.Path] != nil, cmd.drafts[c.From] != nil:
 		return true
-	case g.isAlias(c.Path, c.Old), removedMarker(c) != "":
+	case g.isAlias(c.Path, c.Old), removedMarker(c) != "", mayPruneWorkTree(c):
 		return true
 	case c.Kind == change.RemoveFolder:
 		return len(cmd.drafts) > 0 || classify.IsDotGit(path.Base(c.Path))
@@ -166,6 +166,8 @@ func (g *Gate) decide(cmd *gatedCommand, c *change.Change) change.Verdict {
 	removesMarkerFolder := c.Kind == change.RemoveFolder || movesFolder(c)
 	switch {
 	case removesMarkerFolder && g.exemptsFiles(removedMarker(c)):
+		return answer(unix.EBUSY)
+	case mayPruneWorkTree(c) && g.servesOutsideWorkTree(c.Path):
 		return answer(unix.EBUSY)
 	case c.Kind == change.MakeFolder:
 		return g.makeFolder(cmd, c)
