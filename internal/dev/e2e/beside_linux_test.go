@@ -162,3 +162,25 @@ func TestBesideAJobWhatTheUserProtectsIsProtected(t *testing.T) {
 		expectOutside(t, w, "cat h/pre-commit .mcp.json", "mine one")
 	})
 }
+
+func TestBesideAJobADeclinedChangeStaysDeclined(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		s := w.Serve()
+		const job = "echo x > .mcp.json; until test -e go; do sleep .02; done; echo x > opencode.json"
+		started := s.Call("run_command", jobArgs{Command: job, Background: true})
+		var id string
+		harness.Eventually(t, "the change to be held", func() bool {
+			id = waitingIn(t, s.Call("read_job", jobArgs{Job: started.Job})).ID
+			return id != ""
+		})
+		if out := w.CLI("approve", id, "--decline"); out.Code != 0 {
+			t.Fatal(out)
+		}
+		w.Write("go", "")
+		r := s.Call("read_job", jobArgs{Job: started.Job, WaitSecs: 60, WaitFor: "never"})
+		if got := waitingIn(t, r).Paths; !slices.Equal(got, []string{"opencode.json"}) {
+			t.Errorf("held %q: %v", got, r)
+		}
+	})
+}

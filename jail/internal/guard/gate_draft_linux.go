@@ -26,6 +26,8 @@ var noFile version
 type draft struct {
 	// base is the real file as the command found it.
 	base, wanted version
+	// saved is what was wanted when the draft was last held for the user, if it has been.
+	saved *version
 	// file is set while the command may have the draft open. It is a read-only descriptor on a file in
 	// memory, of which wanted is a copy that may be old.
 	file *os.File

@@ -4,6 +4,8 @@ package guard
 // to approve.
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -95,6 +97,7 @@ func (g *Gate) Close() {
 
 // save holds a command's drafts, in place of what was held for it before.
 func (g *Gate) save(cmd *gatedCommand) {
+	g.dropAnsweredDrafts(cmd)
 	g.publishClosedDrafts()
 	for name, d := range cmd.drafts {
 		if d.file != nil {
@@ -112,6 +115,7 @@ func (g *Gate) save(cmd *gatedCommand) {
 	for _, name := range sortedKeys(cmd.drafts) {
 		if d := cmd.drafts[name]; d.wanted != d.base {
 			g.removePlaceholder(cmd, name)
+			d.saved = new(d.wanted)
 			changed = append(changed, held.File{
 				Path: name, Base: d.base.held(), Wanted: d.wanted.held(), Index: d.index, Tracked: d.tracked,
 			})
@@ -130,6 +134,28 @@ func (g *Gate) save(cmd *gatedCommand) {
 	cmd.heldID = id
 	for _, f := range changed {
 		g.tellHeld(cmd, f.Path)
+	}
+}
+
+// dropAnsweredDrafts forgets the drafts that the user has approved or declined while their command runs.
+// One that the command has changed since goes on from the real file as it is now.
+func (g *Gate) dropAnsweredDrafts(cmd *gatedCommand) {
+	if cmd.heldID == "" {
+		return
+	}
+	if _, err := held.Describe(g.guard.session.state, cmd.heldID); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	cmd.heldID = ""
+	for name, d := range cmd.drafts {
+		if d.saved == nil {
+			continue
+		}
+		if actual, err := g.realVersion(cmd, name); err == nil && actual == *d.saved {
+			d.base = actual
+		} else if d.wanted == *d.saved && d.file == nil {
+			g.drop(cmd, name)
+		}
 	}
 }
 

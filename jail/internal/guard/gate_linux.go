@@ -3,6 +3,7 @@ package guard
 import (
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -81,6 +83,9 @@ func (g *Gate) Leave() { g.mu.Unlock() }
 
 // Judge decides a change. It is called between Enter and Leave.
 func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
+	if g.isUsersDraft(c.Path) || g.isUsersDraft(c.From) {
+		return answer(unix.EACCES)
+	}
 	cmd := g.command(c.Command)
 	if c.Kind == change.MakeFolder && !c.Old.Exists && len(cmd.madeFolders) < maxMadeFolders {
 		cmd.madeFolders[c.Path] = true
@@ -93,6 +98,11 @@ func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
 		g.withGuard(func() { verdict = g.decide(cmd, c) })
 	}
 	return verdict
+}
+
+// isUsersDraft reports whether `termjail approve` is about to rename a file to a protected path.
+func (g *Gate) isUsersDraft(name string) bool {
+	return strings.HasPrefix(path.Base(name), files.DraftPrefix) && held.IsDraft(g.guard.session.state, name)
 }
 
 func (g *Gate) command(id uint32) *gatedCommand {
