@@ -41,6 +41,11 @@ type overlayBackend interface {
 	overlaid() []string
 }
 
+// A gatedBackend may make the changes to files for its commands, and so fill a [WriteLog].
+type gatedBackend interface {
+	hasGate() bool
+}
+
 // An attachingBackend supports [Cmd.Attach].
 type attachingBackend interface {
 	// attachmentDir returns a folder that commands can read but not change.

@@ -40,8 +40,10 @@ func (r *residentClient) startCommand(spec *commandSpec, progress *progress) (pr
 	if err != nil {
 		return nil, err
 	}
+	start.Writes = r.followWrites(id, progress.writes)
 	started, err := r.call(&wire.Request{Op: wire.OpStart, Command: id, Start: start}, fds...)
 	if err != nil {
+		progress.writes.end(nil, nil)
 		r.removeCommand(id)
 		return nil, err
 	}

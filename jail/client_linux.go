@@ -38,6 +38,8 @@ type residentClient struct {
 	terminals tty.Pool
 	// overlaid has the sources of the caches that are mounted.
 	overlaid []string
+	// hasGate says that the process makes the commands' changes to files.
+	hasGate bool
 	// forwarder is set before any command starts. The backend closes it.
 	forwarder *portforward.Forwarder
 
@@ -167,6 +169,7 @@ func (r *residentClient) buildJail(ctx context.Context) (wire.Readiness, error) 
 		r.terminals.SetDir(os.NewFile(uintptr(r.conn.TakeDescriptors(1)[0]), "/dev/pts"))
 	}
 	r.overlaid = ready.Overlaid
+	r.hasGate = ready.Plan.Duties().Writes
 	go r.receiveMessages()
 	return ready, nil
 }
@@ -237,12 +240,15 @@ func (r *residentClient) dispatch(m *wire.Message) {
 			queue = &command.notices
 		}
 		queue.add(Notice{Kind: refusalNoticeKinds[m.Refusal.Kind], Subject: m.Refusal.Subject})
+	case m.Look != nil:
+		go r.answerLook(command, *m.Look)
 	case m.Ending != nil:
-		exit := Exit{Code: m.Ending.Code, Limit: limitGuarantees[m.Ending.Limit]}
-		command.ended(ending{exit: exit, treeGone: m.Ending.Gone, err: m.Failure.Err()})
 		if m.Ending.Gone {
+			command.writes.end(m.Writes, nil)
 			delete(r.commands, m.Command)
 		}
+		exit := Exit{Code: m.Ending.Code, Limit: limitGuarantees[m.Ending.Limit]}
+		command.ended(ending{exit: exit, treeGone: m.Ending.Gone, err: m.Failure.Err()})
 	}
 }
 
@@ -269,6 +275,7 @@ func (r *residentClient) cleanUp() {
 	}
 	const killed = 128 + int(unix.SIGKILL)
 	for _, command := range orphans {
+		command.writes.end(nil, errJailDied)
 		command.ended(ending{exit: Exit{Code: killed}, treeGone: true, err: errJailDied})
 	}
 }

@@ -45,6 +45,8 @@ type Cmd struct {
 	Stdout, Stderr io.Writer
 	// ExtraFiles become descriptors 3 and up. Not supported on Windows.
 	ExtraFiles []*os.File
+	// Writes, if set, collects the changes that the command makes to files.
+	Writes *WriteLog
 
 	jail        *Jail
 	attachments []attachment
@@ -121,6 +123,7 @@ func (c *Cmd) start(terminal *tty.Terminal) error {
 		copy(spec.files, terminal.Streams())
 	}
 	c.progress = newProgress()
+	c.progress.writes = c.Writes
 	if c.tree, err = c.jail.backend.start(spec, c.progress); err != nil {
 		s.closePipes()
 		return err

@@ -37,10 +37,17 @@ func Changes(c *undo.Changes, err error) (notes []string) {
 		notes = append(notes, "A program was writing "+firstFiles(c.Mapped)+
 			" through memory, so undo may bring back an older version.")
 	}
+	if len(c.Kept) > 0 {
+		notes = append(notes, "The old "+firstFiles(c.Kept)+" is kept for undo, so its room on the disk is not free "+
+			"for 7 days, or until the disk is nearly full.")
+	}
 	if len(c.Earlier) > 0 {
+		subject := "Other calls overlapped this one, so the changes may be theirs too. They"
+		if c.IsOwn {
+			subject = "The changes"
+		}
 		latest := c.Earlier[max(0, len(c.Earlier)-maxNamedSteps):]
-		notes = append(notes, "Other calls overlapped this one, so the changes may be theirs too. "+
-			"They are in the steps "+strings.Join(latest, ", ")+" and "+c.ID+".")
+		notes = append(notes, subject+" are in the steps "+strings.Join(latest, ", ")+" and "+c.ID+".")
 	}
 	return notes
 }

@@ -60,11 +60,11 @@ func (s *Session) beginFileStep(
 	ctx context.Context, label string, maxWait time.Duration,
 ) (step *undo.Call, notes []string, err error) {
 	if s.recorder.firstSnapshotDone.Load() {
-		return s.beginAssistantStep(ctx, label)
+		return s.beginAssistantStep(ctx, (*undo.Journal).Begin, label)
 	}
 	bounded, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	step, notes, err = s.beginAssistantStep(bounded, label)
+	step, notes, err = s.beginAssistantStep(bounded, (*undo.Journal).Begin, label)
 	waitRanOut := bounded.Err() != nil && ctx.Err() == nil
 	if err != nil && waitRanOut {
 		return nil, nil, errors.New(s.WithSnapshotProgress("nothing was done yet") + ". Send the call again")

@@ -56,7 +56,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	}
 
 	// 3. The workspace is stored before the command can change it.
-	step, notes, err := s.beginCommandStep(ctx, l)
+	step, notes, err := s.beginCommandStep(ctx, j, l)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	}
 	defer release()
 	cmd.Dir = l.dir
+	cmd.Writes = step.WriteLog()
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
 	if err := start(cmd, e); err != nil {
 		return nil, err

@@ -102,19 +102,28 @@ func (s *Session) WithSnapshotProgress(clause string) string {
 	return clause
 }
 
+// A beginFunc is one of a journal's ways to begin a call.
+type beginFunc func(j *undo.Journal, ctx context.Context, label string) (*undo.Call, error)
+
 // beginCommandStep stores the workspace before a command runs. The step is nil if none is recorded.
-func (s *Session) beginCommandStep(ctx context.Context, l *Launch) (step *undo.Call, notes []string, err error) {
+func (s *Session) beginCommandStep(
+	ctx context.Context, j *Jail, l *Launch,
+) (step *undo.Call, notes []string, err error) {
 	s.beginningSteps.Add(1)
 	defer s.beginningSteps.Add(-1)
+	begin := (*undo.Journal).Begin
+	if j.TracksWrites() {
+		begin = (*undo.Journal).BeginGated
+	}
 	if s.forUser {
-		step, notes = s.beginUserStep(ctx, "termjail run -- "+quote.DisplayCommand(l.command.Argv))
+		step, notes = s.beginUserStep(ctx, begin, "termjail run -- "+quote.DisplayCommand(l.command.Argv))
 		return step, notes, nil
 	}
-	return s.beginAssistantStep(ctx, l.shown)
+	return s.beginAssistantStep(ctx, begin, l.shown)
 }
 
 // beginUserStep never keeps the user's own command from running: a failure is only a note.
-func (s *Session) beginUserStep(ctx context.Context, label string) (step *undo.Call, notes []string) {
+func (s *Session) beginUserStep(ctx context.Context, begin beginFunc, label string) (step *undo.Call, notes []string) {
 	if s.cfg.UndoOff != "" {
 		return nil, nil
 	}
@@ -122,7 +131,7 @@ func (s *Session) beginUserStep(ctx context.Context, label string) (step *undo.C
 	if err != nil {
 		return nil, []string{"this run cannot be undone: " + err.Error()}
 	}
-	step, err = j.Begin(ctx, label)
+	step, err = begin(j, ctx, label)
 	if err != nil {
 		const mayNotBeUndoable = "this run may not be undoable, because the workspace could not be stored first: "
 		return step, []string{mayNotBeUndoable + err.Error()}
@@ -132,7 +141,9 @@ func (s *Session) beginUserStep(ctx context.Context, label string) (step *undo.C
 
 // beginAssistantStep refuses the first call for which the workspace cannot be stored. Later calls
 // run with a note, so that the assistant can make room.
-func (s *Session) beginAssistantStep(ctx context.Context, label string) (step *undo.Call, notes []string, err error) {
+func (s *Session) beginAssistantStep(
+	ctx context.Context, begin beginFunc, label string,
+) (step *undo.Call, notes []string, err error) {
 	if s.cfg.UndoOff != "" {
 		return nil, nil, nil
 	}
@@ -140,7 +151,7 @@ func (s *Session) beginAssistantStep(ctx context.Context, label string) (step *u
 	if err != nil {
 		return nil, nil, err
 	}
-	step, err = j.Begin(ctx, label)
+	step, err = begin(j, ctx, label)
 	if ctx.Err() != nil {
 		step.Abort()
 		return nil, nil, ErrCancelled

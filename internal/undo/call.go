@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/termjail/termjail/internal/base/text"
+	"github.com/termjail/termjail/jail"
 )
 
 // A Call is one tool call or command of the assistant, from [Journal.Begin] until its end has been
@@ -16,6 +17,10 @@ import (
 type Call struct {
 	journal *Journal
 	label   string
+	// log is set for a command whose changes pass the write gate.
+	log *jail.WriteLog
+	// undo is set for the call of an undo.
+	undo *undoRun
 	// callState is guarded by the journal's callsMu.
 	callState
 
@@ -23,6 +28,10 @@ type Call struct {
 
 	// spans are the changes that have been recorded since the call's last report.
 	spans []span
+	// writes have been taken from the log, and are not in a step yet.
+	writes []jail.Write
+	// lastStep is the id of the call's latest step, or zero.
+	lastStep int
 	// jobSteps has the ids of the steps that the call has made as a job.
 	jobSteps []int
 	// err says why the call's end could not be recorded.
@@ -34,6 +43,8 @@ type callState struct {
 	began time.Time
 	// isJob says that the call has been answered, and its command goes on as a job.
 	isJob bool
+	// isResumed says that the assistant has given the job input.
+	isResumed bool
 	// missedSnapshot says that the snapshot at the call's start or end has failed, so the user's
 	// changes may be mixed with the call's.
 	missedSnapshot bool
@@ -56,6 +67,8 @@ type span struct {
 	// step has no id if it was not worth keeping in the history.
 	step    Step
 	preview undoPreview
+	// kept has the paths whose old files are kept whole, beyond the store's cap.
+	kept []string
 }
 
 // maxLabel bounds a call's label in bytes, so that it fits in a [liveRecord].
@@ -77,12 +90,20 @@ func (j *Journal) startCall(c *Call) {
 // returns an error and must still be ended or aborted, but its changes may not be undoable.
 func (j *Journal) Begin(ctx context.Context, label string) (*Call, error) {
 	c := j.newCall(label)
-	return c, j.withLock(ctx, func() error {
+	return c, j.begin(ctx, c)
+}
+
+func (j *Journal) begin(ctx context.Context, c *Call) error {
+	return j.withLock(ctx, func() error {
 		if !j.store.exists() {
 			j.dirty.flags |= scanDeep
 		}
 		err := j.snapshot(ctx, mayCollect)
 		c.missedSnapshot = err != nil
+		if c.log != nil {
+			j.isGated = true
+			c.log.Since = j.storedUntil
+		}
 		j.startCall(c)
 		return errors.Join(err, j.writeLiveRecord())
 	})
@@ -102,7 +123,12 @@ func (c *Call) ContinueAsJob() { c.update(func() { c.isJob = c.isJob || !c.hasEn
 
 // Resume says that the assistant is giving a job new input. The changes that follow make a step of
 // their own, which counts as the last thing that the assistant did.
-func (c *Call) Resume() { c.update(func() { c.began = time.Now() }) }
+func (c *Call) Resume() {
+	c.update(func() {
+		c.began = time.Now()
+		c.isResumed = true
+	})
+}
 
 // MayChange says that a file tool is about to change an absolute path, or what the path holds or
 // leads to. A call that names one path must name all that it changes, except for the trash.

@@ -9,8 +9,8 @@ import (
 	"github.com/termjail/termjail/internal/undo/openfiles"
 )
 
-// This file decides whose step a change goes into. termjail knows when a file changed, and
-// not who changed it, so it goes by which calls were running.
+// This file decides whose step a change goes into where there is no write gate. termjail then knows
+// when a file changed, and not who changed it, so it goes by which calls were running.
 
 // mainCall returns the call that a step is attributed to. That is the last call to have begun, and
 // it is a job only if all the calls are jobs.
@@ -68,7 +68,7 @@ func (j *Journal) attribute(calls []callStatus) (authors []callStatus, _ postpon
 	isJob := func(c callStatus) bool { return c.isJob }
 	others := slices.DeleteFunc(slices.Clone(calls), isJob)
 	jobHasEnded := slices.ContainsFunc(calls, func(c callStatus) bool { return c.isJob && c.hasEnded })
-	if len(others) == 0 || len(others) == len(calls) || jobHasEnded {
+	if j.isGated || len(others) == 0 || len(others) == len(calls) || jobHasEnded {
 		return calls, nil
 	}
 	var named []string

@@ -34,6 +34,10 @@ type Changes struct {
 	Mapped []string `json:"-"`
 	// Earlier has the ids of the steps before ID, if the changes span several.
 	Earlier []string `json:"-"`
+	// IsOwn says that the changes are known to be those of the call alone.
+	IsOwn bool `json:"-"`
+	// Kept names the removed files that are kept whole for an undo, and so still take room on the disk.
+	Kept []string `json:"-"`
 
 	// described has the git folders among Modified whose changes Git describes.
 	described []string
@@ -46,15 +50,32 @@ func (j *Journal) summarize(trees *treeReader, spans []span, o Options) *Changes
 	for _, s := range spans {
 		j.addPreview(c, s, o)
 	}
-	last := spans[len(spans)-1].step
+	whole := trees.joinSpans(spans)
+	c.IsOwn = whole.Gated
 	// If a collection has removed a tree since, the changes within it are left out.
-	trees.compare(spans[0].step.Before, last.After, func(one change) bool {
-		return o.touches(one.path) && !one.after.changedAfter(last.Until) && j.addChange(trees, c, one)
+	trees.compare(whole.Before, whole.After, func(one change) bool {
+		return o.touches(one.path) && !one.after.changedAfter(whole.Until) && j.addChange(trees, c, one)
 	})
 	if len(c.Created)+len(c.Modified)+len(c.Deleted)+len(c.NotUndoable) == 0 {
 		return nil
 	}
 	return c
+}
+
+// joinSpans returns one step with the changes of all spans.
+func (trees *treeReader) joinSpans(spans []span) Step {
+	whole := spans[0].step
+	for _, s := range spans[1:] {
+		if whole.Gated && s.step.Gated {
+			whole, _ = trees.joinSteps(whole, s.step)
+			continue
+		}
+		before := whole.Before
+		whole = s.step
+		whole.Before = before
+		whole.Gated = false
+	}
+	return whole
 }
 
 // addPreview adds a span's step id to c, and the paths that an undo could not bring back exactly.
@@ -73,6 +94,9 @@ func (j *Journal) addPreview(c *Changes, s span, o Options) {
 		if one.isLoss && filepath.Base(one.path) != bytecodeFolder {
 			c.Lost = appendListed(c.Lost, j.displayPath(one.path))
 		}
+	}
+	for _, path := range s.kept {
+		c.Kept = appendListed(c.Kept, j.displayPath(path))
 	}
 	for _, path := range s.step.Mapped {
 		c.Mapped = appendListed(c.Mapped, j.displayPath(path))

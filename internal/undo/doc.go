@@ -7,6 +7,9 @@
 // the last one and the paths that the system has reported as changed. If calls were running, the
 // two roots become a [Step] of the history. Otherwise the changes were the user's, and are no step.
 //
+// Where commands pass the jail's write gate, it is known who changed what. Each call then gets a step
+// of its own, between two roots that differ only in what that call did.
+//
 // # Undoing
 //
 // An undo has three parts. A pure function plans the root that the workspace is to have. Then every
@@ -22,7 +25,7 @@
 //	journal.go          Journal and its Settings
 //	journal_live.go     the record by which others know that a journal lives, or was killed
 //	call.go             Call: begin, end and report
-//	call_authors.go     which calls a change is attributed to
+//	call_authors.go     which calls a change is attributed to without the gate
 //	changes.go          Changes: the summary of a call or a step
 //	options.go          Options, and which steps they select
 //	history.go          Journal.History: the list of steps, and diffs
@@ -37,17 +40,28 @@
 //	scan_dependency.go  recognising folders such as node_modules, whose files are not stored
 //	watch*.go           the system's notifications
 //
+// Recording with the write gate:
+//
+//	gate.go             one step for each call, and joining a call's steps
+//	gate_replay.go      taking a command's writes back in a snapshot
+//	gate_moves.go       the same for renamed folders
+//	gate_git.go         the same where the user has run git after the command
+//	gate_versions.go    what lay at a path before a write
+//	gate_look.go        the last look at a file that the snapshot may lack
+//
 // What is kept on the disk (docs/undo.md has the format):
 //
 //	store.go            the store's folder, lock and totals; package objects holds the contents
 //	store_steps.go      Step, and its file
 //	store_secrets.go    which stored files were secret
+//	store_kept.go       removed files that are too large to store
 //	store_capacity.go   how large a store may be
 //	store_collect.go    what one store gives up to stay within that
 //	store_tidy.go       removing the stores of other workspaces
 //	store_import.go     taking over a store of the first format
 //	tree.go             entries and snapshot trees, and their encoding
 //	tree_reader.go      looking up paths in roots, and comparing roots
+//	tree_draft.go       editing a root in memory
 //	tree_moves.go       finding renames between two roots
 //
 // Planning, which changes nothing on the disk:

@@ -119,7 +119,7 @@ func (r *reverter) hasLeftCommits(path string, w rewind) bool {
 		if slices.ContainsFunc(r.logSince(w.after, before, headRef), isLeft) {
 			return true
 		}
-		if before.folder.exists() && !step.NeedsID {
+		if before.folder.exists() && !step.mayBeUsers() {
 			added := r.logSince(before, after, headRef)
 			left = slices.DeleteFunc(left, func(e logEntry) bool { return slices.Contains(added, e) })
 		}

@@ -70,7 +70,7 @@ func (r *reverter) restoreObjects(t folderTrees, want tree) (_ tree, isWhole boo
 	var restore func(c change) entry
 	restore = func(c change) entry {
 		if isLostObject(c) {
-			isWhole = isWhole && r.canCopy(c.before)
+			isWhole = isWhole && r.canRestore(c.before) && !r.wasSecret(c.before)
 			return c.before
 		}
 		if !c.before.isDir() || identical(c.before, c.after) {

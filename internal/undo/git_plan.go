@@ -265,9 +265,9 @@ func (r *reverter) canRemoveRepository(v versions) bool {
 		// Only a part of it was asked for.
 	case r.keepsNewFiles:
 		r.keptNew = append(r.keptNew, v.currentPath)
-	case r.holdsFileAfterKill(v.after):
+	case r.holdsFileAfterKill(v.after), slices.Contains(r.step.SharedGit, v.currentPath):
 		r.userGitFolders = append(r.userGitFolders, v.currentPath)
-	case r.step.NeedsID && r.rules != nil:
+	case r.step.mayBeUsers() && r.rules != nil:
 		const reason = "it was made while a job ran, perhaps by the user"
 		r.gitConflicts = append(r.gitConflicts, gitConflict{v.currentPath, []string{reason}})
 	case r.leavesGit:

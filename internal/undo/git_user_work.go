@@ -22,7 +22,7 @@ func (r *reverter) mayHoldUsersWork(w rewind) bool {
 			isUsedOutside = r.wasUsed(one.before, one.after)
 		}
 	})
-	return isUsedOutside || r.rewindsAfterKill(w)
+	return isUsedOutside || slices.Contains(r.step.SharedGit, w.path) || r.rewindsAfterKill(w)
 }
 
 // keepOnlyRestoring takes out of a rewind all that would remove or replace something.

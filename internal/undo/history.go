@@ -66,7 +66,7 @@ func (j *Journal) showSteps(trees *treeReader, steps []Step, o Options, l Listin
 
 func (j *Journal) summarizeStep(step Step, o Options) *Changes {
 	trees := j.store.newTreeReader()
-	return j.summarize(trees, []span{{step, previewUndo(trees, step)}}, o)
+	return j.summarize(trees, []span{{step: step, preview: previewUndo(trees, step)}}, o)
 }
 
 // showChoice shows the chosen steps and their combined diff.

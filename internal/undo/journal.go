@@ -38,6 +38,8 @@ type Journal struct {
 	// calls has the calls that are running, and those that have ended since the last snapshot.
 	calls []*Call
 
+	looks lookList
+
 	// lock guards the fields below. It is a channel, so that waiting for it can be cancelled.
 	lock    chan struct{}
 	store   *store
@@ -53,6 +55,13 @@ type Journal struct {
 	storeFull bool
 	// root is the latest snapshot, and trusted is the latest one at which no command was running.
 	root, trusted hash
+	// polled is when the watcher was last asked for changes, and storedUntil is a time before which
+	// root has every change.
+	polled, storedUntil time.Time
+	// isGated says that the jail tells which paths each command has changed.
+	isGated bool
+	// needed has the kept files that the steps of the latest snapshot refer to.
+	needed map[string]bool
 	// live holds the journal's [liveRecord]. It is nil until the first snapshot has been made.
 	live           *lease.Lease
 	heartbeatTimer *time.Timer
@@ -84,6 +93,8 @@ func Open(settings Settings, ws *workspace.Files) *Journal {
 		dirty:       &dirtyPaths{flags: scanDeep},
 		listBuffer:  make([]byte, listBufferSize),
 		waiting:     map[uint64]int64{},
+		storedUntil: time.Now(),
+		needed:      map[string]bool{},
 	}
 	j.heartbeatTimer = time.AfterFunc(heartbeat, func() { _ = j.withLock(context.Background(), j.writeLiveRecord) })
 	return j

@@ -22,6 +22,8 @@ type liveRecord struct {
 	// Running is the label of the main call in progress, or empty.
 	Running string `json:"running,omitempty"`
 	authorship
+	// Jobs has [authorship.Call] of the first [maxLiveJobs] jobs that run by themselves.
+	Jobs []int64 `json:"jobs,omitempty"`
 
 	// file is the path that the record was read from.
 	file string
@@ -36,6 +38,8 @@ const (
 	heartbeat = time.Second
 	// crashGrace is how long after the last heartbeat a command may still have been writing.
 	crashGrace = 3 * heartbeat
+	// maxLiveJobs keeps a record within its size.
+	maxLiveJobs = 12
 )
 
 // liveRecords returns the live records of the store in dir, which may be of either format.
@@ -90,9 +94,24 @@ func (j *Journal) writeLiveRecord() error {
 	if calls := j.currentCalls(); len(calls) > 0 {
 		r.Running = mainCall(calls).call.label
 		r.authorship = j.newStep(calls).authorship
+		// What the gate knows of who changed what is lost with this process.
+		r.Shared = r.Shared || j.isGated
+		r.Jobs = unattendedJobs(calls)
+		r.Jobs = r.Jobs[:min(len(r.Jobs), maxLiveJobs)]
 		j.heartbeatTimer.Reset(heartbeat)
 	}
 	return writeRecord(j.live.File, r)
+}
+
+// unattendedJobs returns [authorship.Call] of the jobs that are running and have been given no input,
+// such as a dev server.
+func unattendedJobs(calls []callStatus) (began []int64) {
+	for _, c := range calls {
+		if c.isJob && !c.hasEnded && !c.isResumed {
+			began = append(began, c.began.UnixNano())
+		}
+	}
+	return began
 }
 
 // removeLiveRecord removes the journal's live record, if it has one.

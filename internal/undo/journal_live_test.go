@@ -4,6 +4,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,12 +29,13 @@ func FuzzRecord(f *testing.F) {
 		want.Running = strings.ToValidUTF8(text.Clip(label, maxLabel), "\uFFFD") // as in newCall
 		want.authorship = authorship{
 			Session: strings.Repeat("S", 26), Call: math.MinInt64,
-			ByUser: true, Shared: true, NeedsID: true, OverCap: true,
+			ByUser: true, Shared: true, NeedsID: true, OverCap: true, Gated: true,
 		}
+		want.Jobs = slices.Repeat([]int64{math.MinInt64}, maxLiveJobs)
 		if err := writeRecord(file, want); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readRecord[liveRecord](file); err != nil || got != want {
+		if got, err := readRecord[liveRecord](file); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%+v is read back as %+v: %v", want, got, err)
 		}
 		if heading := (Step{By: []string{want.Running}}).heading(); strings.ContainsAny(heading, "\r\n\x1b") {

@@ -66,7 +66,7 @@ func (j *Journal) resolveOptions(o *Options) error {
 type choice struct {
 	// steps are the steps to undo or show, the oldest first.
 	steps []Step
-	// skipped has the steps of a range that are left out, because they may be the user's.
+	// skipped has the steps of a range that are left out, because they are a job's.
 	skipped []Step
 }
 
@@ -96,22 +96,36 @@ func (trees *treeReader) changesSelected(step Step, o Options) bool {
 	})
 }
 
-// chooseSince returns a step and the later ones. It skips the steps that were made while only a job
-// ran, such as a dev server, because they include whatever the user saved meanwhile. It does not
-// skip those of a job that has succeeded, or of the same call as the first step.
+// busyJobs returns a test of whether a step is known to be the work of a job that is still running by
+// itself, here or under another server. Such a step has a dev server's log, and is rarely what is meant.
+func (j *Journal) busyJobs() (isBusy func(Step) bool) {
+	jobs := unattendedJobs(j.currentCalls())
+	for _, r := range j.otherRecords() {
+		if !r.isDead {
+			jobs = append(jobs, r.Jobs...)
+		}
+	}
+	return func(step Step) bool { return step.Gated && step.NeedsID && slices.Contains(jobs, step.Call) }
+}
+
+// chooseSince returns a step and the later ones. It skips the steps of busy jobs. Without the gate it
+// skips those of any job that has not succeeded, because they include whatever the user saved
+// meanwhile. It skips no step of the same call as the first.
 func (j *Journal) chooseSince(trees *treeReader, o Options) (c choice, _ error) {
 	first, err := j.store.stepByText(o.Since)
 	if err != nil {
 		return c, err
 	}
 	c.steps = []Step{first}
+	isBusy := j.busyJobs()
 	for id := first.ID + 1; id < j.store.Next; id++ {
 		step, err := j.store.step(id)
 		if err != nil {
 			return c, fmt.Errorf("step %d is no longer stored; give a later step, or single ids", id)
 		}
-		mayBeUsers := step.NeedsID && !step.JobFinished && step.Call != first.Call
-		if !mayBeUsers {
+		mayBeUsers := step.mayBeUsers() && !step.JobFinished
+		isSkipped := mayBeUsers || isBusy(step)
+		if !isSkipped || step.Call == first.Call {
 			c.steps = append(c.steps, step)
 		} else if trees.changesSelected(step, o) {
 			c.skipped = append(c.skipped, step)
@@ -145,7 +159,11 @@ func (j *Journal) chooseLastCall(trees *treeReader, o Options) ([]Step, error) {
 	}
 	isOfOtherCall := func(step Step) bool { return step.Call != last.Call || step.Session != last.Session }
 	steps = slices.DeleteFunc(steps, isOfOtherCall)
-	if slices.ContainsFunc(steps, func(step Step) bool { return step.NeedsID }) {
+	if slices.ContainsFunc(steps, j.busyJobs()) {
+		return nil, fmt.Errorf("nothing was undone, because the latest is %s, a job that is still running. "+
+			"Stop it, or look at the steps and give an id", last.heading())
+	}
+	if slices.ContainsFunc(steps, Step.mayBeUsers) {
 		return nil, fmt.Errorf("nothing was undone, because the latest is %s. Look at the steps, and give an id",
 			last.heading())
 	}

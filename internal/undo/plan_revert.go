@@ -214,7 +214,7 @@ func (r *reverter) keepFolder(v versions, t folderTrees, children tree) entry {
 
 // removeFolder reverts a path that is a folder now, and was a file or nothing before the step.
 func (r *reverter) removeFolder(v versions) entry {
-	if v.before.exists() && !r.isStored(v.before) {
+	if v.before.exists() && !r.canRestore(v.before) {
 		return r.omit(v)
 	}
 	if !v.before.exists() && v.after.has(flagDependency) {
@@ -260,12 +260,12 @@ func (r *reverter) revertFile(v versions) entry {
 		return v.now
 	case !v.before.exists():
 		return r.removeFile(v)
-	case !r.isStored(v.before):
+	case !r.canRestore(v.before):
 		return r.omit(v)
 	case shallowEqual(v.now, v.after), shallowEqual(v.now, v.before):
 		return r.restoreIfAllowed(v)
 	}
-	if merged, ok := r.merge(v); ok {
+	if merged, ok := r.merge(v); ok && r.isStored(v.before) {
 		r.merged = append(r.merged, v.path)
 		return merged
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/termjail/termjail/internal/undo/objects"
 )
@@ -23,6 +24,7 @@ const (
 // pollChanges adds what the watcher has reported to the dirty paths, and reports whether a snapshot
 // has anything to scan.
 func (j *Journal) pollChanges() bool {
+	j.polled = time.Now()
 	hasLost := j.watcher.drain(func(root, rel string, isDeep bool) {
 		flags := scanReread
 		if isDeep {
@@ -42,7 +44,7 @@ func (j *Journal) pollChanges() bool {
 		}
 		j.folderInfos[i] = now
 	}
-	return !j.dirty.isEmpty() || len(j.waiting) > 0
+	return !j.dirty.isEmpty() || len(j.waiting) > 0 || !j.looks.isEmpty()
 }
 
 // snapshot brings the journal's root up to date, and records a step if calls were running.
@@ -52,6 +54,7 @@ func (j *Journal) snapshot(ctx context.Context, mode snapshotMode) error {
 	// The calls are read first, so that all the changes of a call that counts as ended are polled.
 	calls := j.currentCalls()
 	if !j.pollChanges() && !slices.ContainsFunc(calls, callStatus.needsStore) {
+		j.storedUntil = j.polled
 		return j.dropEndedCalls(calls, nil)
 	}
 	err := j.withStoreLock(ctx, func() error { return j.snapshotLocked(ctx, calls, mode) })
@@ -97,7 +100,11 @@ func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode s
 		pending = []Step{j.newStep(authors)}
 	}
 	now, err := s.run(mode, pending)
-	if err == nil && len(pending) > 0 {
+	switch {
+	case err != nil, len(pending) == 0:
+	case j.isGated:
+		err = j.recordGated(s, now, calls)
+	default:
 		pending[0].After = now
 		err = j.record(pending[0], authors)
 	}
@@ -110,6 +117,7 @@ func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode s
 		return err
 	}
 	j.root = now
+	j.storedUntil = j.polled
 	j.store.Head = now
 	if !s.hasPostponed {
 		j.dirty = &dirtyPaths{}
@@ -120,6 +128,10 @@ func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode s
 		j.growing = nil
 	}
 	j.markSucceededJobs(calls)
+	j.settleLooks(calls)
+	if mode == mayCollect && j.isGated {
+		j.trimKept()
+	}
 	// The ended calls are dropped even if there is no live record, since their step is written.
 	createErr := j.createLiveRecord()
 	dropErr := j.dropEndedCalls(calls, nil)

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -52,12 +53,14 @@ func (j *Journal) record(step Step, authors []callStatus) error {
 	trees := j.store.newTreeReader()
 	o := previewUndo(trees, step)
 	if isWorthKeeping(step, o) || slices.ContainsFunc(authors, func(c callStatus) bool { return c.isUndo }) {
-		if err := j.saveStep(trees, &step); err != nil {
+		if err := j.saveStep(trees, &step, authors[0].call); err != nil {
 			return err
 		}
 	}
+	kept := j.noteKeptFiles(trees, step)
 	for _, c := range authors {
-		c.call.addSpan(span{step, o})
+		c.call.addSpan(span{step, o, kept})
+		c.call.lastStep = cmp.Or(step.ID, c.call.lastStep)
 		if c.isJob && step.NeedsID && step.ID != 0 && step.Call == c.began.UnixNano() {
 			c.call.jobSteps = slices.Compact(append(c.call.jobSteps, step.ID))
 		}
@@ -69,7 +72,10 @@ func (j *Journal) record(step Step, authors []callStatus) error {
 // many, which happens to a job whose report nobody asks for.
 func (c *Call) addSpan(s span) {
 	if len(c.spans) >= maxSteps {
-		c.spans[1].step.Before = c.spans[0].step.Before
+		// Between two gated steps lies the work of others, so there the oldest is dropped.
+		if !s.step.Gated {
+			c.spans[1].step.Before = c.spans[0].step.Before
+		}
 		c.spans = slices.Delete(c.spans, 0, 1)
 	}
 	c.spans = append(c.spans, s)
@@ -77,9 +83,16 @@ func (c *Call) addSpan(s span) {
 
 // saveStep gives a step an id and writes it. If nothing has come between it and the same job's last
 // step, it extends that step, so that polling a job does not fill the history.
-func (j *Journal) saveStep(trees *treeReader, step *Step) error {
+func (j *Journal) saveStep(trees *treeReader, step *Step, c *Call) error {
 	if !step.NeedsID {
 		step.Mapped = j.mappedFiles(trees, *step)
+	}
+	if step.Gated {
+		if isExtended, err := j.extendOwnStep(step, c); isExtended || err != nil {
+			return err
+		}
+	}
+	if !step.mayBeUsers() {
 		return j.store.addStep(step)
 	}
 	j.growing.update(trees, *step)

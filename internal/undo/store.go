@@ -145,4 +145,8 @@ func (s *store) countSteps() {
 }
 
 // newTreeReader returns a new reader of the store's trees.
-func (s *store) newTreeReader() *treeReader { return newTreeReader(s.objects, s.secrets()) }
+func (s *store) newTreeReader() *treeReader {
+	trees := newTreeReader(s.objects, s.secrets())
+	trees.isKept = s.isKept
+	return trees
+}

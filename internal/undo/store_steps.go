@@ -44,6 +44,8 @@ type Step struct {
 	// Mapped has the files that a program was writing through a memory mapping, which raises no
 	// event. Their versions in Before may be out of date.
 	Mapped []string `json:"mapped,omitempty"`
+	// SharedGit has the git folders in which somebody else has built on the step's work before it ended.
+	SharedGit []string `json:"shared_git,omitempty"`
 }
 
 // An authorship says who has made a step.
@@ -54,14 +56,20 @@ type authorship struct {
 	Call int64 `json:"call,omitempty"`
 	// ByUser says that the user typed one of termjail's commands.
 	ByUser bool `json:"by_user,omitempty"`
-	// Shared says that a job was running, or that a call began without a snapshot.
+	// Gated says that the step was made from what passed the write gate, and so has only the call's work.
+	Gated bool `json:"gated,omitempty"`
+	// Shared says that some of the changes are likely to be the user's, as when a job was running without
+	// the gate, or a call began without a snapshot.
 	Shared bool `json:"shared,omitempty"`
-	// NeedsID says that the main call itself was a job or began without a snapshot. Any of the
-	// changes may then be the user's, so the step is not undone unless it is named.
+	// NeedsID says that the main call itself was a job or began without a snapshot. Unless the
+	// step is Gated, any of the changes may be the user's, so it is not undone unless it is named.
 	NeedsID bool `json:"needs_id,omitempty"`
 	// OverCap says that the step is an undo which had to store more than the store's cap allows.
 	OverCap bool `json:"over_cap,omitempty"`
 }
+
+// mayBeUsers reports whether all of a step may be the user's work.
+func (a authorship) mayBeUsers() bool { return a.NeedsID && !a.Gated }
 
 // heading returns a line that says when and by what a step was made.
 func (s Step) heading() string {

@@ -70,9 +70,10 @@ func Tidy(stateRoot string) (freed int64) {
 // room bytes. It spares stores that are in use, and ignores those in the state folder own.
 func tidy(stateRoot, own string, room int64) (kept []storeInfo, freed int64) {
 	var all []storeInfo
-	var used int64
+	var used, expired int64
 	for _, stateDir := range statedir.List(stateRoot) {
 		_ = os.RemoveAll(filepath.Join(stateDir, removedName)) // a killed process may have left it
+		expired += trimKept(filepath.Join(stateDir, storeName), objects.NoLimit, nil)
 		for _, name := range []string{storeName, oldStoreName} {
 			if info, err := inspectStore(filepath.Join(stateDir, name)); err == nil && stateDir != own {
 				all = append(all, info)
@@ -91,7 +92,7 @@ func tidy(stateRoot, own string, room int64) (kept []storeInfo, freed int64) {
 			return true
 		})
 	}
-	return all, freed
+	return all, freed + expired
 }
 
 // A storeInfo describes a store that this process has not opened.

@@ -27,6 +27,8 @@ type treeReader struct {
 	source objectSource
 	// wasSecret reports whether a stored file has been a secret one.
 	wasSecret func(entry) bool
+	// isKept reports whether a file is kept whole, although it may not be stored.
+	isKept func(entry) bool
 	// added has the objects that exist only in memory.
 	added map[hash][]byte
 	// cached has the trees that were read lately, with cachedEntries entries in all.
@@ -36,7 +38,10 @@ type treeReader struct {
 }
 
 func newTreeReader(s objectSource, wasSecret func(entry) bool) *treeReader {
-	return &treeReader{source: s, wasSecret: wasSecret, added: map[hash][]byte{}, cached: map[hash]tree{}}
+	return &treeReader{
+		source: s, wasSecret: wasSecret, isKept: func(entry) bool { return false },
+		added: map[hash][]byte{}, cached: map[hash]tree{},
+	}
 }
 
 // isStored reports whether the content of a file is available, from the store or from memory.
@@ -47,6 +52,9 @@ func (trees *treeReader) isStored(e entry) bool {
 	_, isAdded := trees.added[e.hash]
 	return isAdded || trees.source.Has(e.hash)
 }
+
+// canRestore reports whether an undo can bring a file back.
+func (trees *treeReader) canRestore(e entry) bool { return trees.isStored(e) || trees.isKept(e) }
 
 // canCopy reports whether a file is stored and has never been secret, so that it may be put at any
 // path.

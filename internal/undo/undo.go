@@ -101,6 +101,7 @@ func (u *undoRun) apply(ctx context.Context) ([]string, error) {
 	j := u.journal
 	c := j.newCall(u.label())
 	c.isUndo = true
+	c.undo = u
 	excess := min(u.replacedBytes, j.store.objects.Used()-j.store.capacity.percent(workspacePercent))
 	if excess > 0 {
 		c.isOverCap = true
@@ -119,6 +120,9 @@ func (u *undoRun) apply(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("nothing was undone, because %w", err)
 	}
 	u.walkEdits(a)
+	for _, kept := range a.restoredKept {
+		_ = os.Remove(kept) // a file that stays expires
+	}
 	c.update(func() { c.hasEnded = true })
 	calls := j.currentCalls()
 	j.pollChanges()

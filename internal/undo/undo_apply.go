@@ -8,8 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
@@ -29,6 +31,8 @@ type applier struct {
 	gitFolder string
 	// hasGitFailed says that an edit within gitFolder has failed.
 	hasGitFailed bool
+	// restoredKept has the kept files that are back in the workspace.
+	restoredKept []string
 }
 
 // ownerAccess lets the owner list and change a folder.
@@ -146,7 +150,40 @@ func (a *applier) replace(path, oldPath string, now, want entry) {
 		a.noteFailure(path, a.restorer.RemoveFile(path, expect))
 		return
 	}
+	if !a.trees.isStored(want) {
+		a.noteFailure(path, a.restoreKept(path, want, expect))
+		return
+	}
 	write := func(w io.Writer) error { return a.trees.copy(w, want.hash) }
 	version := workspace.Version{Mode: want.mode, Sparse: want.has(flagSparse), Write: write}
 	a.noteFailure(path, a.restorer.Put(path, version, expect))
+}
+
+// restoreKept brings back a file that is kept whole. That takes no room and no time, unless the store is
+// on another file system.
+func (a *applier) restoreKept(path string, want entry, expect workspace.Expectation) error {
+	kept := a.journal.store.keptFile(want)
+	// The file may have had several names, so the kept one stays until all edits are made.
+	spare := kept + "-" + rand.Text()
+	defer os.Remove(spare)
+	err := errors.Join(os.Link(kept, spare), os.Chmod(spare, want.mode.Perm()))
+	if err == nil {
+		err = a.restorer.Adopt(spare, path, expect)
+	}
+	if errors.Is(err, syscall.EXDEV) {
+		write := func(w io.Writer) error {
+			f, err := os.Open(kept)
+			if err != nil {
+				return err
+			}
+			defer f.Close()
+			_, err = io.Copy(w, f)
+			return err
+		}
+		err = a.restorer.Put(path, workspace.Version{Mode: want.mode, Write: write}, expect)
+	}
+	if err == nil {
+		a.restoredKept = append(a.restoredKept, kept)
+	}
+	return err
 }

@@ -94,7 +94,8 @@ func (v *verifier) leave(string, entry, entry) {}
 func (v *verifier) finishMove(*move)           {}
 
 func (v *verifier) replace(path, oldPath string, now, want entry) {
-	if want.exists() && v.trees.copy(io.Discard, want.hash) != nil {
+	isKept := !v.trees.isStored(want) && v.trees.isKept(want)
+	if want.exists() && !isKept && v.trees.copy(io.Discard, want.hash) != nil {
 		v.damaged = append(v.damaged, path)
 	}
 	if !now.exists() {

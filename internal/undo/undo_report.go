@@ -129,7 +129,7 @@ func (u *undoRun) notStoredError() error {
 }
 
 const userGitRemark = "Git's commits, branches and index are not set back, as the user may have used the " +
-	"repository in another work tree, or after a kill: "
+	"repository meanwhile, in another work tree, or after a kill: "
 
 const keptNewRemark = "Left as they are without force, being new and perhaps all that remains of what was not stored: "
 
@@ -160,7 +160,7 @@ func (u *undoRun) remarks() (lines []string) {
 		const heading = "Git's commits, branches and index are left as they are, as it has moved on: "
 		lines = append(lines, heading+u.describeGitConflicts())
 	}
-	if u.request.Since != "" && slices.ContainsFunc(u.steps, func(step Step) bool { return step.NeedsID }) {
+	if u.request.Since != "" && slices.ContainsFunc(u.steps, Step.mayBeUsers) {
 		lines = append(lines, "Some of these steps were made while only a job was running, "+
 			"so check that no work of the user's was in them.")
 	}
@@ -170,11 +170,14 @@ func (u *undoRun) remarks() (lines []string) {
 	return lines
 }
 
-// skippedStepsRemark names the steps of a range that were left out because they may be the user's.
+// skippedStepsRemark names the steps of a range that were left out because they are a job's.
 func skippedStepsRemark(steps []Step) string {
 	var ids []string
 	for _, step := range steps {
 		ids = appendListed(ids, strconv.Itoa(step.ID))
+	}
+	if !slices.ContainsFunc(steps, Step.mayBeUsers) {
+		return "These steps are left out, as their job is still running: " + strings.Join(ids, ", ") + "."
 	}
 	return "These steps are left out, as only a job was running, so their changes may be the user's: " +
 		strings.Join(ids, ", ") + "."

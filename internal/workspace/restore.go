@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -153,6 +154,21 @@ func (r Restorer) Put(path string, version Version, expect Expectation) error {
 			}
 			return expect(files.Stat(dir, name))
 		})
+	})
+}
+
+// Adopt moves a file of termjail's own to a path, and replaces any file or link that lies there.
+func (r Restorer) Adopt(source, path string, expect Expectation) error {
+	from, err := os.Open(filepath.Dir(source))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	return r.inParent(path, func(dir *os.File, name string) error {
+		if err := expect(files.Stat(dir, name)); err != nil {
+			return err
+		}
+		return files.Replace(from, filepath.Base(source), dir, name)
 	})
 }
 

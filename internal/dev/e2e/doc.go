@@ -16,7 +16,8 @@
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
 //	held                         changes to protected files that wait for termjail approve
 //	profile                      the profiles that stand in for other MCP servers
-//	undo                         undo and history; undo_git is for repositories, undo_room for size caps
+//	undo                         undo and history; undo_git is for repositories, undo_room for size caps,
+//	                             undo_author for telling a command's changes from the user's
 //	environment, everyday        real shells, git and toolchains in the jail
 //	faults, load                 killed processes, deleted folders and many calls at once
 //

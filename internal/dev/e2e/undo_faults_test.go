@@ -99,7 +99,7 @@ func TestUndoAWriteThroughANewLink(t *testing.T) {
 func TestUndoWantsAnIDForAJobsStep(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	s := w.Serve()
+	s := w.Serve(ungated()...)
 	s.MustRun("touch earlier")
 	s.Call("run_command", jobArgs{Command: untilFile("never"), Background: true})
 	w.Write("by-user", "")

@@ -439,7 +439,7 @@ func TestBareUndoBesideALoggingJob(t *testing.T) {
 func TestBareUndoOfAJobWantsAnID(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	s := w.Serve()
+	s := w.Serve(ungated()...)
 	c := undoClient{w: w, server: s}
 	runAsStep(t, s, "echo x >earlier")
 	job := s.Call("run_command", jobArgs{Command: untilFile("go") + "; echo x >by-job", Background: true}).Job

@@ -9,12 +9,12 @@ import (
 // These tests have a repository with one work tree in the workspace, and another outside.
 
 // newLinkedProject makes the workspace a linked work tree of ../out/upstream, on the branch topic.
-func newLinkedProject(t *testing.T) clonedProject {
+func newLinkedProject(t *testing.T, flags ...string) clonedProject {
 	t.Helper()
 	w := harness.New(t)
 	cloneUpstream(w)
 	w.MustOutside("rm -rf .git a b && git -C ../out/upstream worktree add -q -b topic " + harness.Quote(w.Workspace))
-	s := w.Serve()
+	s := w.Serve(flags...)
 	s.MustRun("true")
 	return clonedProject{undoClient{w: w, server: s}, t}
 }
@@ -71,10 +71,13 @@ func TestUndoLeavesTheUsersWorkInAnotherWorkTree(t *testing.T) {
 		"moved":         "git worktree move ../other ../moved",
 	}
 	projects := map[string]func(*testing.T) clonedProject{
-		"upstream": newLinkedProject,
+		"upstream": func(t *testing.T) clonedProject {
+			t.Helper()
+			return newLinkedProject(t, ungated()...)
+		},
 		"linked": func(t *testing.T) clonedProject {
 			t.Helper()
-			return newClonedProject(t, "git worktree add -q ../out/linked")
+			return newClonedProject(t, "git worktree add -q ../out/linked", ungated()...)
 		},
 	}
 	for other, project := range projects {
@@ -103,7 +106,7 @@ func TestUndoLeavesTheUsersWorkInAnotherWorkTree(t *testing.T) {
 func TestUndoNoticesAReflogLineThatIsRepeated(t *testing.T) {
 	t.Parallel()
 	const stopClock = "export GIT_COMMITTER_DATE='1700000000 +0000' && "
-	p := newClonedProject(t, stopClock+"git worktree add -q ../out/linked")
+	p := newClonedProject(t, stopClock+"git worktree add -q ../out/linked", ungated()...)
 	p.duringACall("echo command >a", stopClock+"cd ../out/linked && "+userHasStash)
 	stash := p.git("rev-parse refs/stash")
 	expectPhrases(t, p.expectUndone(t, selection{Force: true}), "in another work tree")
@@ -112,7 +115,7 @@ func TestUndoNoticesAReflogLineThatIsRepeated(t *testing.T) {
 
 func TestBareUndoStopsAtGitWorkThatMayBeTheUsers(t *testing.T) {
 	t.Parallel()
-	p := newLinkedProject(t)
+	p := newLinkedProject(t, ungated()...)
 	runAsStep(t, p.server, "echo command >a")
 	p.duringACall("git commit -qam command", "cd ../out/upstream && "+userCommits)
 	p.expectRefused(t, selection{}, "in another work tree")

@@ -310,7 +310,7 @@ func TestUndoWithALargePack(t *testing.T) {
 
 func TestRemovalOfAPackOverTheCapIsReported(t *testing.T) {
 	t.Parallel()
-	p := newClonedProject(t, "true", "--undo-size", "2M")
+	p := newClonedProject(t, "true", append(ungated(), "--undo-size", "2M")...)
 	p.addLargePack()
 	r := p.server.Run("rm -rf .git")
 	expectPhrases(t, strings.Join(changesOf(r).NotUndoable, " "), ".git")

@@ -14,7 +14,7 @@ func TestUndoSinceTakesOnlyAJobThatSucceeded(t *testing.T) {
 		t.Run("exit "+code, func(t *testing.T) {
 			t.Parallel()
 			w := harness.New(t)
-			s := w.Serve()
+			s := w.Serve(ungated()...)
 			first := runAsStep(t, s, "echo command >a")
 			job := s.Call("run_command", jobArgs{Command: untilFile("end") + "; exit " + code, Background: true}).Job
 			w.Write("saved", "while the job ran")

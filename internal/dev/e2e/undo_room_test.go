@@ -200,7 +200,7 @@ func TestBareUndoSaysThatTheLastChangeCannotBeUndone(t *testing.T) {
 	cases := map[string]expectedCall{
 		"a dependency folder": expectedRun("rm -r node_modules", succeeded+"cannot be undone.*"),
 		"a dependency's file": expectedRun("echo new >node_modules/a/index.js", succeeded),
-		"a file over the cap": expectedRun("rm large", succeeded+"cannot be undone.*"),
+		"a file over the cap": expectedRun(": >large", succeeded+"cannot be undone.*"),
 		"a file tool":         {"write_file", overwrite, ".*cannot be undone.*"},
 	}
 	for name, last := range cases {

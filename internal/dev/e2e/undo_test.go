@@ -32,6 +32,14 @@ func changesOf(r harness.Result) changes {
 	return result.Changes
 }
 
+// ungated returns the flags for a test of how undo works where it is not known who changed a file.
+func ungated() []string {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	return []string{"--without", "gate"}
+}
+
 // describeFolder returns the path, mode, link target and content of everything in dir, which is all that
 // undo promises to restore.
 func describeFolder(dir string) string {
@@ -186,7 +194,7 @@ func TestUndoLeavesTheUsersEdits(t *testing.T) {
 func TestUndoBesideAJobAndAnotherServer(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	s, other := w.Serve(), w.Serve()
+	s, other := w.Serve(ungated()...), w.Serve()
 	job := s.Call("run_command", jobArgs{Command: untilFile("go") + "; echo x >by-job", Background: true}).Job
 	w.Write("go", "")
 	if r := s.Call("read_job", jobArgs{Job: job, WaitSecs: 50}); fmt.Sprint(changesOf(r).Created) != "[by-job go]" {
@@ -214,7 +222,7 @@ func TestUndoLeavesOut(t *testing.T) {
 	w.Mkdir("env/lib")
 	w.Write("src/file", "mine")
 	w.Write("huge", strings.Repeat("x", 3<<20))
-	s := w.Serve("--undo-size", "2M")
+	s := w.Serve(append(ungated(), "--undo-size", "2M")...)
 	const tag = "echo 'Signature: 8a477f597d28d172789f06886806bc55' >src/CACHEDIR.TAG"
 	r := s.Run("echo new >node_modules/a/index.js; rm -r env huge; " + tag + "; rm src/file")
 	got := fmt.Sprint(changesOf(r).NotUndoable)
@@ -263,7 +271,7 @@ func TestUndoStoreIsCapped(t *testing.T) {
 	expectContent(t, w, "file", strings.Repeat(string(rune('a'+steps-3)), size))
 
 	w.Write("too-large", strings.Repeat("x", 3<<20))
-	if r := s.Run("rm too-large"); !r.Noted("--undo-size") || fmt.Sprint(changesOf(r).NotUndoable) != "[too-large]" {
+	if r := s.Run(": >too-large"); !r.Noted("--undo-size") || fmt.Sprint(changesOf(r).NotUndoable) != "[too-large]" {
 		t.Error(r)
 	}
 }

@@ -12,23 +12,47 @@ import (
 	"github.com/termjail/termjail/jail/internal/wire"
 )
 
+// A request is one that has been received, with the descriptors that came with it.
+type request struct {
+	*wire.Request
+	descriptors []int
+}
+
 // serve answers requests, in order, until the caller hangs up or dies.
 func (r *resident) serve() {
-	for {
-		req, err := wire.Receive[wire.Request](r.conn)
-		if err != nil {
-			return
-		}
+	const maxWaiting = 1024
+	requests := make(chan request, maxWaiting)
+	r.trackWrites()
+	go r.receive(requests)
+	for req := range requests {
 		r.answer(req)
 	}
 }
 
-func (r *resident) answer(req *wire.Request) {
+// receive queues the requests. It passes the end of a look on at once, because an earlier request may
+// be waiting for the change that waits for the look.
+func (r *resident) receive(requests chan<- request) {
+	defer close(requests)
+	defer close(r.writes.looked)
+	for {
+		req, err := wire.Receive[wire.Request](r.conn)
+		switch {
+		case err != nil:
+			return
+		case req.Op == wire.OpLooked:
+			r.finishLook(req.Look)
+		default:
+			requests <- request{req, r.conn.TakeDescriptors(len(req.Start.SentFiles))}
+		}
+	}
+}
+
+func (r *resident) answer(req request) {
 	reply := wire.Message{ReplyTo: req.ID}
 	var fds []int
 	switch req.Op {
 	case wire.OpStart:
-		pid, err := r.startCommand(req.Command, &req.Start)
+		pid, err := r.startCommand(req.Command, &req.Start, req.descriptors)
 		reply.PID = pid
 		reply.Failure = wire.NewFailure(err)
 	case wire.OpSignal:
@@ -42,6 +66,10 @@ func (r *resident) answer(req *wire.Request) {
 		if req.Path != "" {
 			reply.Status = r.guard.Status(req.Path)
 		}
+	case wire.OpWrites:
+		r.writes.sending.Lock()
+		defer r.writes.sending.Unlock()
+		reply.Writes = r.writes.recorder.Take(uint32(req.Command), req.Since)
 	case wire.OpSocket:
 		socket, err := unix.Socket(req.AddressFamily, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		reply.Failure = wire.NewFailure(err)
@@ -57,9 +85,9 @@ func (r *resident) answer(req *wire.Request) {
 }
 
 // startCommand brings the jail up to date with the user's files, and starts a command's first process.
-func (r *resident) startCommand(id tree.ID, start *wire.Start) (pid int, err error) {
+func (r *resident) startCommand(id tree.ID, start *wire.Start, descriptors []int) (pid int, err error) {
 	files := slices.Repeat([]uintptr{r.devNull.Fd()}, start.FileCount)
-	for i, fd := range r.conn.TakeDescriptors(len(start.SentFiles)) {
+	for i, fd := range descriptors {
 		defer unix.Close(fd)
 		files[start.SentFiles[i]] = uintptr(fd)
 	}
@@ -74,11 +102,15 @@ func (r *resident) startCommand(id tree.ID, start *wire.Start) (pid int, err err
 		return 0, layout.GuardFailure(err)
 	}
 	env := child.MergeEnv(r.env, append([]string{"PWD=" + start.Dir}, start.Env...)...)
+	if start.Writes != nil {
+		r.writes.recorder.Begin(uint32(id), *start.Writes)
+	}
 	err = r.supervisor.Start(id, func() (_ int, err error) {
 		pid, err = r.spawner.start(start, env, files)
 		return pid, err
 	})
 	if err != nil {
+		r.writes.recorder.End(uint32(id))
 		return 0, errors.Join(err, r.guard.End())
 	}
 	return pid, nil
@@ -98,6 +130,11 @@ func (r *resident) commandEnded(e tree.Ending) {
 	if err := catchUp(); err != nil {
 		m.Failure = wire.NewFailure(layout.GuardFailure(err))
 		r.supervisor.Kill(e.ID)
+	}
+	if e.Gone {
+		r.writes.sending.Lock()
+		defer r.writes.sending.Unlock()
+		m.Writes = r.writes.recorder.End(uint32(e.ID))
 	}
 	r.send(&m)
 }

@@ -45,6 +45,7 @@ type resident struct {
 	gate       *guard.Gate // nil without the write gate
 	supervisor *tree.Supervisor
 	spawner    *spawner
+	writes     writeTracking
 	// brokerFailed is nil if there is no broker.
 	brokerFailed <-chan error
 	// reachable has the addresses outside the jail to which the broker lets commands connect.

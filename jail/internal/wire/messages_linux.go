@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"net/netip"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/plan"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
+	"github.com/termjail/termjail/jail/internal/linux/writes"
 )
 
 // A Spec describes the jail that the resident process is to build. Its paths are the host's.
@@ -79,6 +81,10 @@ const (
 	OpStatus
 	// OpSocket asks for a new TCP socket in the jail's network namespace.
 	OpSocket
+	// OpWrites asks for a command's Writes so far.
+	OpWrites
+	// OpLooked says that the caller has finished a [Look].
+	OpLooked
 )
 
 // A Request is what the caller sends after the [Spec].
@@ -93,6 +99,8 @@ type Request struct {
 	Signal        unix.Signal // for OpSignal
 	Path          string      // for OpStatus
 	AddressFamily int         // for OpSocket
+	Since         time.Time   // for OpWrites
+	Look          uint64      // for OpLooked
 }
 
 // Start describes a command to start.
@@ -109,10 +117,12 @@ type Start struct {
 	OnTerminal bool
 	// Reachable lists the addresses outside the jail that all commands may reach from now on.
 	Reachable []netip.AddrPort
+	// Writes, if set, has the command's changes to files recorded.
+	Writes *writes.Settings
 }
 
 // A Message is what the resident process sends: a reply if ReplyTo is set, and otherwise exactly
-// one of Ready, Ending, GuardEvent and Refusal. Guard events can come before Ready.
+// one of Ready, Ending, GuardEvent, Refusal and Look. Guard events can come before Ready.
 type Message struct {
 	// ReplyTo is the ID of a request.
 	ReplyTo uint64
@@ -127,11 +137,20 @@ type Message struct {
 	Gaps   []string     // for OpStatus
 	// HasSocket says that the descriptor for OpSocket comes with the message.
 	HasSocket bool
+	// Writes answers OpWrites, and comes with a command's last Ending.
+	Writes []writes.Write
 
 	Ready      *Readiness
 	Ending     *tree.Ending
 	GuardEvent *guard.Event
 	Refusal    *Refusal
+	Look       *Look
+}
+
+// A Look is a file whose change waits until the caller has sent [OpLooked] with the ID.
+type Look struct {
+	ID   uint64
+	File writes.Look
 }
 
 // A Refusal is a system call that the broker refused, and the path, address or process that it named.

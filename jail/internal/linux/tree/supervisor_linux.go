@@ -142,6 +142,15 @@ func (s *Supervisor) CommandOf(thread int) ID {
 	return id
 }
 
+// PIDs lists the processes of all commands.
+func (s *Supervisor) PIDs() (pids []int) {
+	found, _ := s.family.members()
+	for _, m := range found {
+		pids = append(pids, m.pid)
+	}
+	return pids
+}
+
 // OwnsGroup reports whether a process group belongs to the family.
 func (s *Supervisor) OwnsGroup(group int) bool {
 	found, _ := s.family.members()
