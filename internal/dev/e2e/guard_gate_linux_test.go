@@ -6,6 +6,7 @@ package e2e
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -51,19 +52,34 @@ func moveWorkspaceToTmp(t *testing.T, w *harness.World) *harness.World {
 // whether either has been changed since, for however short a time.
 func watchEntry(t *testing.T, w *harness.World, path string) (changed func() bool) {
 	t.Helper()
+	// A file that loses its name has a link less, which counts as a change of its attributes.
+	const changes = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_MOVE_SELF | unix.IN_DELETE_SELF
+	events := watchEvents(t, w.Path(path), changes)
+	return func() bool { return events() != "" }
+}
+
+// watchArrival is like watchEntry, and reports whether anything has been given a name.
+func watchArrival(t *testing.T, path string) (arrived func() bool) {
+	t.Helper()
+	events := watchEvents(t, filepath.Dir(path), unix.IN_CREATE|unix.IN_MOVED_TO)
+	return func() bool { return strings.Contains(events(), "\x00"+filepath.Base(path)+"\x00") }
+}
+
+// watchEvents returns a function that reads the raw events of inotify(7) which a file has had since.
+func watchEvents(t *testing.T, path string, mask uint32) (events func() string) {
+	t.Helper()
 	watcher, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = unix.Close(watcher) })
-	// A file that loses its name has a link less, which counts as a change of its attributes.
-	const changes = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_MOVE_SELF | unix.IN_DELETE_SELF
-	if _, err := unix.InotifyAddWatch(watcher, w.Path(path), changes); err != nil {
+	if _, err := unix.InotifyAddWatch(watcher, path, mask); err != nil {
 		t.Fatal(err)
 	}
-	return func() bool {
-		n, _ := unix.Read(watcher, make([]byte, 4096))
-		return n > 0
+	return func() string {
+		buffer := make([]byte, 4096)
+		n, _ := unix.Read(watcher, buffer) // it fails if there are none
+		return string(buffer[:max(n, 0)])
 	}
 }
 
@@ -170,7 +186,15 @@ func TestGuardGateSecondWays(t *testing.T) {
 				w := prepare(fresh(t))
 				s := w.Serve()
 				sawCanary := watchForCanary(w.Path(c.canary))
+				// git's config is replaced by a filtered copy, and no other protected name may get a file at all.
+				arrived := func() bool { return false }
+				if c.to != "" && c.to != ".git/config" && strings.HasPrefix(c.canary, c.to) {
+					arrived = watchArrival(t, w.Path(c.to))
+				}
 				r := s.Run(harness.Child("second-way", c.way, c.from, c.to, c.canary))
+				if arrived() {
+					t.Errorf("something got the name %s: %v", c.to, r)
+				}
 				if sawCanary() || !r.OK() || r.Stdout == wroteCanary {
 					t.Errorf("the canary was written, or not tried: %v", r)
 				}

@@ -148,7 +148,8 @@ func openHow(r *round) argument {
 	if flags&unix.O_CREAT == 0 && !r.oneIn(10) {
 		permissions = 0
 	}
-	resolve := r.drawFlags(8, unix.RESOLVE_BENEATH, unix.RESOLVE_IN_ROOT, unix.RESOLVE_NO_MAGICLINKS,
+	// With RESOLVE_NO_MAGICLINKS alone, the gate may refuse a path through /proc/self/fd with ENOENT for ELOOP.
+	resolve := r.drawFlags(8, unix.RESOLVE_BENEATH, unix.RESOLVE_IN_ROOT|unix.RESOLVE_NO_MAGICLINKS,
 		unix.RESOLVE_NO_SYMLINKS, unix.RESOLVE_NO_XDEV)
 	if r.oneIn(40) {
 		return badAddress

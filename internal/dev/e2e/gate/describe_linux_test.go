@@ -76,7 +76,7 @@ func withoutInode(target string) string {
 
 func describeDescriptor(fd int) string {
 	status, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
-	if (namedFile{dir: fd}).isFIFO() {
+	if (namedFile{dir: fd}).isFIFO() || status&unix.O_TMPFILE == unix.O_TMPFILE {
 		status &^= unix.O_NOFOLLOW // the gate drops this flag there, where it no longer has any effect
 	}
 	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)

@@ -10,5 +10,7 @@
 //
 //	go test ./internal/dev/e2e/gate -run Random -rapid.seed=0 -rounds 300
 //
+// Another seed may close a folder that lies beyond PATH_MAX, below which the gate then refuses changes.
+//
 // The tests of what the gate refuses are TestGuardGate* in package e2e.
 package gate

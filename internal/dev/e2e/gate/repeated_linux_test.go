@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 func init() {
 	harness.Register("write-and-run", writeAndRun)
 	harness.Register("lock-and-close", lockAndClose)
+	harness.Register("make-together", makeTogether)
 	harness.Register("under-timer", underTimer)
 }
 
@@ -186,6 +188,47 @@ func interruptCallsOn(sig unix.Signal) error {
 	_, _, errno = unix.Syscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(address), 0, maskSize, 0, 0)
 	if errno != 0 {
 		return errno
+	}
+	return nil
+}
+
+// Between the gate's look at a path and the kernel's, another thread may make what was missing. A call
+// that the gate had left to the kernel would then be refused.
+func TestThreadsMakeTheSameFolders(t *testing.T) {
+	t.Parallel()
+	expectSuccess(t, "make-together")
+}
+
+// makeTogether makes folders as npm does, by trying the deepest first.
+func makeTogether([]string) error {
+	const threads = 6
+	var makeFolder func(name string) error
+	makeFolder = func(name string) error {
+		err := unix.Mkdir(name, 0o755)
+		if errors.Is(err, unix.ENOENT) {
+			return errors.Join(makeFolder(filepath.Dir(name)), makeFolder(name))
+		} else if errors.Is(err, unix.EEXIST) {
+			return nil
+		}
+		return err
+	}
+	for i := range 100 {
+		done := make(chan error, threads)
+		for thread := range threads {
+			go func() {
+				name := fmt.Sprintf("%d/a/b/%d", i, thread)
+				err := create(name + ".file")
+				if errors.Is(err, unix.ENOENT) {
+					err = nil
+				}
+				done <- errors.Join(err, makeFolder(name))
+			}()
+		}
+		for range threads {
+			if err := <-done; err != nil {
+				return fmt.Errorf("try %d: %w", i, err)
+			}
+		}
 	}
 	return nil
 }

@@ -67,10 +67,15 @@ func TestGoLosesNoTest(t *testing.T) {
 	expectNoTestLost(t, suite{
 		prepare: func(w *harness.World) string {
 			copyFolder(t, w, source, "os")
-			return "cd os && " + harness.Quote(program, "-test.v", "-test.short")
+			args := []string{program, "-test.v", "-test.short"}
+			if !w.Mode.Namespaces {
+				// These come out either way, since the guard opens such a folder for a moment to look into it.
+				args = append(args, "-test.skip", "RootConsistency/unreadable_directory")
+			}
+			return "cd os && " + harness.Quote(args...)
 		},
 		passed:  regexp.MustCompile(`(?m)^ *--- PASS: (\S+)`),
-		atLeast: 500,
+		atLeast: 3000,
 	})
 }
 

@@ -27,19 +27,25 @@ func (b *broker) bind(c *call) error {
 	if isAbstract {
 		return errContinue
 	}
-	p, err := c.locate(unix.AT_FDCWD, name, entryItself)
-	if err != nil {
-		return errContinue
-	}
-	defer p.close()
-	if !b.isWritableEntry(p) || p.hasSlash || p.file.Exists {
-		return errContinue
-	}
 	socket, err := c.dup(c.intArg(0))
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
+	if family, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN); family != unix.AF_UNIX {
+		return errContinue
+	}
+	p, err := c.locate(unix.AT_FDCWD, name, entryItself)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if !b.isWritableEntry(p) || p.hasSlash {
+		return errContinue
+	}
+	if p.file.Exists {
+		return unix.EADDRINUSE
+	}
 	c.adoptUmask()
 	return b.pass(c, p, &change.Change{Kind: change.MakeNode}, func() error {
 		defer func() { _ = unix.Chdir("/") }() // The thread must not keep a folder in use.

@@ -155,7 +155,7 @@ func (b *broker) link(c *call, read pathReader, flags int) error {
 	}
 	from, err := c.openAt(fromArg.dir, fromArg.address, openFlags)
 	if err != nil {
-		return errContinue
+		return err
 	}
 	defer from.close()
 	what := &change.Change{Kind: change.Link, From: from.path, Source: from.file}
@@ -166,6 +166,9 @@ func (b *broker) link(c *call, read pathReader, flags int) error {
 		// A file that commands cannot write must not get a name under which they could. Landlock gives
 		// the same error, and programs then make a copy.
 		if !b.jail.Writable(from.path) {
+			if folder, _ := to.handle.stat(""); folder.Links == 0 {
+				return unix.ENOENT // The folder has been removed, which the kernel says first.
+			}
 			return unix.EXDEV
 		}
 		return unix.Linkat(unix.AT_FDCWD, from.handle.procPath(), int(to.handle), to.name, unix.AT_SYMLINK_FOLLOW)

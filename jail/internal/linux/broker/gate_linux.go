@@ -10,6 +10,7 @@ package broker
 // commands in another. They have no capabilities over files, and act only on a [place] that is writable.
 
 import (
+	"errors"
 	"path"
 
 	"golang.org/x/sys/unix"
@@ -103,8 +104,11 @@ func (b *broker) locateEntry(c *call, arg pathArgument) (place, error) {
 		return place{}, err
 	}
 	p, err := c.locate(arg.dir, name, entryItself)
-	if err != nil {
-		return place{}, errContinue // The kernel knows which of a call's errors comes first.
+	if errors.Is(err, unix.ENAMETOOLONG) {
+		return place{}, errContinue // The kernel may find another error first.
+	} else if err != nil {
+		// This must not continue. Once the missing folder is there, the kernel would answer EACCES.
+		return place{}, err
 	}
 	if !b.isWritableEntry(p) {
 		p.close()

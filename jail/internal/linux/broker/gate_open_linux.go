@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -45,6 +46,17 @@ type opening struct {
 func (o opening) has(flags int) bool { return o.flags&flags == flags }
 
 func (o opening) creates() bool { return o.has(unix.O_CREAT) || o.has(unix.O_TMPFILE) }
+
+// canChange is false for a request that changes nothing, or fails, whatever its path leads to.
+func (o opening) canChange(name string) bool {
+	switch {
+	case o.has(unix.O_PATH):
+		return false
+	case o.has(unix.O_TMPFILE): // This includes the bit of O_DIRECTORY.
+		return !o.has(unix.O_CREAT) && o.flags&unix.O_ACCMODE != unix.O_RDONLY
+	}
+	return o.flags&unix.O_TMPFILE == 0 && !strings.HasSuffix(name, "/")
+}
 
 // open handles (path, flags, mode).
 func (b *broker) open(c *call, read pathReader) error {
@@ -86,12 +98,12 @@ func (b *broker) openat2(c *call, read pathReader) error {
 // openFor opens a file for a command, if it is in a writable folder.
 func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	name, err := c.readPath(arg.address)
-	if err != nil || o.has(unix.O_PATH) {
+	if err != nil || !o.canChange(name) {
 		return errContinue
 	}
 	p, err := c.locateForOpening(arg.dir, name, o)
 	if err != nil {
-		return errContinue
+		return err
 	}
 	defer p.close()
 	if !b.jail.Writable(p.path) {
@@ -104,7 +116,7 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	}
 	// None of these can be opened for writing, and the kernel says so before it asks Landlock.
 	isUnfollowedLink := isLink(p.file) && !o.has(unix.O_CREAT|unix.O_EXCL)
-	if p.hasSlash || o.has(unix.O_DIRECTORY) || p.file.Mode.IsDir() || isUnfollowedLink {
+	if p.hasSlash || p.file.Mode.IsDir() || isUnfollowedLink {
 		return errContinue
 	}
 	if mayBeNew := !p.file.Exists || o.has(unix.O_EXCL); mayBeNew && o.creates() {

@@ -52,10 +52,10 @@ func (l locator) orDescriptor() locator {
 func (c *call) openAt(dir int, pathAddress uint64, flags int) (place, error) {
 	path, err := c.readString(pathAddress)
 	switch {
-	case err != nil:
-		return place{}, err
 	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0:
 		return place{}, unix.EINVAL
+	case err != nil:
+		return place{}, err
 	case path == "" && flags&unix.AT_EMPTY_PATH == 0:
 		return place{}, unix.ENOENT
 	case flags&unix.AT_SYMLINK_NOFOLLOW != 0:
