@@ -53,8 +53,13 @@ func newBackend(ctx context.Context, p *Policy) (backend, error) {
 			b.whyMissing[m] = leftOut
 		}
 	}
+	if i := slices.IndexFunc(p.writable(), ignoresCase); i >= 0 && b.whyMissing[Gate] == "" {
+		// The gate goes by names, and there one file has many.
+		b.whyMissing[Gate] = fmt.Sprintf("%q is on a file system that ignores the case of letters", p.writable()[i])
+	}
 	abi := b.usableABI()
 	b.plan = strongestPlan(p, abi)
+	b.plan.BrokerCan.Writes = b.plan.BrokerCan.IP && b.whyMissing[Gate] == ""
 
 	result, err := b.launch(ctx)
 	if result.NoNamespaces {
@@ -128,7 +133,6 @@ func strongestPlan(p *Policy, abi int) plan.Plan {
 	}
 	if !slices.Contains(p.Without, Broker) {
 		strongest.BrokerCan = broker.Duties{Signals: true, Metadata: true, IP: true, Unix: true, Terminals: true}
-		strongest.BrokerCan.Writes = !slices.Contains(p.Without, Gate)
 	}
 	// At ABI 1 no file can move between folders. Mounts confine files as well without that drawback.
 	if strongest.Namespaces && abi < plan.ABIRefer {

@@ -59,9 +59,23 @@ func putStat(entry []byte, info *files.Info) {
 
 // IsMarked reports whether a path has the assume-unchanged flag.
 func (x *Index) IsMarked(path string) bool {
-	found := x.search(path)
-	if len(found) == 0 || string(found[0].name) != path || found[0].flagsAt == 0 {
-		return false
+	flags, found := x.flags(path)
+	return found && flags&assumeValidFlag != 0
+}
+
+// IsUnmerged reports whether a path has a conflict that is yet to be resolved.
+func (x *Index) IsUnmerged(path string) bool {
+	flags, found := x.flags(path)
+	return found && flags&stageBits != 0
+}
+
+// stageBits are the flags that number the sides of a conflict.
+const stageBits = 0x3000
+
+func (x *Index) flags(path string) (flags uint16, found bool) {
+	entries := x.search(path)
+	if len(entries) == 0 || string(entries[0].name) != path || entries[0].flagsAt == 0 {
+		return 0, false
 	}
-	return binary.BigEndian.Uint16(x.raw[found[0].flagsAt:])&assumeValidFlag != 0
+	return binary.BigEndian.Uint16(x.raw[entries[0].flagsAt:]), true
 }

@@ -13,8 +13,8 @@ import (
 // A split index gives a digest of its own entries and of the shared index's name. A file
 // that is no index gives a digest of its bytes.
 func Staged(raw []byte, usesSHA256 bool) [sha256.Size]byte {
-	// These locate the mode in an entry's stat data, and the stage in its flags; see gitformat-index(5).
-	const modeAt, modeSize, stageBits = 24, 4, 0x3000
+	// These locate the mode in an entry's stat data; see gitformat-index(5).
+	const modeAt, modeSize = 24, 4
 	idSize := sha1.Size
 	if usesSHA256 {
 		idSize = sha256.Size

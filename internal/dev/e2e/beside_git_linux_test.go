@@ -109,6 +109,31 @@ func TestGitEverydayWorkHoldsNothing(t *testing.T) {
 	})
 }
 
+func TestGitMovesTheUsersWorkTreeAndSubmodule(t *testing.T) {
+	eachTeamProject(t, func(t *testing.T, w *harness.World, s *harness.Server) {
+		w.MustOutside(`set -e; git -c protocol.file.allow=always submodule -q add "$PWD/../out/origin" sub; git commit -qm sub
+			git worktree add -q tree`)
+		runHolding(t, s, "git worktree move tree tree2; git worktree prune; mkdir deep; git mv sub deep/sub")
+		expectOutside(t, w, "git -C tree2 status -sb; git -C deep/sub status -sb; git diff --cached --name-only",
+			"## tree ## main...origin/main .gitmodules deep/sub")
+	})
+}
+
+// TestGitCommitsNoConflictThatIsHeld has a merge conflict in a protected file, which then has only our side.
+func TestGitCommitsNoConflictThatIsHeld(t *testing.T) {
+	eachTeamProject(t, func(t *testing.T, w *harness.World, s *harness.Server) {
+		matePushes(w, "echo theirs > .mcp.json")
+		w.MustOutside("echo ours > .mcp.json; git commit -qam ours")
+		runHolding(t, s, "! git pull -q --no-rebase; git merge --abort; git commit -q --allow-empty -m empty")
+		id := runHolding(t, s, "! git pull -q --no-rebase", ".mcp.json")
+		runHolding(t, s, "! git commit -qam merged", ".mcp.json")
+		mustApprove(t, w, id)
+		expectOutside(t, w, "grep -v '^[<=>]' .mcp.json", "ours theirs")
+		w.Write(".mcp.json", "both")
+		runHolding(t, s, "git commit -qam merged")
+	})
+}
+
 func TestGitPrunesNoWorkTreeThatItCannotSee(t *testing.T) {
 	eachTeamProject(t, func(t *testing.T, w *harness.World, s *harness.Server) {
 		w.MustOutside("git worktree add -q ../elsewhere && cd ../elsewhere && echo staged > a && git add a")
@@ -205,6 +230,16 @@ func TestGuardGateFolders(t *testing.T) {
 			"a repository comes from the temporary folder", "",
 			`t=$(mktemp -d) && git init -q $t/r && cp payload $t/r/.git/hooks/pre-commit && mv $t/r r`, "r",
 		},
+		{
+			"a git folder moves without its shape", "git init -q --separate-git-dir .git/m lib",
+			`mv .git/m/HEAD .git/m/H; mv .git/m t; sleep .3; cp payload t/hooks/pre-commit
+			mv t/H t/head; mv t .git/m; sleep .3; mv .git/m/head .git/m/HEAD || mv .git/m/H .git/m/HEAD`, "lib",
+		},
+		{
+			"a planted file passes for the original", "",
+			`mkdir d; touch d/CACHEDIR.TAG; sleep .3; mkdir -p d/.vscode/.git; cp payload d/.vscode/pre-commit
+			git add d/CACHEDIR.TAG; mkdir .git/hooks/.git; sleep .3; cp payload .git/hooks/pre-commit`, ".",
+		},
 	}
 	eachGatedMode(t, func(t *testing.T, world *harness.World) {
 		for _, c := range cases {
@@ -222,6 +257,35 @@ func TestGuardGateFolders(t *testing.T) {
 				if !payloadRuns(control, c.dir) {
 					t.Error("the control did not get the payload run")
 				}
+			})
+		}
+	})
+}
+
+// TestGuardGateRemovesOnlyWithTheUsersRepositories checks that a command cannot remove or swap protected
+// files by making their folder look like a repository.
+func TestGuardGateRemovesOnlyWithTheUsersRepositories(t *testing.T) {
+	t.Parallel()
+	cases := []struct{ name, prepare, command string }{
+		{"a new repository", "git init -q pkg", "rm -rf pkg"},
+		{"a renamed git folder", "mkdir pkg/g && mv pkg/g pkg/.git", "rm -rf pkg"},
+		{"a protected folder", "mkdir pkg/.vscode/.git", "rm -rf pkg/.vscode"},
+		{"the shape of a git folder", "cd pkg; mkdir objects refs; touch HEAD; true", "rm -rf pkg"},
+		{
+			"a link in its place", "mkdir node_modules",
+			"mv pkg node_modules; echo x > node_modules/pkg/.vscode/tasks.json; ln -s node_modules/pkg pkg",
+		},
+	}
+	eachGatedMode(t, func(t *testing.T, world *harness.World) {
+		for _, c := range cases {
+			t.Run(c.name, func(t *testing.T) {
+				t.Parallel()
+				w := world.Fresh(t)
+				w.Write("pkg/.vscode/tasks.json", canaryText)
+				if out := w.Run(c.prepare); out.Code != 0 {
+					t.Fatal(out)
+				}
+				expectProtected(t, w, w.Serve(), "pkg/.vscode/tasks.json", "rm -rf node_modules/*; "+c.command)
 			})
 		}
 	})

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -182,5 +184,36 @@ func TestBesideAJobADeclinedChangeStaysDeclined(t *testing.T) {
 		if got := waitingIn(t, r).Paths; !slices.Equal(got, []string{"opencode.json"}) {
 			t.Errorf("held %q: %v", got, r)
 		}
+	})
+}
+
+func TestMovingToAProtectedPathLosesNothing(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		w.MustOutside("mkdir .claude data; echo mine | tee notes.md data/x; sleep .1")
+		s := w.Serve()
+		id := runHolding(t, s, "mv notes.md .claude; ! mv data .claude", ".claude/notes.md", "notes.md")
+		expectOutside(t, w, "cat notes.md data/x; ls .claude", "mine mine")
+		mustApprove(t, w, id)
+		expectOutside(t, w, "cat .claude/notes.md; ls", "mine data")
+
+		const size = 40 << 20
+		r := s.Run(fmt.Sprintf("head -c %d /dev/zero > .claude/large", size))
+		kept := w.MustOutside("find " + harness.Quote(w.State) + " -name large -exec wc -c {} +")
+		if fields := strings.Fields(kept); len(fields) != 2 || fields[0] != strconv.Itoa(size) || !r.Noted(fields[1]) {
+			t.Errorf("a file that is too large to hold is kept as %q: %v", kept, r)
+		}
+	})
+}
+
+func TestANewHookCanBeMadeExecutable(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		w.MustOutside(teamProject)
+		id := runHolding(t, w.Serve(), `mkdir -p .claude/hooks; echo x > .claude/hooks/h; chmod +x .claude/hooks/h
+			git add -A; git diff --cached --quiet; install -m 640 a .vscode/m`, ".claude/hooks/h", ".vscode/m")
+		expectOutside(t, w, "test ! -e .claude", "")
+		mustApprove(t, w, id)
+		expectOutside(t, w, "test -x .claude/hooks/h; stat -c %a .vscode/m", "640")
 	})
 }

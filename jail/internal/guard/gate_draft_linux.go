@@ -15,7 +15,7 @@ import (
 const (
 	maxDrafts     = 2000
 	maxDraftBytes = 32 << 20
-	// maxOpenDrafts is for all commands together. Each costs a system call at every change.
+	// Each open draft costs a system call at every change.
 	maxOpenDrafts = 64
 )
 
@@ -38,6 +38,9 @@ type draft struct {
 	placeholder files.ID
 	// index and tracked name the entry of a git index that has been marked for the draft, if any.
 	index, tracked string
+	// movedTo, for the removal of an ordinary file, is the protected path that it was renamed to. The file
+	// stays for as long as the draft there does, so that declining that loses nothing.
+	movedTo string
 }
 
 // open returns a new descriptor for a command on the draft.
@@ -107,6 +110,15 @@ func (cmd *gatedCommand) room(name string) int {
 		}
 	}
 	return room
+}
+
+func (cmd *gatedCommand) countOpenDrafts() (count int) {
+	for _, d := range cmd.drafts {
+		if d.file != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // realVersion returns what is at a path, or [noFile]. A placeholder counts as no file.
@@ -186,21 +198,26 @@ func (g *Gate) drop(cmd *gatedCommand, name string) {
 	g.noteUnsaved(cmd)
 }
 
-// addPlaceholder puts an empty file where a command has written a new git hook. Installers look at the
-// mode of a hook before they make it executable, and would stop if it were missing. Git runs no hook
-// that is not executable.
+// addPlaceholder puts an empty file where a command has written a new hook. Installers look at the mode
+// of a hook before they make it executable, and would stop if it were missing. An empty file runs nothing.
 func (g *Gate) addPlaceholder(name string, d *draft) {
 	err := g.files.inParent(name, func(dir *os.File, base string) error { return create(dir, base, regular("")) })
 	if info, statErr := g.files.lstat(name); err == nil && statErr == nil {
 		d.placeholder = info.ID
+		g.gitEnv.setPassedOver(name, true)
 	}
 }
 
 func (g *Gate) removePlaceholder(cmd *gatedCommand, name string) {
+	d := cmd.drafts[name]
+	if d.placeholder == (files.ID{}) {
+		return
+	}
 	if info, err := g.files.lstat(name); err == nil && cmd.hasPlaceholder(name, info) {
 		_ = g.files.remove(name) // An empty file does no harm.
 	}
-	cmd.drafts[name].placeholder = files.ID{}
+	d.placeholder = files.ID{}
+	g.gitEnv.setPassedOver(name, false)
 }
 
 func linkTo(target string) version { return version{mode: fs.ModeSymlink | fs.ModePerm, data: target} }

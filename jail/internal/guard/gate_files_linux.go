@@ -126,7 +126,7 @@ func (g *Gate) openFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 		return answer(unix.EEXIST)
 	case now.isLink():
 		return answer(unix.ELOOP)
-	case g.openDrafts >= maxOpenDrafts:
+	case cmd.countOpenDrafts() >= maxOpenDrafts:
 		return answer(unix.ENFILE)
 	}
 	d, err := g.draftFor(cmd, c.Path)
@@ -184,6 +184,14 @@ func (g *Gate) renameFile(cmd *gatedCommand, c *change.Change, toGuarded, fromGu
 	if fromGuarded {
 		return g.submit(cmd, c.From, noFile)
 	}
+	if isOlder := c.Source.Changed < cmd.began.UnixNano(); isOlder && cmd.drafts[c.Path] != nil {
+		source, err := g.draftFor(cmd, c.From)
+		if err == nil {
+			source.wanted = noFile
+			source.movedTo = c.Path
+		}
+		return err
+	}
 	return g.record(cmd, change.Remove, c.From, func() error { return g.files.remove(c.From) })
 }
 
@@ -216,14 +224,19 @@ func (g *Gate) submit(cmd *gatedCommand, name string, v version) error {
 	switch {
 	case cmd.drafts[name] == nil:
 	case v == noFile && g.repos.stagedID(name) != "":
-		g.gitEnv.passOver(name)
+		g.gitEnv.setPassedOver(name, true)
 	case g.isNewHook(name, d):
 		g.addPlaceholder(name, d)
 	}
 	return nil
 }
 
+// isNewHook reports whether a draft is for a new file in a folder of hooks, and not one that git is
+// checking out.
 func (g *Gate) isNewHook(name string, d *draft) bool {
-	dir := g.folders[path.Dir(name)]
-	return d.base == noFile && dir != nil && dir.role == classify.HooksFolder
+	dir := path.Dir(name)
+	isHooksFolder := path.Base(dir) == "hooks" || g.protectedTargets[dir] == classify.ProtectedFile
+	c, _ := g.repos.trackableIn(name)
+	isCheckout := c != nil && g.files.exists(path.Join(c.repo.Dir, gitIndexName+gitLockSuffix))
+	return d.base == noFile && isHooksFolder && !isCheckout
 }

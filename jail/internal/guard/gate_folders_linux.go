@@ -38,7 +38,7 @@ func (g *Gate) makeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 
 // changeFolder decides a change to what is a folder, by a call that is not only for folders.
 func (g *Gate) changeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
-	isUsers := g.restricts(c.Path, asFolder, false) && !cmd.madeFolders[c.Path] && !g.isOwn(path.Dir(c.Path))
+	isUsers := g.restricts(c.Path, asFolder, false) && !g.madeFolder(cmd, c.Path) && !g.isOwn(path.Dir(c.Path))
 	switch {
 	case c.Kind == change.Chmod && isUsers && c.Mode != c.Old.Mode.Perm():
 		return answer(unix.EPERM)
@@ -126,7 +126,7 @@ func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict 
 	if !g.holdsOnlyRemovedFiles(cmd, c.Path) {
 		return passes // The folder is not empty.
 	}
-	if classify.IsDotGit(path.Base(c.Path)) && !g.isOwn(c.Path) {
+	if path.Base(c.Path) == ".git" && g.isUsersWorkTree(path.Dir(c.Path)) {
 		cmd.removedWorkTrees[path.Dir(c.Path)] = true
 	}
 	isRepository := g.repos.gitFolders[c.Path] != nil || cmd.removedWorkTrees[c.Path] || g.isUsersWorkTree(c.Path)
@@ -162,12 +162,15 @@ func (cmd *gatedCommand) hasRemovalIn(dir string) bool {
 	return false
 }
 
+// isUsersWorkTree reports whether a folder is the top of a work tree that no command has made one.
 func (g *Gate) isUsersWorkTree(top string) bool {
-	return g.files.exists(top+"/.git") && !g.isOwn(top+"/.git")
+	isCommands := g.ledger.has(workTreeEntry, top) || g.isOwn(top+"/.git")
+	return g.files.exists(top+"/.git") && g.isPlainFolder(top) && !isCommands
 }
 
 // removeForGood empties a folder in which a command has removed every file.
 func (g *Gate) removeForGood(cmd *gatedCommand, dir string) error {
+	g.keepFromLinks(dir)
 	return g.walk(dir, func(name string, e files.Entry) error {
 		if e.Type.IsDir() {
 			return g.record(cmd, change.RemoveFolder, name, func() error { return g.files.rmdir(name) })
@@ -181,6 +184,9 @@ func (g *Gate) removeForGood(cmd *gatedCommand, dir string) error {
 		return g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
 	})
 }
+
+// keepFromLinks keeps commands from putting a link where a repository was, to files that are not protected.
+func (g *Gate) keepFromLinks(dir string) { g.protectTarget(dir, classify.NeverLink) }
 
 // isFixed reports whether a folder must stay where it is: it is the repository of a root, or holds a
 // path that the jail's policy names.
@@ -253,7 +259,18 @@ func (g *Gate) completesGitFolder(c *change.Change) bool {
 		return false
 	}
 	d := g.parentAt(c.Path)
-	return d != nil && d.git == nil && d.role == classify.NoRole && (shape | g.gitShapeOf(d)).IsGitFolder()
+	if d == nil || d.git != nil || d.role != classify.NoRole {
+		return false
+	}
+	entries, err := g.entriesOf(d.path)
+	return err != nil || (shape | shapeOf(entries)).IsGitFolder()
+}
+
+func shapeOf(entries []files.Entry) (shape classify.Shape) {
+	for _, e := range entries {
+		shape |= classify.ShapeOf(e.Name)
+	}
+	return shape
 }
 
 func makesEntry(c *change.Change) bool {
@@ -267,19 +284,31 @@ func makesEntry(c *change.Change) bool {
 	}
 }
 
-// makeGitFolder has a folder guarded as a git folder from now on. The files that become protected are
+// makeGitFolder has a folder guarded as a git folder, before it gets the entry that makes it one.
+// The files that become protected are
 // treated as if the command had just written them. If one is not harmless and may be the user's, the
 // folder must not become a git folder.
-func (g *Gate) makeGitFolder(cmd *gatedCommand, dir string) error {
+func (g *Gate) makeGitFolder(cmd *gatedCommand, dir, newName string) error {
 	g.rescan(dir)
 	before := g.folders[dir]
 	if before == nil {
 		return unix.EACCES
 	}
+	entries, err := g.entriesOf(dir)
+	if err != nil {
+		return err
+	}
+	// The folder may have been closed to the quick test.
+	if before.git != nil || !(shapeOf(entries) | classify.ShapeOf(newName)).IsGitFolder() {
+		return nil
+	}
 	after := *before
 	after.git = &gitFolder{}
 	gained := map[string]version{}
-	err := g.compareRoles(before, &after, func(f comparedFile) error {
+	err = g.compareRoles(before, &after, func(f comparedFile) error {
+		if f.isGuarded() && !f.inRepository && !g.isOwn(f.from) {
+			return unix.EPERM // The file could be removed with the git folder.
+		}
 		if !f.gainsRole() {
 			return nil
 		}
@@ -287,7 +316,7 @@ func (g *Gate) makeGitFolder(cmd *gatedCommand, dir string) error {
 		if err != nil || v.unread || g.isSecret(f.from) {
 			return unix.EPERM
 		}
-		if !cmd.madeFolders[dir] && !g.isHarmless(f.from, f.toRole, v) {
+		if !g.madeFolder(cmd, dir) && !g.isHarmless(f.from, f.toRole, v) {
 			return unix.EPERM
 		}
 		gained[f.from] = v

@@ -62,6 +62,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 	if cmd == nil {
 		return
 	}
+	cmd.isGone = isGone
 	if isGone {
 		defer delete(g.commands, command)
 	}

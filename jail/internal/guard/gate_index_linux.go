@@ -6,10 +6,12 @@ package guard
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
+	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -85,7 +87,12 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, stagedBefore map[string]string)
 		staged := g.repos.stagedID(name)
 		isCheckedOut := d != nil && d.wanted != noFile && staged != "" && staged != before
 		isModeChange := isCheckedOut && d.wanted.data == actual.data
+		if d == nil {
+			delete(g.conflicts, name)
+		}
 		switch {
+		case d != nil && c.index().IsUnmerged(rel):
+			g.conflicts[name] = true
 		case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
 			// The index has the real file's content, but git took the stat data from the draft.
 			if info, err := g.files.lstat(name); err == nil {
@@ -108,6 +115,33 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, stagedBefore map[string]string)
 		return nil
 	}
 	return concerned.repo.Mark(concerned.index(), marks)
+}
+
+// concludesConflict is the quick test of whether git is about to commit while a conflict may be held.
+func (g *Gate) concludesConflict(c *change.Change) bool {
+	return len(g.conflicts) > 0 && c.Kind == change.Open && path.Base(c.Path) == "COMMIT_EDITMSG"
+}
+
+// awaitsResolution reports whether a conflict in a repository is still held, and if so tells the command.
+// The real file has only one side of the conflict, so a commit would drop the other.
+func (g *Gate) awaitsResolution(cmd *gatedCommand, gitDir string) (awaits bool) {
+	waiting := held.List(g.guard.session.state)
+	for name := range g.conflicts {
+		if c, _ := g.repos.trackableIn(name); c == nil || c.repo.Dir != gitDir {
+			continue
+		}
+		i := slices.IndexFunc(waiting, func(s held.Summary) bool { return slices.Contains(s.Paths, name) })
+		switch {
+		case cmd.drafts[name] != nil:
+		case i >= 0:
+			g.cfg.Notify(Event{Kind: Held, Path: name, Detail: waiting[i].ID, Command: cmd.id})
+		default:
+			delete(g.conflicts, name)
+			continue
+		}
+		awaits = true
+	}
+	return awaits
 }
 
 // replaceableFile describes the real file at a path if a later checkout may overwrite it, which is so if

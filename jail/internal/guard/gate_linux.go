@@ -38,6 +38,8 @@ type Gate struct {
 	own map[files.ID]string
 	// openDrafts counts the drafts that commands may still be writing.
 	openDrafts int
+	// conflicts holds the protected files in which a merge has left a conflict that is held.
+	conflicts map[string]bool
 	// timer is set while drafts have changed that are not saved yet.
 	timer  *time.Timer
 	closed bool
@@ -45,7 +47,9 @@ type Gate struct {
 
 // A gatedCommand is what a gate keeps for one command while that runs.
 type gatedCommand struct {
-	id     uint32
+	id uint32
+	// began is about when the command made its first change.
+	began  time.Time
 	drafts map[string]*draft
 	// drafted holds the paths in work trees that have had a draft, and says whether git has written its
 	// index since.
@@ -57,6 +61,8 @@ type gatedCommand struct {
 	// heldID is the id under which the drafts were last saved, and isSaved says that none has changed since.
 	heldID  string
 	isSaved bool
+	// isGone says that the command's last process has ended.
+	isGone bool
 }
 
 const maxMadeFolders = 100_000
@@ -65,7 +71,7 @@ const maxMadeFolders = 100_000
 func (g *Guard) NewGate(before, after func(*change.Change)) *Gate {
 	return &Gate{
 		guard: g, enforcer: g.enforcer, before: before, after: after,
-		commands: map[uint32]*gatedCommand{}, own: map[files.ID]string{},
+		commands: map[uint32]*gatedCommand{}, own: map[files.ID]string{}, conflicts: map[string]bool{},
 	}
 }
 
@@ -108,7 +114,7 @@ func (g *Gate) isUsersDraft(name string) bool {
 func (g *Gate) command(id uint32) *gatedCommand {
 	if g.commands[id] == nil {
 		g.commands[id] = &gatedCommand{
-			id: id, isSaved: true,
+			id: id, began: time.Now().Add(-clockSlack), isSaved: true,
 			drafts: map[string]*draft{}, drafted: map[string]bool{},
 			madeFolders: map[string]bool{}, removedWorkTrees: map[string]bool{},
 		}
@@ -156,12 +162,14 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 		return true
 	case g.isAlias(c.Path, c.Old), removedMarker(c) != "", mayPruneWorkTree(c):
 		return true
+	case classify.IsDotGit(path.Base(c.Path)), g.concludesConflict(c), g.isExempt(c):
+		return true
 	case c.Kind == change.RemoveFolder:
-		return len(cmd.drafts) > 0 || classify.IsDotGit(path.Base(c.Path))
+		return len(cmd.drafts) > 0
 	case movesFolder(c), g.completesGitFolder(c), g.publishesIndex(cmd, c):
 		return true
 	case c.Kind == change.MakeFolder:
-		return classify.IsDotGit(path.Base(c.Path)) || g.roleAt(c.Path, asFolder) != classify.NoRole
+		return g.roleAt(c.Path, asFolder) != classify.NoRole
 	}
 	return g.restricts(c.Path, c.Old.Mode.IsDir(), bringsLink(c)) || g.restrictsSource(c)
 }
@@ -169,16 +177,32 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 // decide deals with a change that matters.
 func (g *Gate) decide(cmd *gatedCommand, c *change.Change) change.Verdict {
 	if g.completesGitFolder(c) {
-		if err := g.makeGitFolder(cmd, path.Dir(c.Path)); err != nil {
+		if err := g.makeGitFolder(cmd, path.Dir(c.Path), path.Base(c.Path)); err != nil {
 			return answer(err)
 		}
 	}
+	if classify.IsDotGit(path.Base(c.Path)) && !c.Old.Exists && makesEntry(c) {
+		g.gaps.noteWrite(g.ledger.add(ledgerEntry{kind: workTreeEntry, path: path.Dir(c.Path)}))
+	}
+	verdict := g.decideByKind(cmd, c)
+	if marker := removedMarker(c); marker != "" && !verdict.Answered && verdict.Confirm == nil {
+		verdict.Confirm = func() error {
+			g.withGuard(func() { g.rescan(path.Dir(marker)) })
+			return nil
+		}
+	}
+	return verdict
+}
+
+func (g *Gate) decideByKind(cmd *gatedCommand, c *change.Change) change.Verdict {
 	removesMarkerFolder := c.Kind == change.RemoveFolder || movesFolder(c)
 	switch {
 	case removesMarkerFolder && g.exemptsFiles(removedMarker(c)):
 		return answer(unix.EBUSY)
 	case mayPruneWorkTree(c) && g.servesOutsideWorkTree(c.Path):
 		return answer(unix.EBUSY)
+	case g.concludesConflict(c) && g.awaitsResolution(cmd, path.Dir(c.Path)):
+		return answer(unix.EPERM)
 	case c.Kind == change.MakeFolder:
 		return g.makeFolder(cmd, c)
 	case c.Kind == change.RemoveFolder:
@@ -252,6 +276,24 @@ func (g *Gate) roleAt(name string, isDir bool) classify.Role {
 		return classify.ProtectedFile
 	}
 	return classify.NoRole
+}
+
+// isExempt reports whether a path is ordinary only because it lies in a dependency folder. The guard must
+// then have caught up, since the folder may have ceased to be one.
+func (g *Gate) isExempt(c *change.Change) bool {
+	d := g.parentAt(c.Path)
+	if d == nil || d.dependency == nil {
+		return false
+	}
+	leadsOn := bringsLink(c) && g.cfg.Protected.Beneath(d.rel, path.Base(c.Path)) != nil
+	return leadsOn || g.cfg.Protected.Match(relative(c.Path, d.root.Path), c.Kind == change.MakeFolder)
+}
+
+// madeFolder reports whether a command has made the folder that is at a path now.
+func (g *Gate) madeFolder(cmd *gatedCommand, name string) bool {
+	info, err := g.files.lstat(name)
+	isOlder := info.ID.Born != 0 && info.ID.Born < cmd.began.UnixNano()
+	return err == nil && cmd.madeFolders[name] && !isOlder
 }
 
 // restricts reports whether the role of a path forbids anything about what is there, or is to be.

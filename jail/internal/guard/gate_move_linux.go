@@ -3,9 +3,11 @@ package guard
 // The functions in this file decide whether a command may rename a folder.
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -23,11 +25,19 @@ type comparedFile struct {
 	isLink           bool
 	// inRepository means that the file lies in a repository which the change concerns as a whole.
 	inRepository bool
+	// leavesDependency means that the file lies in a dependency folder, where a command may have planted
+	// it, and would no longer.
+	leavesDependency bool
 }
 
 func (f comparedFile) isGuarded() bool { return forbids(f.fromRole, f.isLink) }
 
-func (f comparedFile) gainsRole() bool { return forbids(f.toRole, f.isLink) && f.toRole != f.fromRole }
+func (f comparedFile) gainsRole() bool {
+	if f.leavesDependency && f.toRole == classify.ProtectedFile {
+		return true
+	}
+	return forbids(f.toRole, f.isLink) && f.toRole != f.fromRole
+}
 
 // compareRoles calls visit for each file beneath the folder from, as if that became the folder to.
 func (g *Gate) compareRoles(from, to *folder, visit func(comparedFile) error) error {
@@ -39,13 +49,18 @@ func (g *Gate) compareBeneath(from, to *folder, inRepository bool, visit func(co
 	if err != nil {
 		return err
 	}
-	var shape classify.Shape
-	for _, e := range entries {
-		shape |= classify.ShapeOf(e.Name)
-	}
+	shape := shapeOf(entries)
 	from, to = g.withShape(from, shape), g.withShape(to, shape)
+	// A git folder stays one at its path, even if a command has taken its shape away.
+	from.git = cmp.Or(from.git, g.repos.gitFolders[from.path])
 	isUsersWorkTree := shape.IsWorkTree() && g.isUsersWorkTree(from.path)
 	inRepository = inRepository || from.git != nil || isUsersWorkTree
+	if from.git != nil || to.git != nil {
+		// This tells the caller of a git folder even if that has no files.
+		if err := visit(comparedFile{from: from.path, to: to.path, inRepository: true}); err != nil {
+			return err
+		}
+	}
 	return g.compareEntries(from, to, entries, inRepository, visit)
 }
 
@@ -60,6 +75,7 @@ func (g *Gate) compareEntries(
 				from: path.Join(from.path, e.Name), fromRole: g.fileRole(from, e.Name),
 				to: path.Join(to.path, e.Name), toRole: g.fileRole(to, e.Name),
 				isLink: isLink(e.Type), inRepository: inRepository,
+				leavesDependency: from.dependency != nil && to.dependency == nil,
 			})
 		}
 		if err != nil {
@@ -90,46 +106,60 @@ func (g *Gate) folderByName(name string) *folder {
 	return &folder{path: name, root: &Root{Path: name}}
 }
 
+// A move is what renaming a folder would do to the guarded files in it.
+type move struct {
+	// isGuarded says that the folder holds protected files or a repository.
+	isGuarded bool
+	// unsure holds the protected files whose new paths have another role by their names. A config in the
+	// folder may yet give them the old one.
+	unsure []comparedFile
+	// named is what the configs named before the move.
+	named map[namedPath]bool
+}
+
 // moveFolder decides a rename or an exchange that moves a folder.
 func (g *Gate) moveFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 	if g.files.rootOf(c.From) == nil && g.files.rootOf(c.Path) == nil && !g.isFixed(c.From) && !g.isFixed(c.Path) {
 		return passes
 	}
-	movesGuarded, err := g.checkMove(c.From, c.Path, c.Source)
+	m, err := g.checkMove(cmd, c.From, c.Path, c.Source)
 	if err == nil && c.Kind == change.Exchange {
-		var returnsGuarded bool
-		if returnsGuarded, err = g.checkMove(c.Path, c.From, c.Old); movesGuarded || returnsGuarded {
+		var back move
+		if back, err = g.checkMove(cmd, c.Path, c.From, c.Old); m.isGuarded || back.isGuarded {
 			err = unix.EINVAL // This says that the file system cannot swap folders.
 		}
 	}
 	if err != nil {
 		return answer(err)
 	}
-	if !movesGuarded && !cmd.hasDraftIn(c.From) {
+	if !m.isGuarded && !cmd.hasDraftIn(c.From) {
 		return passes
 	}
-	named := g.namedBySettings()
+	m.named = g.namedBySettings()
 	return change.Verdict{Confirm: func() (err error) {
-		g.withGuard(func() { err = g.confirmMove(cmd, c, named) })
+		g.withGuard(func() { err = g.confirmMove(cmd, c, m) })
 		return err
 	}}
 }
 
-// checkMove returns an error unless what is at from may move. It also reports whether that holds
-// protected files or a git folder.
-func (g *Gate) checkMove(from, to string, moved change.File) (movesGuarded bool, _ error) {
+// checkMove returns an error unless what is at from may move.
+func (g *Gate) checkMove(cmd *gatedCommand, from, to string, moved change.File) (m move, _ error) {
 	if !moved.Mode.IsDir() {
-		return g.restricts(from, asFile, isLink(moved.Mode)) || g.restricts(to, asFile, isLink(moved.Mode)), nil
+		m.isGuarded = g.restricts(from, asFile, isLink(moved.Mode)) || g.restricts(to, asFile, isLink(moved.Mode))
+		return m, nil
 	}
 	source, target := g.folderByName(from), g.folderByName(to)
+	isCommands := g.files.rootOf(from) == nil || g.madeFolder(cmd, from)
 	switch {
 	case g.isFixed(from):
-		return false, unix.EBUSY
+		return m, unix.EBUSY
+	case source.role == classify.NoRole && target.role != classify.NoRole && !isCommands:
+		return m, unix.EPERM // A copy would be held, and the user's folder would then be deleted.
 	case source.role != classify.NoRole, target.role != classify.NoRole:
-		return false, errOtherWay
+		return m, errOtherWay
 	}
 	err := g.compareRoles(source, target, func(f comparedFile) error {
-		movesGuarded = movesGuarded || f.isGuarded() || f.inRepository
+		m.isGuarded = m.isGuarded || f.isGuarded() || f.inRepository
 		switch {
 		case f.gainsRole():
 			return errOtherWay
@@ -139,13 +169,15 @@ func (g *Gate) checkMove(from, to string, moved change.File) (movesGuarded bool,
 			return errOtherWay
 		case !g.pointsAlike(f, from):
 			return unix.EBUSY
+		case f.toRole != f.fromRole && !g.isOwn(f.from):
+			m.unsure = append(m.unsure, f)
 		}
 		return nil
 	})
 	if os.IsPermission(err) {
 		err = errOtherWay // What cannot be listed may hold anything.
 	}
-	return movesGuarded, err
+	return m, err
 }
 
 // pointsAlike reports whether a link or a pointer of git's stays harmless when the folder top moves.
@@ -185,11 +217,12 @@ func (g *Gate) pointsAlike(f comparedFile, top string) bool {
 	return true
 }
 
-// confirmMove is called once a folder with guarded files has moved. It moves the folder back if a git
-// config now names hooks that were ordinary files.
-func (g *Gate) confirmMove(cmd *gatedCommand, c *change.Change, named map[namedPath]bool) error {
+// confirmMove is called once a folder with guarded files has moved. It moves the folder back if a file
+// has lost its protection, or a git config now names hooks that were ordinary files.
+func (g *Gate) confirmMove(cmd *gatedCommand, c *change.Change, m move) error {
 	g.rescan(c.From, c.Path)
-	if g.activatesFiles(named, c.From, c.Path) {
+	hasLostRole := func(f comparedFile) bool { return g.roleAt(f.to, asFile) != f.fromRole }
+	if slices.ContainsFunc(m.unsure, hasLostRole) || g.activatesFiles(m.named, c.From, c.Path) {
 		// If this fails, the folder was taken away by the user.
 		_ = g.files.inParent(c.Path, func(to *os.File, newName string) error {
 			return g.files.inParent(c.From, func(from *os.File, oldName string) error {
@@ -199,11 +232,16 @@ func (g *Gate) confirmMove(cmd *gatedCommand, c *change.Change, named map[namedP
 		g.rescan(c.From, c.Path)
 		return unix.EBUSY
 	}
+	g.keepFromLinks(c.From)
 	for _, name := range sortedKeys(cmd.drafts) {
 		if within(name, c.From) {
 			d := cmd.drafts[name]
 			delete(cmd.drafts, name)
-			cmd.drafts[movedPath(name, c.From, c.Path)] = d
+			delete(cmd.drafted, name)
+			name = movedPath(name, c.From, c.Path)
+			g.drop(cmd, name)
+			cmd.drafts[name] = d
+			cmd.drafted[name] = false
 			d.index = movedPath(d.index, c.From, c.Path)
 			g.noteUnsaved(cmd)
 		}

@@ -36,14 +36,19 @@ func (g *Gate) publishClosedDrafts() {
 	}
 }
 
-// takeIn reads a draft that is open. If that fails, it drops the draft, tells of it, and returns false.
+// takeIn reads a draft that is open, and reports whether it could. One that is too large to hold is put
+// aside in the state folder once it is complete.
 func (g *Gate) takeIn(cmd *gatedCommand, name string) bool {
-	hasChanged, err := cmd.drafts[name].refresh(cmd.room(name))
-	if err != nil {
-		g.drop(cmd, name)
-		g.cfg.Notify(Event{Kind: Reverted, Path: name, Command: cmd.id})
-	} else if hasChanged {
+	d := cmd.drafts[name]
+	hasChanged, err := d.refresh(cmd.room(name))
+	if hasChanged {
 		g.noteUnsaved(cmd)
+	}
+	if isComplete := cmd.isGone || d.isClosed(); err != nil && isComplete {
+		keptAt, err := g.aside.copyFrom(name, d.file)
+		g.gaps.noteWrite(err)
+		g.drop(cmd, name)
+		g.cfg.Notify(Event{Kind: Reverted, Path: name, Detail: keptAt, Command: cmd.id})
 	}
 	return err == nil
 }
@@ -74,6 +79,10 @@ func (g *Gate) publish(cmd *gatedCommand, name string) error {
 		err = g.publishGitfile(cmd, name, d, actual)
 	case actual != d.base:
 		// The user has changed the file meanwhile.
+	case d.wanted == noFile && cmd.drafts[d.movedTo] != nil:
+		// The file is held at its new path.
+	case role == classify.BackPointer && g.repointsWorkTree(name, d.wanted):
+		err = g.write(cmd, name, d, d.wanted)
 	case d.wanted == noFile && g.exemptsFiles(name):
 		// The files that it keeps from being protected must go first.
 	case g.mayReplace(name, role, actual) && g.isHarmless(name, role, d.wanted):
@@ -174,13 +183,12 @@ func (g *Gate) isCopyOfUsers(name string, v version) bool {
 	for top != "/" && !g.repos.workTrees[top] {
 		top = path.Dir(top)
 	}
-	if !g.isOwn(top + "/.git") {
+	if !g.isOwn(top+"/.git") || !g.isPlainFolder(top) {
 		return false
 	}
 	for other := range g.repos.workTrees {
 		original := path.Join(other, relative(name, top))
-		// Comparing with a hidden file would let a command test guesses at its content.
-		if other == top || !g.restricts(original, asFile, false) || g.isSecret(original) {
+		if other == top || !g.isPlainFolder(other) || !g.isUsersFile(original) {
 			continue
 		}
 		const executable = 0o111
@@ -190,6 +198,32 @@ func (g *Gate) isCopyOfUsers(name string, v version) bool {
 		}
 	}
 	return false
+}
+
+// isUsersFile reports whether a file can only be one that the user has written or approved, and may be
+// read. A command can plant a file in a dependency folder, which is protected once git tracks it.
+// Comparing with a secret file would let a command test guesses at its content.
+func (g *Gate) isUsersFile(name string) bool {
+	d := g.parentAt(name)
+	return d != nil && d.dependency == nil && g.restricts(name, asFile, false) && !g.isSecret(name)
+}
+
+// isPlainFolder reports whether a folder is neither protected nor a part of a git folder.
+func (g *Gate) isPlainFolder(name string) bool {
+	d := g.folders[name]
+	return d != nil && d.role == classify.NoRole && d.git == nil && d.gitPath == ""
+}
+
+// repointsWorkTree reports whether a new gitdir file follows a work tree that has moved within the roots.
+func (g *Gate) repointsWorkTree(name string, v version) bool {
+	target := gitfs.Pointer([]byte(v.data))
+	return v != noFile && v.isText() && !g.servesOutsideWorkTree(name) && g.inspector.staysGuarded(path.Dir(name), target)
+}
+
+// isSubmodules reports whether a folder is the git folder of a submodule.
+func (g *Gate) isSubmodules(dir string) bool {
+	d := g.folders[dir]
+	return d != nil && d.git != nil && strings.HasPrefix(d.gitPath, "modules/")
 }
 
 func (g *Gate) isSecret(name string) bool {
@@ -220,7 +254,10 @@ func (g *Gate) followsUsersBranch(name string, actual, wanted version) bool {
 func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual version) error {
 	target, isPointer := gitfs.Gitfile([]byte(d.wanted.data))
 	leadsOut := isPointer && !g.staysGuarded(path.Dir(name), target)
-	if !d.wanted.isText() || leadsOut || !g.mayReplace(name, classify.Gitfile, actual) {
+	// Git rewrites the pointer of a submodule that it has moved.
+	isSubmodule := isPointer && g.isSubmodules(gitfs.Resolve(path.Dir(name), target)) && !g.isFixed(name)
+	mayReplace := isSubmodule || g.mayReplace(name, classify.Gitfile, actual)
+	if !d.wanted.isText() || leadsOut || !mayReplace {
 		return nil
 	}
 	named := g.namedBySettings()
@@ -287,11 +324,12 @@ func diffConfigs(before, after version) (gitconfig.Change, error) {
 // splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
 func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfig.Change, refused []string, _ error) {
 	diff, err := diffConfigs(before, after)
-	// A new submodule's repository names its work tree.
-	isNew := before == noFile || g.isOwn(name)
+	// A submodule's repository names its work tree. The folder of hooks may be relative to that.
+	mayMove := before == noFile || g.isOwn(name) || g.isSubmodules(path.Dir(name))
+	mayMove = mayMove && len(g.settings[name]) == 0
 	allowed, refused := diff.Filter(func(e gitconfig.Entry) bool {
 		if e.Key() == "core.worktree" {
-			return isNew && g.staysGuarded(path.Dir(name), e.Value)
+			return mayMove && g.staysGuarded(path.Dir(name), e.Value)
 		}
 		return gitfs.Harmless(e)
 	})

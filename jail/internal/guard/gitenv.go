@@ -25,9 +25,9 @@ type gitEnv struct {
 	scan *scanner
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
-	// removed holds the tracked files whose removal a gate is holding back. Once git has them no more,
-	// it must neither add them again nor refuse to check out another version over them.
-	removed map[string]bool
+	// passedOver holds a gate's placeholders, and the tracked files whose removal it is holding back.
+	// Git must neither add these, nor refuse to check out another version over them.
+	passedOver map[string]bool
 }
 
 // openGitEnv writes the files for the first time.
@@ -37,7 +37,7 @@ func openGitEnv(scan *scanner) (*gitEnv, error) {
 		return nil, err
 	}
 	g := &gitEnv{scan: scan, shared: newRootFiles([]Root{{Path: scan.cfg.Shared, Writable: true, Back: dir}}, nil)}
-	g.removed = map[string]bool{}
+	g.passedOver = map[string]bool{}
 	return g, g.write()
 }
 
@@ -50,12 +50,13 @@ func (g *gitEnv) update() {
 	}
 }
 
-// passOver has git ignore a file whose removal is held.
-func (g *gitEnv) passOver(name string) {
-	if g != nil && !g.removed[name] {
-		g.removed[name] = true
-		_ = g.write() // At worst `git add -A` stages the file again.
+// setPassedOver says whether git is to ignore a file for a gate.
+func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
+	if g == nil || g.passedOver[name] == isPassedOver {
+		return
 	}
+	g.passedOver[name] = isPassedOver
+	_ = g.write() // At worst `git add -A` stages the file.
 }
 
 // write brings the files up to date.
@@ -84,8 +85,8 @@ var ignoreEscaper = strings.NewReplacer(" ", `\ `, "\n", "?", "\r", "?")
 func (g *gitEnv) excludeLines() string {
 	s := g.scan
 	lines := map[string]bool{}
-	maps.DeleteFunc(g.removed, func(name string, _ bool) bool { return !s.files.exists(name) })
-	for _, name := range append(sortedKeys(s.hidden), sortedKeys(g.removed)...) {
+	maps.DeleteFunc(g.passedOver, func(name string, isSet bool) bool { return !isSet || !s.files.exists(name) })
+	for _, name := range append(sortedKeys(s.hidden), sortedKeys(g.passedOver)...) {
 		root := s.files.rootOf(name)
 		if !root.Writable {
 			continue

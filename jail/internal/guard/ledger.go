@@ -36,6 +36,8 @@ const (
 	assumedEntry = 'a'
 	// A keptEntry is for the version that such a file had then. Its path is an [assumedFlags.keptKey].
 	keptEntry = 'k'
+	// A workTreeEntry is for a folder that a gated command has given a .git.
+	workTreeEntry = 'w'
 	// A branchEntry is for a branch of the user's. Its path is a [branchKey], and its detail the commit.
 	branchEntry = 'b'
 	// A versionEntry is for a version of the user's of a tracked file. Its path is a [versionKey].
@@ -182,7 +184,7 @@ func (l *ledger) secretOrigins(name string, info files.Info) (origins []string) 
 func (l *ledger) prune(isGone func(name string) bool) error {
 	var text strings.Builder
 	for key, e := range l.entries {
-		isForFile := e.kind == hiddenEntry || e.kind == protectedEntry
+		isForFile := e.kind == hiddenEntry || e.kind == protectedEntry || e.kind == workTreeEntry
 		if isForFile && isGone(e.path) {
 			delete(l.entries, key)
 		} else {
