@@ -26,10 +26,15 @@ const noHandle handle = unix.AT_FDCWD
 func (h handle) procPath() string { return "/proc/self/fd/" + strconv.Itoa(int(h)) }
 
 // realPath returns where the file is now, or "" if that cannot be found out.
-func (h handle) realPath() string {
+func (h handle) realPath() string { return h.pathWithin(maxLevelsPastLimit) }
+
+// maxLevelsPastLimit is how many folders a path may have beyond PATH_MAX. Each takes time at every call.
+const maxLevelsPastLimit = 100
+
+func (h handle) pathWithin(levels int) string {
 	found, err := readlink(noHandle, h.procPath())
-	if errors.Is(err, unix.ENAMETOOLONG) {
-		return h.longFolderPath()
+	if errors.Is(err, unix.ENAMETOOLONG) && levels > 0 {
+		return h.longFolderPath(levels)
 	}
 	return found
 }
@@ -57,7 +62,7 @@ func (h handle) pathInJail() string {
 
 // longFolderPath is realPath for a folder whose path is too long for the kernel to give. It looks for
 // the folder in its parent, as getcwd(3) does.
-func (h handle) longFolderPath() string {
+func (h handle) longFolderPath(levels int) string {
 	fd, err := unix.Openat(int(h), "..", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
@@ -65,7 +70,7 @@ func (h handle) longFolderPath() string {
 	parent := os.NewFile(uintptr(fd), "..")
 	defer parent.Close()
 	self, err := h.stat("")
-	above := handle(fd).realPath()
+	above := handle(fd).pathWithin(levels - 1)
 	if err != nil || above == "" {
 		return ""
 	}

@@ -79,6 +79,9 @@ func (b *broker) changeMetadata(c *call, locate locator, read editReader) error 
 		if early := e.apply(""); !errors.Is(early, unix.ENOENT) {
 			return early
 		}
+		if b.gate != nil && b.jail.Writable(p.path) {
+			return b.pass(c, p, &e.change, func() error { return err }) // The gate may be holding a new file there.
+		}
 		return err
 	}
 	defer p.close()

@@ -243,6 +243,7 @@ func (w *walk) followInProc(folder handle, name string) (place, error) {
 }
 
 // open is like [call.locate] for a file that must exist. The place is that of the whole file.
+// If only the file is missing, the place that comes with the error has its path, and needs no closing.
 func (c *call) open(dir int, name string, links linkMode) (place, error) {
 	p, err := c.locate(dir, name, links)
 	if err != nil {
