@@ -48,12 +48,12 @@ func (b *bench) tasks(repository string) []task {
 		{name: "echo", title: "`echo hi`", rounds: 200, command: "echo hi"},
 		{
 			name: "npm", title: "`npm ci`", rounds: 5,
-			prepare: script("echo {} > package.json", "npm config get registry > registry",
-				"npm install --cache cache "+npmFlags+" "+npmPackages),
-			// The warm-up round copies the cache to the jail's home folder. Its keys include the registry's address.
+			prepare: script("echo {} > package.json",
+				"npm install --cache cache --omit-lockfile-registry-resolved=false "+npmFlags+" "+npmPackages),
+			// The warm-up round copies the cache to the jail's home folder.
 			command: "{ test -d ~/cache || cp -r ../inputs/cache ~; } && " +
 				"mkdir out && cp ../inputs/package*.json out && " +
-				"(cd out && npm ci --offline --cache ~/cache --registry $(cat ../../inputs/registry) " + npmFlags + ")",
+				"(cd out && npm ci --offline --cache ~/cache " + npmFlags + ")",
 		},
 		{
 			name: "build", title: "A cold `go build " + b.buildPackage + "`", rounds: 3,
@@ -65,8 +65,9 @@ func (b *bench) tasks(repository string) []task {
 			name: "tests", title: "Go's tests of five packages, with `$TMPDIR` in the workspace", rounds: 5,
 			prepare: script("CGO_ENABLED=0 go test -c -vet=off -o . "+testedPackages,
 				`ln -s "$(go env GOROOT)/src" src`),
+			// The test that is skipped opens the root folder, which is closed without namespaces.
 			command: "mkdir out && (export TMPDIR=$PWD/out i=$PWD/../inputs; for p in " + testedPackages + "; do " +
-				"cd -P $i/src/$p && $i/${p##*/}.test -test.short || exit; done)",
+				"cd -P $i/src/$p && $i/${p##*/}.test -test.short -test.skip 'TestEvalSymlinks$' || exit; done)",
 		},
 		{
 			name: "clone", title: fmt.Sprintf("`git clone` of %d files", files), rounds: 7,
