@@ -40,7 +40,9 @@ func TestUndoKeepsACommitThatTheUserMadeDuringTheCommand(t *testing.T) {
 			eachGatedMode(t, func(t *testing.T, w *harness.World) {
 				p := gatedProject(t, w)
 				command := beginPaused(t, w, p.server, "one", test.first, test.rest)
-				letFilesSettle()
+				if test.rest == commits {
+					letFilesSettle() // the description of the step comes from the reflog, which both append to
+				}
 				w.MustOutside(user)
 				users := p.refsAndIndex()
 				r := command.finish(t)
@@ -62,7 +64,6 @@ func TestUndoOfACommitAfterAnEditorRefreshedTheIndex(t *testing.T) {
 		p := gatedProject(t, w)
 		before := p.describe()
 		command := beginPaused(t, w, p.server, "one", commandCommit, "true")
-		letFilesSettle()
 		w.MustOutside("touch b && git status")
 		command.finish(t)
 		p.expectUndone(t, selection{})

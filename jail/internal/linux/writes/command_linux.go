@@ -144,7 +144,9 @@ func (cmd *command) add(c *change.Change, all map[uint32]*command) (hasOpened bo
 	isInherited := false
 	if c.From != "" {
 		source := cmd.recordAt(c.From)
-		if source != nil && source.isOpen {
+		// git closes a lock file before it renames it. So the user's next commit, however soon it comes,
+		// is told from the command's.
+		if source != nil && source.isOpen && !strings.HasSuffix(c.From, ".lock") {
 			isOpen = true
 		}
 		isInherited = source == nil || source.isInherited
@@ -160,6 +162,9 @@ func (cmd *command) add(c *change.Change, all map[uint32]*command) (hasOpened bo
 	}
 	if c.From != "" || c.Flags&unix.O_TRUNC != 0 {
 		rec.isInherited = isInherited
+	}
+	if c.Kind == change.Rename {
+		rec.isOpen = false
 	}
 	if isOpen {
 		cmd.open(rec, c.Kind == change.Open && c.Flags&unix.O_ACCMODE == unix.O_RDWR)
