@@ -24,8 +24,8 @@ func describeError(err error) string {
 	return err.Error()
 }
 
-// describeFile tells all about a file that two runs must agree on, apart from its content. It does not
-// follow a link. An empty path means dir itself.
+// describeFile tells all about a file that two runs must agree on, apart from its content. The access time
+// is left out, since undo reads files at any moment. No link is followed, and an empty path means dir itself.
 func describeFile(dir int, path string) string {
 	var stat unix.Stat_t
 	if err := unix.Fstatat(dir, path, &stat, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH); err != nil {
@@ -35,7 +35,7 @@ func describeFile(dir int, path string) string {
 	text += " modified=" + describeTime(stat.Mtim)
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		text += fmt.Sprintf(" accessed=%s links=%d size=%d", describeTime(stat.Atim), stat.Nlink, stat.Size)
+		text += fmt.Sprintf(" links=%d size=%d", stat.Nlink, stat.Size)
 	case unix.S_IFLNK:
 		target := make([]byte, unix.PathMax)
 		n, _ := unix.Readlinkat(dir, path, target)
