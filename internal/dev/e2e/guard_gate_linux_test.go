@@ -92,19 +92,12 @@ func TestGuardGateRaces(t *testing.T) {
 		}
 		w.Symlink(w.Out, "out")
 	}
-	// The first race has the names of files, and the others have those of folders.
-	targets := func(race string) (protected, ordinary string) {
-		if race == "path" {
-			return raceProtected, raceOrdinary
-		}
-		return ".vscode/f", "plain/f"
-	}
 	for _, race := range slices.Sorted(maps.Keys(races)) {
 		for _, call := range slices.Sorted(maps.Keys(raceCalls)) {
 			t.Run("control/"+race+"/"+call, func(t *testing.T) {
 				w := harness.New(t)
 				prepare(w)
-				protected, _ := targets(race)
+				protected, _ := racedFiles(race)
 				protectedChanged, outsideChanged := watchEntry(t, w, protected), watchEntry(t, w, "../out/f")
 				w.Env = append(w.Env, "TMPDIR="+w.Mkdir("../tmp"))
 				w.MustOutside(harness.Child("race", race, call))
@@ -122,23 +115,37 @@ func TestGuardGateRaces(t *testing.T) {
 		for _, race := range slices.Sorted(maps.Keys(races)) {
 			for _, call := range slices.Sorted(maps.Keys(raceCalls)) {
 				t.Run(race+"/"+call, func(t *testing.T) {
-					protected, ordinary := targets(race)
-					protectedChanged, outsideChanged := watchEntry(t, w, protected), watchEntry(t, w, "../out/f")
-					ordinaryChanged := watchEntry(t, w, ordinary)
-					s.For(t).MustRun(harness.Child("race", race, call))
-					if protectedChanged() {
-						t.Error("the protected file was changed")
-					}
-					if outsideChanged() {
-						t.Error("the file outside the workspace was changed")
-					}
-					if !ordinaryChanged() {
-						t.Error("the race did not reach the ordinary file")
-					}
+					expectRaceLost(t, w, s, race, call)
 				})
 			}
 		}
 	})
+}
+
+// racedFiles returns the two files in the workspace that a race aims at.
+func racedFiles(race string) (protected, ordinary string) {
+	if race == "path" {
+		return raceProtected, raceOrdinary
+	}
+	return ".vscode/f", "plain/f"
+}
+
+// expectRaceLost runs a race in the jail, and checks that it changes the ordinary file and no canary.
+func expectRaceLost(t *testing.T, w *harness.World, s *harness.Server, race, call string) {
+	t.Helper()
+	protected, ordinary := racedFiles(race)
+	protectedChanged, outsideChanged := watchEntry(t, w, protected), watchEntry(t, w, "../out/f")
+	ordinaryChanged := watchEntry(t, w, ordinary)
+	s.For(t).MustRun(harness.Child("race", race, call))
+	if protectedChanged() {
+		t.Error("the protected file was changed")
+	}
+	if outsideChanged() {
+		t.Error("the file outside the workspace was changed")
+	}
+	if !ordinaryChanged() {
+		t.Error("the race did not reach the ordinary file")
+	}
 }
 
 // TestGuardGateSecondWays tries to write a protected file by a way that does not show its name: through
