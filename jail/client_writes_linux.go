@@ -28,6 +28,7 @@ func (r *residentClient) followWrites(id tree.ID, l *WriteLog) *writes.Settings 
 		}
 		return publicWrites(answer.Writes)
 	}
+	l.pause = func() { _, _ = r.call(&wire.Request{Op: wire.OpPauseWrites}) } // fetch reports a dead jail
 	return &writes.Settings{Folders: l.Folders, Since: l.Since, LargeSize: l.LargeSize}
 }
 
@@ -39,7 +40,7 @@ func (l *WriteLog) end(last []writes.Write, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.fetch != nil {
-		l.fetch = nil
+		l.fetch, l.pause = nil, nil
 		l.last = publicWrites(last)
 		l.err = err
 	}

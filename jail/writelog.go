@@ -30,6 +30,8 @@ type WriteLog struct {
 	mu sync.Mutex
 	// fetch gets the writes of a command that is running. It is nil before and after.
 	fetch func(since time.Time) []Write
+	// pause is set together with fetch.
+	pause func()
 	// last has the writes that came with the command's end, and err says why there were none.
 	last []Write
 	err  error
@@ -76,6 +78,18 @@ type Write struct {
 	// Until is a time after which the command has not changed the path, or zero while it has the
 	// file open. For a file that the command has closed, it is usually some 200 ms after that.
 	Until time.Time
+}
+
+// Pause makes the changes of all commands wait until the next [WriteLog.Take] of a running command, so
+// that the caller can see the files at rest. A pause ends by itself after two seconds. It does not stop
+// writes to files that are open, and does nothing unless the log's own command is running.
+func (l *WriteLog) Pause() {
+	l.mu.Lock()
+	pause := l.pause
+	l.mu.Unlock()
+	if pause != nil {
+		pause()
+	}
 }
 
 // Take returns the writes since the last call, in the order in which they began, and moves

@@ -30,6 +30,8 @@ type Call struct {
 	spans []span
 	// writes have been taken from the log, and are not in a step yet.
 	writes []jail.Write
+	// hasLostWrites says that the jail has died with some of them.
+	hasLostWrites bool
 	// lastStep is the id of the call's latest step, or zero.
 	lastStep int
 	// jobSteps has the ids of the steps that the call has made as a job.

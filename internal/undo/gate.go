@@ -83,7 +83,7 @@ func (j *Journal) ownSteps(s *scan, trees *treeReader, now hash, calls []callSta
 		case c.call.log == nil:
 			fileTools = append(fileTools, c)
 			continue
-		case j.takeWrites(c.call) != nil:
+		case c.call.hasLostWrites:
 			// The jail has died with its record, so all that has changed may be the command's.
 			step.Gated = false
 			step.Shared = true
@@ -117,32 +117,58 @@ func (j *Journal) putRoots(trees *treeReader, step Step) error {
 	return errors.Join(j.store.putAdded(trees, rootEntry(step.Before)), j.store.putAdded(trees, rootEntry(step.After)))
 }
 
-// takeWrites adds to a call's writes those that its command has made since the last snapshot. It comes
-// after the scan, so that the scan has seen no change that is not among them.
-func (j *Journal) takeWrites(c *Call) error {
-	writes, err := c.log.Take(j.polled)
-	c.writes = append(c.writes, writes...)
-	return err
+// takeWrites adds to the calls' writes those that their commands have made since the last snapshot. It
+// comes after the scan, so that the scan has seen no change that is not among them.
+//
+// A folder that was renamed during the scan may be in the root now under both names, or neither. The
+// latest changes are then scanned once more while the commands pause. takeWrites returns the final root.
+func (s *scan) takeWrites(now hash, calls []callStatus) hash {
+	take := func() (hasLateMove bool) {
+		isLateMove := func(w jail.Write) bool { return w.IsMove && !w.Until.Before(s.polled) }
+		for _, c := range calls {
+			if c.call.log == nil {
+				continue
+			}
+			writes, err := c.call.log.Take(s.polled)
+			c.call.writes = append(c.call.writes, writes...)
+			c.call.hasLostWrites = err != nil
+			hasLateMove = hasLateMove || slices.ContainsFunc(writes, isLateMove)
+		}
+		return hasLateMove
+	}
+	if !take() {
+		return now
+	}
+	for _, c := range calls {
+		if c.call.log != nil {
+			c.call.log.Pause()
+		}
+	}
+	s.dirty = &dirtyPaths{}
+	s.pollChanges()
+	now = s.pass(now, s.dirty)
+	s.dirty.flags |= scanDeep // for the next snapshot, if this one fails
+	take()
+	return now
 }
 
 // unsettledWrites returns the writes that a scan may have missed because they were made after it had
-// begun. They are looked at again with the next snapshot, the moves first.
-func unsettledWrites(writes []jail.Write, scanned time.Time) []jail.Write {
-	var moves, others []jail.Write
+// begun. They are looked at again with the next snapshot.
+func unsettledWrites(writes []jail.Write, scanned time.Time) (unsettled []jail.Write) {
+	hasMove := slices.ContainsFunc(writes, func(w jail.Write) bool { return w.IsMove && !w.Until.Before(scanned) })
 	for _, w := range writes {
 		// The jail itself reports a file again that is still open.
 		if w.Until.Before(scanned) || w.Now == "" {
 			continue
 		}
 		w.IsContinued = true
-		if w.IsMove {
-			moves = append(moves, w)
-		} else {
+		// The snapshot has the path at its new place, unless a move is unsettled too.
+		if !w.IsMove && !hasMove {
 			w.Path = w.Now
-			others = append(others, w)
 		}
+		unsettled = append(unsettled, w)
 	}
-	return append(moves, others...)
+	return unsettled
 }
 
 // withoutUndo returns the root now without the edits that an undo has planned.

@@ -103,6 +103,7 @@ func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode s
 	switch {
 	case err != nil, len(pending) == 0:
 	case j.isGated:
+		now = s.takeWrites(now, calls)
 		err = j.recordGated(s, now, calls)
 	default:
 		pending[0].After = now

@@ -271,6 +271,7 @@ func (u *undoRun) backUp(ctx context.Context, unsaved []string) error {
 	defer func() { j.dirty = otherDirty }()
 	j.dirty = u.backups
 	if err := j.snapshotLocked(ctx, j.callsAsRunning(), neverCollect); err != nil {
+		otherDirty.flags |= scanDeep // the snapshot may have taken changes from the watcher
 		return fmt.Errorf("nothing was undone, because the files as they are cannot be stored first: %w", err)
 	}
 	return nil

@@ -165,7 +165,7 @@ func (a *applier) restoreKept(path string, want entry, expect workspace.Expectat
 	kept := a.journal.store.keptFile(want)
 	// The file may have had several names, so the kept one stays until all edits are made.
 	spare := kept + "-" + rand.Text()
-	defer os.Remove(spare)
+	defer func() { _ = os.Remove(spare) }() // it is gone unless the rename has failed
 	err := errors.Join(os.Link(kept, spare), os.Chmod(spare, want.mode.Perm()))
 	if err == nil {
 		err = a.restorer.Adopt(spare, path, expect)

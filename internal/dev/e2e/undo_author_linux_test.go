@@ -318,3 +318,21 @@ func TestUndoOfManyOperationsInOneCommand(t *testing.T) {
 		}
 	})
 }
+
+// TestUndoOfAJobThatWritesDuringSnapshots has changes happen while the workspace is being scanned.
+func TestUndoOfAJobThatWritesDuringSnapshots(t *testing.T) {
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		const rounds = "for i in $(seq 150); do "
+		w.MustOutside(rounds + "mkdir d$i; for f in edited removed replaced; do echo $i >d$i/$f; done; done")
+		s, before := w.Serve(), describeFolder(w.Workspace)
+		const work = rounds + "echo c >>d$i/edited; rm d$i/removed; echo c >d$i/t; mv d$i/t d$i/replaced; " +
+			"mv d$i e$i; echo c >e$i/new; echo $i >>log; done"
+		r := s.Call("run_command", jobArgs{Command: work, Background: true})
+		for r.Status != "exited" {
+			s.MustRun("true")
+			r = s.Call("read_job", jobArgs{Job: r.Job, WaitSecs: 0.001})
+		}
+		undoClient{w: w, server: s}.expectUndone(t, selection{Since: "1"})
+		expectWorkspace(t, w, before)
+	})
+}

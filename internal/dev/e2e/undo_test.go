@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
@@ -271,6 +272,7 @@ func TestUndoStoreIsCapped(t *testing.T) {
 	expectContent(t, w, "file", strings.Repeat(string(rune('a'+steps-3)), size))
 
 	w.Write("too-large", strings.Repeat("x", 3<<20))
+	time.Sleep(100 * time.Millisecond) // a file that has only just been saved is copied before it is emptied
 	if r := s.Run(": >too-large"); !r.Noted("--undo-size") || fmt.Sprint(changesOf(r).NotUndoable) != "[too-large]" {
 		t.Error(r)
 	}

@@ -29,3 +29,8 @@ func (g brokerGate) Judge(thread int, c *change.Change) change.Verdict {
 
 func (g brokerGate) Before(c *change.Change) { g.r.beforeChange(c) }
 func (g brokerGate) After(c *change.Change)  { g.r.afterChange(c) }
+
+func (g brokerGate) Leave() {
+	g.r.writes.recorder.Leave()
+	g.Gate.Leave()
+}

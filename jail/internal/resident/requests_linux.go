@@ -22,15 +22,14 @@ type request struct {
 func (r *resident) serve() {
 	const maxWaiting = 1024
 	requests := make(chan request, maxWaiting)
-	r.trackWrites()
 	go r.receive(requests)
 	for req := range requests {
 		r.answer(req)
 	}
 }
 
-// receive queues the requests. It passes the end of a look on at once, because an earlier request may
-// be waiting for the change that waits for the look.
+// receive queues the requests. It deals at once with those that a change may be waiting for, because an
+// earlier request may in turn be waiting for that change.
 func (r *resident) receive(requests chan<- request) {
 	defer close(requests)
 	defer close(r.writes.looked)
@@ -41,6 +40,8 @@ func (r *resident) receive(requests chan<- request) {
 			return
 		case req.Op == wire.OpLooked:
 			r.finishLook(req.Look)
+		case req.Op == wire.OpWrites, req.Op == wire.OpPauseWrites:
+			r.answer(request{Request: req})
 		default:
 			requests <- request{req, r.conn.TakeDescriptors(len(req.Start.SentFiles))}
 		}
@@ -66,6 +67,8 @@ func (r *resident) answer(req request) {
 		if req.Path != "" {
 			reply.Status = r.guard.Status(req.Path)
 		}
+	case wire.OpPauseWrites:
+		r.writes.recorder.Pause()
 	case wire.OpWrites:
 		r.writes.sending.Lock()
 		defer r.writes.sending.Unlock()

@@ -65,6 +65,7 @@ func run() int {
 	defer tempdir.Remove(spec.Temp)
 	defer tempdir.Remove(spec.Shared)
 	r := &resident{spec: spec, conn: conn}
+	r.trackWrites()
 
 	var ready wire.Readiness
 	if err := r.setUp(&ready); err != nil {

@@ -26,11 +26,11 @@ type writeTracking struct {
 	looked   chan uint64
 }
 
-// trackWrites prepares the record of writes. It comes before any command starts.
+// trackWrites prepares the record of writes. It comes before the gate starts.
 func (r *resident) trackWrites() {
 	const maxLateLooks = 16
 	r.writes.looked = make(chan uint64, maxLateLooks)
-	r.writes.recorder = writes.NewRecorder(r.awaitLook, r.supervisor.PIDs)
+	r.writes.recorder = writes.NewRecorder(r.awaitLook, func() []int { return r.supervisor.PIDs() })
 }
 
 // beforeChange is called just before the gate makes a change for a command.

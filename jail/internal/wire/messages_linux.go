@@ -83,6 +83,8 @@ const (
 	OpSocket
 	// OpWrites asks for a command's Writes so far.
 	OpWrites
+	// OpPauseWrites makes all changes to files wait until the next OpWrites, or for a short time.
+	OpPauseWrites
 	// OpLooked says that the caller has finished a [Look].
 	OpLooked
 )

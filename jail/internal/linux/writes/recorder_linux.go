@@ -44,9 +44,11 @@ type Recorder struct {
 
 	mu       sync.Mutex
 	commands map[uint32]*command
-	// begun is when the change in progress began. After a change that failed, it is out of date.
+	// begun is when the change in progress began, or zero.
 	begun time.Time
-	poll  openPoll
+	// resumed is set during a pause, and closed at its end.
+	resumed chan struct{}
+	poll    openPoll
 }
 
 // NewRecorder returns a recorder. It calls look, and waits for it, before a command changes a file
@@ -65,12 +67,26 @@ func (r *Recorder) Begin(id uint32, s Settings) {
 // Before is called just before a change is made.
 func (r *Recorder) Before(c *change.Change) {
 	r.mu.Lock()
-	looks := r.looksBefore(c)
-	r.begun = time.Now()
-	r.mu.Unlock()
-	for _, l := range looks {
+	defer r.mu.Unlock()
+	for _, l := range r.looksBefore(c) {
+		r.mu.Unlock()
 		r.look(c.Command, l)
+		r.mu.Lock()
 	}
+	for r.resumed != nil {
+		resumed := r.resumed
+		r.mu.Unlock()
+		<-resumed
+		r.mu.Lock()
+	}
+	r.begun = time.Now()
+}
+
+// Leave is called when a system call has been dealt with, whether or not it has made a change.
+func (r *Recorder) Leave() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.begun = time.Time{}
 }
 
 // After is called once a change has succeeded.
@@ -87,12 +103,42 @@ func (r *Recorder) After(c *change.Change) {
 	}
 }
 
+// maxPause bounds a pause.
+const maxPause = 2 * time.Second
+
+// Pause makes all changes wait until the next [Recorder.Take], or for [maxPause].
+func (r *Recorder) Pause() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.resumed != nil {
+		return
+	}
+	resumed := make(chan struct{})
+	r.resumed = resumed
+	time.AfterFunc(maxPause, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.resumed == resumed {
+			r.resume()
+		}
+	})
+	r.waitForChange()
+}
+
+func (r *Recorder) resume() {
+	if r.resumed != nil {
+		close(r.resumed)
+		r.resumed = nil
+	}
+}
+
 // Take returns a command's writes in the order in which they began, and forgets them. The caller
 // has stored all that changed before since.
 func (r *Recorder) Take(id uint32, since time.Time) []Write {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.waitForChange()
+	r.resume()
 	cmd := r.commands[id]
 	if cmd == nil {
 		return nil
@@ -119,9 +165,9 @@ func (r *Recorder) End(id uint32) []Write {
 }
 
 // waitForChange lets the change in progress be recorded, since the caller may have seen its effect
-// already. The wait is short, because nothing tells when a change has failed.
+// already. The wait is bounded, because a change on a network file system can hang.
 func (r *Recorder) waitForChange() {
-	const maxWait = 10 * time.Millisecond
+	const maxWait = time.Second
 	for begun := r.begun; r.begun.Equal(begun) && time.Since(begun) < maxWait; {
 		r.mu.Unlock()
 		time.Sleep(time.Millisecond)
