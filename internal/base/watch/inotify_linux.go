@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,9 @@ const (
 	// maxReads ends a drain during a flood of events. So many reads empty a full queue.
 	maxReads       = 80
 	readBufferSize = 64 << 10
+	// gatherTime is how long events gather in the kernel after some have been handed on. To wake for
+	// each would cost a program that writes many files more time than the writing does.
+	gatherTime = 5 * time.Millisecond
 )
 
 var (
@@ -28,8 +32,8 @@ var (
 // An instance is an inotify descriptor, and the subscriptions that share it.
 type instance struct {
 	fd int
-	// file wraps fd once the pump runs.
-	file          *os.File
+	// stop is an eventfd that ends the pump. It is zero until that runs.
+	stop          int
 	buffer        []byte
 	subscriptions map[*subscription]bool
 }
@@ -127,8 +131,9 @@ func (s *subscription) take() (events []rawEvent, lost bool) {
 // wait blocks until there is something to take. It returns false once the subscription is closed.
 func (s *subscription) wait() bool {
 	mu.Lock()
-	if in := s.instance; in.subscriptions[s] && in.file == nil {
-		in.file = os.NewFile(uintptr(in.fd), "inotify")
+	if in := s.instance; in.subscriptions[s] && in.stop == 0 {
+		// Without an eventfd, which is then -1, the pump ends at its next event.
+		in.stop, _ = unix.Eventfd(0, unix.EFD_CLOEXEC)
 		go in.pump()
 	}
 	mu.Unlock()
@@ -151,8 +156,8 @@ func (s *subscription) close() {
 	}
 	current, s.masks = nil, nil
 	// Closing takes the kernel some milliseconds.
-	if in.file != nil {
-		go in.file.Close()
+	if in.stop != 0 {
+		_, _ = unix.Write(in.stop, binary.NativeEndian.AppendUint64(nil, 1)) // An eventfd takes any count.
 	} else {
 		go unix.Close(in.fd)
 	}
@@ -172,20 +177,25 @@ func (s *subscription) removeAllLocked() {
 
 // pump hands events to the subscriptions as they arrive, until the instance is closed.
 // Without it they stay in the kernel, and an idle process is not woken for them.
+//
+// It does not use Go's poller, which wakes a thread for every event even while nothing waits for one.
 func (in *instance) pump() {
-	conn, err := in.file.SyscallConn()
-	if err != nil {
-		return
-	}
-	// The function is called again whenever the descriptor becomes readable.
-	_ = conn.Read(func(uintptr) (done bool) {
-		for emptied := false; !emptied; {
-			mu.Lock()
-			emptied = len(in.subscriptions) == 0 || in.read()
+	defer unix.Close(in.fd)
+	defer unix.Close(in.stop)
+	watched := []unix.PollFd{{Fd: int32(in.fd), Events: unix.POLLIN}, {Fd: int32(in.stop), Events: unix.POLLIN}}
+	for {
+		_, _ = unix.Poll(watched, -1) // After EINTR there is just nothing to read.
+		mu.Lock()
+		if len(in.subscriptions) == 0 {
 			mu.Unlock()
+			return
 		}
-		return false
-	})
+		emptied := in.read()
+		mu.Unlock()
+		if emptied {
+			time.Sleep(gatherTime)
+		}
+	}
 }
 
 // read hands the waiting events to the subscriptions, and reports whether none is left.

@@ -45,18 +45,5 @@ func (c *call) readString(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
-// dup returns a duplicate, in this process, of a descriptor of the calling process.
-func (c *call) dup(fd int) (int, error) {
-	pidfd, err := unix.PidfdOpen(c.thread(), 0)
-	if err != nil { // only the first thread of a process has a pidfd
-		pidfd, err = unix.PidfdOpen(c.process(), 0)
-	}
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(pidfd)
-	return unix.PidfdGetfd(pidfd, fd, 0)
-}
-
 // procPath returns the path of an entry in the calling thread's folder in /proc.
 func (c *call) procPath(name string) string { return "/proc/" + strconv.Itoa(c.thread()) + "/" + name }

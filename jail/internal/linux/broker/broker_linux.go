@@ -58,7 +58,7 @@ const maxBlocked = 256
 // receivers is the number of threads that wait for calls. Until a call has been received, a signal can
 // make it fail with EINTR, which programs do not expect of most calls on files. So one thread is to be
 // free to receive while another works.
-const receivers = 2
+const receivers = 1
 
 // A broker is the state that the handlers share. Handlers run one at a time.
 type broker struct {
@@ -72,13 +72,14 @@ type broker struct {
 	// mu is held while a handler runs.
 	mu        sync.Mutex
 	listeners listeners
+	threads   threadCache
 }
 
 // Serve answers the calls that arrive at a seccomp listener, for as long as the process lives. The
 // listener's filter must have got its rules from d.Route. gate is needed only for the duty Writes.
 // If the broker fails, the channel yields why.
 func Serve(listener int, d Duties, jail Jail, gate Gate) <-chan error {
-	b := &broker{duties: d, jail: jail, blocked: make(chan struct{}, maxBlocked)}
+	b := &broker{duties: d, jail: jail, blocked: make(chan struct{}, maxBlocked), threads: threadCache{}}
 	if d.Writes {
 		b.gate = gate
 	}
@@ -105,7 +106,7 @@ func (b *broker) serve(listener int) error {
 		}
 	}
 	for {
-		c, err := receive(listener, b.jail)
+		c, err := b.receive(listener)
 		if err != nil {
 			return err
 		}

@@ -37,6 +37,8 @@ type call struct {
 	notification
 	listener int
 	jail     Jail
+	// threads may be used only while a handler runs.
+	threads threadCache
 }
 
 // wakeOnSameCPU makes the round trip to the broker quicker. Kernels before 6.6 refuse, which is harmless.
@@ -45,9 +47,9 @@ func wakeOnSameCPU(listener int) {
 }
 
 // receive waits for the next call.
-func receive(listener int, jail Jail) (*call, error) {
+func (b *broker) receive(listener int) (*call, error) {
 	for {
-		c := &call{listener: listener, jail: jail}
+		c := &call{listener: listener, jail: b.jail, threads: b.threads}
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
 			return c, nil

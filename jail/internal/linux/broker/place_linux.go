@@ -72,7 +72,7 @@ func (c *call) locateDirectly(dir int, name string, links linkMode) (_ place, fo
 		return place{}, false
 	}
 	if !path.IsAbs(name) {
-		start, err := readlink(noHandle, c.descriptorPath(dir))
+		start, err := c.readDescriptorLink(dir)
 		if err != nil || !path.IsAbs(start) || strings.HasSuffix(start, deletedSuffix) {
 			return place{}, false
 		}

@@ -24,7 +24,7 @@ func Possible(hasPtrace bool) (Duties, error) {
 	if err := checkPtraceScope(hasPtrace); err != nil {
 		return duties, err
 	}
-	self := &call{notification: notification{Thread: uint32(os.Getpid())}}
+	self := &call{notification: notification{Thread: uint32(os.Getpid())}, threads: threadCache{}}
 	if _, err := self.readMemory(uint64(uintptr(unsafe.Pointer(&readableByte))), 1); err != nil {
 		return duties, os.NewSyscallError("process_vm_readv", err)
 	}
@@ -32,6 +32,7 @@ func Possible(hasPtrace bool) (Duties, error) {
 
 	// The remaining duties act on the command's descriptors.
 	fd, err := self.dup(unix.Stdin)
+	self.threads.forget(os.Getpid())
 	if err != nil {
 		return duties, os.NewSyscallError("pidfd_getfd", err)
 	}

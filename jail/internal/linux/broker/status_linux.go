@@ -35,7 +35,7 @@ func (c *call) process() int { return int(c.status().number("Tgid", 10)) }
 
 // adoptUmask gives the broker's thread the umask of the calling thread, and returns it.
 func (c *call) adoptUmask() uint32 {
-	mask := c.status().number("Umask", 8)
+	mask := c.cachedStatus().number("Umask", 8)
 	unix.Umask(int(mask))
 	return uint32(mask)
 }
