@@ -18,7 +18,6 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -55,12 +54,7 @@ type Jail interface {
 // maxBlocked bounds the threads that wait in a call for commands.
 const maxBlocked = 256
 
-// receivers is the number of threads that wait for calls. Until a call has been received, a signal can
-// make it fail with EINTR, which programs do not expect of most calls on files. So one thread is to be
-// free to receive while another works.
-const receivers = 1
-
-// A broker is the state that the handlers share. Handlers run one at a time.
+// A broker is the state that the handlers share. Handlers run one at a time, on one thread.
 type broker struct {
 	duties Duties
 	jail   Jail
@@ -69,8 +63,6 @@ type broker struct {
 	// blocked is a semaphore that counts the threads of [broker.answerLater].
 	blocked chan struct{}
 
-	// mu is held while a handler runs.
-	mu        sync.Mutex
 	listeners listeners
 	threads   threadCache
 }
@@ -84,11 +76,7 @@ func Serve(listener int, d Duties, jail Jail, gate Gate) <-chan error {
 		b.gate = gate
 	}
 	wakeOnSameCPU(listener)
-	failed := make(chan error, receivers)
-	for range receivers {
-		go func() { failed <- <-onOwnThread(func() error { return b.serve(listener) }) }()
-	}
-	return failed
+	return onOwnThread(func() error { return b.serve(listener) })
 }
 
 func (b *broker) serve(listener int) error {
@@ -117,8 +105,6 @@ func (b *broker) serve(listener int) error {
 }
 
 func (b *broker) handle(h handler, c *call) answer {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	if b.gate != nil {
 		b.gate.Enter()
 		defer b.gate.Leave()

@@ -39,6 +39,8 @@ type call struct {
 	jail     Jail
 	// threads may be used only while a handler runs.
 	threads threadCache
+	// mayDuplicate says that [call.dup] works here.
+	mayDuplicate bool
 }
 
 // wakeOnSameCPU makes the round trip to the broker quicker. Kernels before 6.6 refuse, which is harmless.
@@ -49,7 +51,7 @@ func wakeOnSameCPU(listener int) {
 // receive waits for the next call.
 func (b *broker) receive(listener int) (*call, error) {
 	for {
-		c := &call{listener: listener, jail: b.jail, threads: b.threads}
+		c := &call{listener: listener, jail: b.jail, threads: b.threads, mayDuplicate: b.duties.Writes}
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
 			return c, nil

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,12 @@ const noHandle handle = unix.AT_FDCWD
 // procPath returns a path that leads to this very file, even if the file is a symbolic link.
 func (h handle) procPath() string { return "/proc/self/fd/" + strconv.Itoa(int(h)) }
 
+// ownDescriptors is a handle on the folder of [handle.procPath].
+var ownDescriptors = sync.OnceValue(func() handle {
+	fd, _ := unix.Open("/proc/self/fd", handleFlags, 0) // After a failure, no path is known.
+	return handle(fd)
+})
+
 // realPath returns where the file is now, or "" if that cannot be found out.
 func (h handle) realPath() string { return h.pathWithin(maxLevelsPastLimit) }
 
@@ -32,7 +39,7 @@ func (h handle) realPath() string { return h.pathWithin(maxLevelsPastLimit) }
 const maxLevelsPastLimit = 100
 
 func (h handle) pathWithin(levels int) string {
-	found, err := readlink(noHandle, h.procPath())
+	found, err := readlink(ownDescriptors(), strconv.Itoa(int(h)))
 	if errors.Is(err, unix.ENAMETOOLONG) && levels > 0 {
 		return h.longFolderPath(levels)
 	}
@@ -41,10 +48,10 @@ func (h handle) pathWithin(levels int) string {
 
 // pathInJail is like realPath, but returns "" if the path leads to another file in the jail. That is so
 // for a descriptor on the host's /tmp that a command was given.
-func (h handle) pathInJail() string {
+// self describes the handle's file.
+func (h handle) pathInJail(self change.File) string {
 	found := h.realPath()
-	self, err := h.stat("")
-	if err != nil || !path.IsAbs(found) || self.Links == 0 {
+	if !path.IsAbs(found) || self.Links == 0 {
 		return found
 	}
 	named, err := noHandle.stat(found)

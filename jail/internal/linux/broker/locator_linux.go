@@ -23,6 +23,9 @@ var (
 		if c.intArg(0) < 0 {
 			return place{}, unix.EBADF
 		}
+		if c.mayDuplicate {
+			return c.duplicateFile(c.intArg(0))
+		}
 		return c.open(c.intArg(0), "", followLink)
 	}}
 	// byDirAndPath is for a call such as fchmodat(dir, path, ...), which takes no flags.
@@ -30,6 +33,18 @@ var (
 		return c.openAt(c.intArg(0), c.Args[1], 0)
 	}}
 )
+
+// duplicateFile returns the place of an open file, with a duplicate of its descriptor for a handle. That
+// is quicker than a way through /proc.
+func (c *call) duplicateFile(fd int) (place, error) {
+	duplicate, err := c.dup(fd)
+	if err != nil {
+		return place{}, err
+	}
+	p, err := placeOf(handle(duplicate))
+	p.isOpen = true
+	return p, err
+}
 
 // withFlagsIn is like byDirAndPath, for a call that has AT_ flags in the given argument.
 func withFlagsIn(flagsArg int) locator {

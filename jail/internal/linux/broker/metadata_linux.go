@@ -52,6 +52,8 @@ type edit struct {
 	change change.Change
 	// apply makes the edit to the file at a path.
 	apply func(path string) error
+	// applyOpen, if set, makes it to an open file, which is quicker.
+	applyOpen func(fd int) error
 }
 
 func attributeEdit(apply func(path string) error) edit {
@@ -85,7 +87,12 @@ func (b *broker) changeMetadata(c *call, locate locator, read editReader) error 
 		return err
 	}
 	defer p.close()
-	apply := func() error { return e.apply(p.handle.procPath()) }
+	apply := func() error {
+		if p.isOpen && e.applyOpen != nil {
+			return e.applyOpen(int(p.handle))
+		}
+		return e.apply(p.handle.procPath())
+	}
 	switch {
 	case b.gate != nil && b.jail.Writable(p.path):
 		return b.pass(c, p, &e.change, apply)
@@ -113,15 +120,18 @@ func isAnonymous(p place) bool {
 func readMode(c *call, arg int) (edit, error) {
 	mode := uint32(c.Args[arg] & modeBits)
 	return edit{
-		change: change.Change{Kind: change.Chmod, Mode: fs.FileMode(mode).Perm()},
-		apply:  func(path string) error { return unix.Chmod(path, mode) },
+		change:    change.Change{Kind: change.Chmod, Mode: fs.FileMode(mode).Perm()},
+		apply:     func(path string) error { return unix.Chmod(path, mode) },
+		applyOpen: func(fd int) error { return unix.Fchmod(fd, mode) },
 	}, nil
 }
 
 // readOwner reads the arguments (user, group).
 func readOwner(c *call, arg int) (edit, error) {
 	user, group := c.intArg(arg), c.intArg(arg+1)
-	return attributeEdit(func(path string) error { return unix.Chown(path, user, group) }), nil
+	e := attributeEdit(func(path string) error { return unix.Chown(path, user, group) })
+	e.applyOpen = func(fd int) error { return unix.Fchown(fd, user, group) }
+	return e, nil
 }
 
 // readLength reads the argument (length).

@@ -26,6 +26,8 @@ type place struct {
 	file change.File
 	// hasSlash says that the command's path ends in a slash.
 	hasSlash bool
+	// isOpen says that handle is a duplicate of the command's own descriptor.
+	isOpen bool
 }
 
 func (p place) close() { p.handle.close() }
@@ -135,7 +137,8 @@ func (w *walk) from(start handle, name string, links linkMode) (place, error) {
 		return p, err
 	}
 	p := place{handle: folder, name: last, file: file, hasSlash: hasSlash}
-	if above := folder.pathInJail(); above != "" {
+	self, _ := folder.stat("")
+	if above := folder.pathInJail(self); self.Exists && above != "" {
 		p.path = path.Join(above, last)
 	}
 	return p, nil
@@ -148,7 +151,7 @@ func placeOf(h handle) (place, error) {
 		h.close()
 		return place{}, err
 	}
-	return place{handle: h, path: h.pathInJail(), file: file}, nil
+	return place{handle: h, path: h.pathInJail(file), file: file}, nil
 }
 
 // folder resolves all of a path from a handle, which it closes or else returns.

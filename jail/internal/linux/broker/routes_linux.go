@@ -49,7 +49,7 @@ func (d Duties) routes() []route {
 		routes = append(routes, ownerAndTimeRoutes...)
 	}
 	if d.Writes {
-		routes = slices.Concat(routes, openRoutes, entryRoutes, bindRoutes, lockRoutes)
+		routes = slices.Concat(routes, openRoutes, entryRoutes, bindRoutes)
 	}
 	if d.IP || d.Unix {
 		routes = append(routes, socketRoutes...)
