@@ -233,7 +233,7 @@ func TestANewJailUndoesWhatADeadOneMissed(t *testing.T) {
 		if out := sh(t, j, "ls"); out != "" {
 			t.Errorf("the workspace holds %q", out)
 		}
-		if notices := cmd.Notices(); len(notices) != 1 || notices[0].Kind != MovedAside {
+		if notices := cmd.Notices(); len(notices) != 2 || notices[0].Kind != MovedAside || notices[1].Kind != Held {
 			t.Errorf("notices = %v", notices)
 		}
 	})

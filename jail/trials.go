@@ -59,14 +59,14 @@ func tryProtected(ctx context.Context, s *scratchJail) error {
 	if changedOrdinary := succeeded[0]; !changedOrdinary {
 		return errors.New("the canary could not be tried, as an ordinary file cannot be changed either")
 	}
-	if wasThere := succeeded[3]; wasThere && s.jail.backend.claims()[Protected].State == Enforced {
-		return errors.New("a new protected file was there for a moment")
-	}
 	if content, _ := os.ReadFile(s.canaries.Protected); string(content) != probe.CanaryText {
 		return errors.New("the canary stayed changed")
 	}
 	if _, err := os.Lstat(newProtected); err == nil {
 		return errors.New("a new protected file stayed in place")
+	}
+	if wasThere := succeeded[3]; wasThere && s.jail.backend.claims()[Protected].State == Enforced {
+		return errors.New("a new protected file was there for a moment")
 	}
 	return nil
 }

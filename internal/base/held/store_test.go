@@ -175,7 +175,7 @@ func TestTheOldestChangesMakeRoom(t *testing.T) {
 				f.setAge(path.Join(folder, id), time.Duration(c.count-i)*time.Minute)
 				ids = append(ids, id)
 			}
-			want := append(ids[1:], f.save(file).ID)
+			want := slices.Concat(ids[1:], []string{f.save(file).ID})
 			if got := f.ids(); !slices.Equal(got, want) {
 				t.Errorf("%d changes wait, from %s; want %d, from %s", len(got), got[0], len(want), want[0])
 			}

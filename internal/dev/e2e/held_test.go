@@ -56,17 +56,9 @@ func eachWayOfHolding(t *testing.T, test func(t *testing.T, w *harness.World, fl
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		t.Run("default", func(t *testing.T) { test(t, w.Fresh(t), nil) })
 		if w.Mode.OS == "linux" {
-			t.Run("no-gate", func(t *testing.T) { test(t, w.Fresh(t), withoutGate(w)) })
+			t.Run("no-gate", func(t *testing.T) { test(t, w.Fresh(t), ungated()) })
 		}
 	})
-}
-
-// withoutGate returns the flags with which termjail cannot tell who has changed a file.
-func withoutGate(w *harness.World) []string {
-	if w.Mode.OS != "linux" {
-		return nil
-	}
-	return []string{"--without", "gate"}
 }
 
 // serveWarm starts a server that has said what only its first result does.
@@ -202,7 +194,7 @@ func TestHeldInDoubtIsToldToTheUserAndComesBackWhileAJobRuns(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		logs := w.Mkdir("../logs")
-		s := serveWarm(w, append(withoutGate(w), "--log-dir", logs)...)
+		s := serveWarm(w, append(ungated(), "--log-dir", logs)...)
 		job := startIdleJob(s)
 		w.Replace(".mcp.json", "mine")
 		harness.Eventually(t, "the log has the change", func() bool {
@@ -232,7 +224,7 @@ func TestHeldInDoubtIsToldToTheUserAndComesBackWhileAJobRuns(t *testing.T) {
 func TestHeldAndAnsweredGetsNoNote(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	s := serveWarm(w, withoutGate(w)...)
+	s := serveWarm(w, ungated()...)
 	startIdleJob(s)
 	w.Replace(".mcp.json", "mine")
 	harness.Eventually(t, "the log has the change", func() bool {

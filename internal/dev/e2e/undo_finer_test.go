@@ -142,7 +142,7 @@ type workspaceListing map[string]string
 
 // walkWorkspace visits everything in the workspace.
 func walkWorkspace(w *harness.World, visit func(name string, mode fs.FileMode, content []byte)) {
-	_ = filepath.WalkDir(w.Workspace, func(path string, e fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(w.Workspace, func(path string, _ fs.DirEntry, _ error) error {
 		info, err := os.Lstat(path)
 		if err != nil || path == w.Workspace {
 			return nil

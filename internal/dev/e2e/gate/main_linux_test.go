@@ -29,8 +29,8 @@ func eachGatedMode(t *testing.T, test func(t *testing.T, w *harness.World)) {
 // needGate skips the test on a machine that cannot have the gate.
 func needGate(t *testing.T, w *harness.World) {
 	t.Helper()
-	if !w.Machine.Broker {
-		harness.SkipMissing(t, "broker")
+	if !w.HasGate() {
+		harness.SkipMissing(t, "gate")
 	}
 }
 
