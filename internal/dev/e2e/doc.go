@@ -15,11 +15,15 @@
 //	network                      the proxy, allowed domains and published ports
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
 //	held                         changes to protected files that wait for termjail approve
+//	beside                       the user's own work, and git in the jail, while a job runs
 //	profile                      the profiles that stand in for other MCP servers
 //	undo                         undo and history; undo_git is for repositories, undo_room for size caps,
 //	                             undo_author for telling a command's changes from the user's
 //	environment, everyday        real shells, git and toolchains in the jail
 //	faults, load                 killed processes, deleted folders and many calls at once
+//
+// Package gate compares the write gate with the kernel, on random calls and on the test suites of
+// CPython and Go.
 //
 // Package clients has the tests that use other MCP client libraries. The test binary is started
 // thousands of times as a child program, so a test that imports something slow to initialise
