@@ -233,3 +233,5 @@ func TestUnmarkRespectsTheLockOfGit(t *testing.T) {
 		t.Errorf("the lock holds %q, after %v", lock, err)
 	}
 }
+
+func text(content string) *Version { return &Version{Mode: 0o644, Data: []byte(content)} }

@@ -65,8 +65,6 @@ func (f fixture) ids() (ids []string) {
 	return ids
 }
 
-func text(content string) *Version { return &Version{Mode: 0o644, Data: []byte(content)} }
-
 func sameFile(a, b File) bool {
 	samePaths := a.Path == b.Path && a.Index == b.Index && a.Tracked == b.Tracked
 	return samePaths && a.Base.Equal(b.Base) && a.Wanted.Equal(b.Wanted)
@@ -112,11 +110,11 @@ func TestAChangeIsLoadedAsItWasSavedOrNotAtAll(t *testing.T) {
 
 func TestSaveRefusesWhatCouldNotBeApplied(t *testing.T) {
 	f := newFixture(t)
-	file := File{Path: f.path("a"), Wanted: text("")}
+	file := File{Path: f.path("a"), Wanted: &Version{Mode: 0o644}}
 	for name, files := range map[string][]File{
 		"no files":        nil,
-		"a relative path": {{Path: "a", Wanted: text("")}},
-		"an unclean path": {{Path: f.dir + "/../a", Wanted: text("")}},
+		"a relative path": {{Path: "a", Wanted: &Version{Mode: 0o644}}},
+		"an unclean path": {{Path: f.dir + "/../a", Wanted: &Version{Mode: 0o644}}},
 		"a path twice":    {file, file},
 		"too much":        {{Path: file.Path, Wanted: &Version{Data: make([]byte, MaxSize)}}},
 	} {
@@ -128,7 +126,7 @@ func TestSaveRefusesWhatCouldNotBeApplied(t *testing.T) {
 
 func TestAnIDNamesNoOtherFile(t *testing.T) {
 	f := newFixture(t)
-	f.save(File{Path: f.path("a"), Wanted: text("")})
+	f.save(File{Path: f.path("a"), Wanted: &Version{Mode: 0o644}})
 	f.must(f.state.WriteFile("other", nil, 0o600))
 	f.must(Remove(f.state, "../other"))
 	if _, err := Load(f.state, "../other"); !errors.Is(err, fs.ErrNotExist) {
@@ -142,7 +140,7 @@ func TestChangesExpireAndWhatIsAsideDoesNot(t *testing.T) {
 	f := newFixture(t)
 	f.must(f.state.MkdirAll("aside/old", 0o700))
 	f.setAge("aside/old", 2*Lifetime)
-	file := File{Path: f.path("a"), Wanted: text("")}
+	file := File{Path: f.path("a"), Wanted: &Version{Mode: 0o644}}
 	expired, waiting := f.save(file), f.save(file)
 	f.setAge(path.Join(folder, expired.ID), Lifetime+time.Hour)
 	f.setAge(path.Join(folder, waiting.ID), Lifetime-time.Hour)
@@ -167,7 +165,7 @@ func TestTheOldestChangesMakeRoom(t *testing.T) {
 	}{"too many": {maxChanges, 1 << 10}, "too large": {4, maxTotalSize / 4}} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			file := File{Path: f.path("a"), Wanted: text("")}
+			file := File{Path: f.path("a"), Wanted: &Version{Mode: 0o644}}
 			var ids []string
 			for i := range c.count {
 				id := f.save(file).ID

@@ -331,7 +331,7 @@ func pullProtectedChange(t *testing.T, w *harness.World, flags []string) string 
 func TestHeldPullIsAnsweredAndGitLooksAgain(t *testing.T) {
 	t.Parallel()
 	eachWayOfHolding(t, func(t *testing.T, world *harness.World, flags []string) {
-		if flags != nil && world.Mode.Namespaces {
+		if isGated := flags == nil && world.HasGate(); !isGated && world.Mode.Namespaces {
 			return // Git cannot replace a file that a mount protects.
 		}
 		t.Run("approve", func(t *testing.T) {

@@ -33,18 +33,6 @@ func (a *asideFolder) save(name string, v version) (keptAt string, _ error) {
 	return a.add(name, func(dir *os.File) error { return create(dir, path.Base(name), v) })
 }
 
-// copyFrom keeps the content of an open file that was meant for a path, and returns where.
-func (a *asideFolder) copyFrom(name string, content *os.File) (keptAt string, _ error) {
-	return a.add(name, func(dir *os.File) error {
-		kept, err := files.Open(dir, path.Base(name), files.Creating)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(kept, io.NewSectionReader(content, 0, maxAside))
-		return errors.Join(err, kept.Close())
-	})
-}
-
 // move takes a file or folder out of the roots, and returns where it is now.
 func (a *asideFolder) move(roots *rootFiles, name string) (keptAt string, err error) {
 	err = roots.inParent(name, func(from *os.File, base string) error {

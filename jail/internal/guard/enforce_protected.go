@@ -107,6 +107,11 @@ func (f *protectedFile) isPermanent() bool { return !f.dir.removable && !f.role.
 
 // carryOut does what was decided about a protected file.
 func (e *enforcer) carryOut(decided action, f *protectedFile) error {
+	// A file that is taken away while it is being written would be kept cut short.
+	takesAway := decided == revert || decided == moveAside
+	if takesAway && !e.pass.final && f.info.IsRegular() && e.files.isBeingWritten(f.path) {
+		decided = wait
+	}
 	switch decided {
 	case wait:
 		e.checkLater(f.path)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 
 	"golang.org/x/sys/unix"
 
@@ -69,15 +70,9 @@ func (d *draft) open(flags int) (*os.File, error) {
 	return commands, first.Chmod(d.wanted.mode)
 }
 
-// isClosed reports whether no process has the draft's file open for writing. That is the condition for
-// a read lease; see "Leases" in fcntl(2). Where leases are switched off, no draft ever seems closed.
-func (d *draft) isClosed() bool {
-	if _, err := unix.FcntlInt(d.file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
-		return false
-	}
-	_, _ = unix.FcntlInt(d.file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // The lease was just taken.
-	return true
-}
+// isClosed reports whether no process has the draft's file open for writing. Where leases are switched
+// off, no draft ever seems closed.
+func (d *draft) isClosed() bool { return tryReadLease(d.file) == nil }
 
 var errDraftTooLarge = errors.New("too large to hold")
 
@@ -221,3 +216,24 @@ func (g *Gate) removePlaceholder(cmd *gatedCommand, name string) {
 }
 
 func linkTo(target string) version { return version{mode: fs.ModeSymlink | fs.ModePerm, data: target} }
+
+// copyFrom keeps the content of an open file that was meant for a path, and returns where.
+func (a *asideFolder) copyFrom(name string, content *os.File) (keptAt string, _ error) {
+	return a.add(name, func(dir *os.File) error {
+		kept, err := files.Open(dir, path.Base(name), files.Creating)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(kept, io.NewSectionReader(content, 0, maxAside))
+		return errors.Join(err, kept.Close())
+	})
+}
+
+// setPassedOver says whether git is to ignore a file for a gate.
+func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
+	if g == nil || g.passedOver[name] == isPassedOver {
+		return
+	}
+	g.passedOver[name] = isPassedOver
+	_ = g.write() // At worst `git add -A` stages the file.
+}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"strconv"
@@ -41,3 +42,23 @@ func fd(f *os.File) int { return int(f.Fd()) }
 
 // procPath names an open file for the calls that take no descriptor.
 func procPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(fd(f)) }
+
+// tryReadLease takes a read lease and gives it back. That fails with EAGAIN if any process has the file
+// open for writing; see "Leases" in fcntl(2).
+func tryReadLease(f *os.File) error {
+	if _, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return err
+	}
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return err
+}
+
+// isBeingWritten reports whether some process is known to have a regular file open for writing.
+func (f *rootFiles) isBeingWritten(name string) bool {
+	file, err := f.reader(name)
+	if err != nil {
+		return false
+	}
+	defer closeQuietly(file)
+	return errors.Is(tryReadLease(file), unix.EAGAIN)
+}

@@ -14,3 +14,6 @@ func openState(cfg Config) (*os.Root, error) { return os.OpenRoot(cfg.StatePath)
 func bootTime() time.Time { return time.Time{} }
 
 func newMounter(*os.File, *rootFiles) (mounter, error) { return nil, errors.ErrUnsupported }
+
+// isBeingWritten cannot be found out here.
+func (*rootFiles) isBeingWritten(string) bool { return false }

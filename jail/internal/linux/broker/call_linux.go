@@ -51,7 +51,8 @@ func wakeOnSameCPU(listener int) {
 // receive waits for the next call.
 func (b *broker) receive(listener int) (*call, error) {
 	for {
-		c := &call{listener: listener, jail: b.jail, threads: b.threads, mayDuplicate: b.duties.Writes}
+		c := &call{listener: listener, jail: b.jail, threads: b.threads}
+		c.mayDuplicate = b.duties.Writes || b.duties.Terminals
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
 			return c, nil
