@@ -65,6 +65,7 @@ type broker struct {
 
 	listeners listeners
 	threads   threadCache
+	callers   callerStreak
 }
 
 // Serve answers the calls that arrive at a seccomp listener, for as long as the process lives. The

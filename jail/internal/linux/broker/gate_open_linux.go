@@ -257,7 +257,12 @@ func (c *call) handOver(fd int, o opening) error {
 // pinBothThreads keeps the calling thread and the broker's on the present CPU. To add a descriptor, each
 // wakes the other, and the kernel would move it to an idle CPU. That takes longer than opening a file.
 // A failure costs only that time.
+//
+// It does nothing while several threads are making calls, since those are better off on all CPUs.
 func (c *call) pinBothThreads() (unpin func()) {
+	if !c.isOnlyCaller {
+		return func() {}
+	}
 	var cpu uint32
 	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0)
 	var here, callers, own unix.CPUSet
