@@ -177,6 +177,7 @@ func TestHeldByRunIsRefusedOnceStaleAndCanBeDeclined(t *testing.T) {
 }
 
 func TestHeldCannotBeApprovedByACommand(t *testing.T) {
+	t.Parallel()
 	needUnix(t)
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		s := w.Serve("--allow-read", w.Binary)
