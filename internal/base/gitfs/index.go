@@ -23,6 +23,10 @@ const (
 	flagsSize       = 2
 	assumeValidFlag = 0x8000
 	extendedFlag    = 0x4000
+	// stageBits are the flags that number the sides of a conflict.
+	stageBits = 0x3000
+	// The mode lies amid the stat data, although it is part of what is staged.
+	modeAt, modeSize = 24, 4
 	// Before prefixVersion, NULs after the name pad an entry to a multiple of entryAlignment.
 	entryAlignment = 8
 
@@ -219,29 +223,4 @@ func (x *Index) Within(top string) iter.Seq2[string, string] {
 			}
 		}
 	}
-}
-
-// AssumeUnchanged sets or clears git's assume-unchanged flag for each path, in x itself.
-// It returns the new content of the index file, or nil if nothing has changed.
-func (r *Repository) AssumeUnchanged(x *Index, paths map[string]bool) []byte {
-	const flagBit = assumeValidFlag >> 8 // The flag lies in the first of the two bytes.
-	raw := x.raw
-	changed := false
-	for path, set := range paths {
-		found := x.search(path)
-		if len(found) == 0 || string(found[0].name) != path || found[0].flagsAt == 0 {
-			continue
-		}
-		if isSet := raw[found[0].flagsAt]&flagBit != 0; isSet != set {
-			raw[found[0].flagsAt] ^= flagBit
-			changed = true
-		}
-	}
-	if !changed {
-		return nil
-	}
-	h := r.newHash()
-	body := raw[:len(raw)-h.Size()]
-	h.Write(body)
-	return h.Sum(body)
 }

@@ -13,8 +13,6 @@ import (
 // A split index gives a digest of its own entries and of the shared index's name. A file
 // that is no index gives a digest of its bytes.
 func Staged(raw []byte, usesSHA256 bool) [sha256.Size]byte {
-	// These locate the mode in an entry's stat data; see gitformat-index(5).
-	const modeAt, modeSize = 24, 4
 	idSize := sha1.Size
 	if usesSHA256 {
 		idSize = sha256.Size

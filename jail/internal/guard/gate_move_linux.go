@@ -88,7 +88,7 @@ func (g *Gate) compareEntries(
 // withShape returns a copy of d as the scanner would make it, had d these entries.
 func (g *Gate) withShape(d *folder, shape classify.Shape) *folder {
 	shaped := *d
-	if shape.IsDependencyFolder() && d.parent != nil && !g.leadsToProtected(d.parent, path.Base(d.path)) {
+	if g.marksDependency(d, shape) {
 		shaped.dependency = &shaped
 	}
 	isGit := shape.IsGitFolder() || classify.IsDotGit(path.Base(d.path))

@@ -162,10 +162,7 @@ func (g *Gate) isHarmless(name string, role classify.Role, v version) bool {
 	case classify.BackPointer:
 		return true
 	case classify.MergeStrategy:
-		if strings.EqualFold(path.Base(name), "opts") {
-			return !gitfs.ForeignOptions(text)
-		}
-		return !gitfs.ForeignStrategy(text)
+		return namesOwnStrategy(name, text)
 	default:
 		return false
 	}

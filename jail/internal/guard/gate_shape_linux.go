@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/internal/base/classify"
-	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -60,13 +59,6 @@ func (g *Gate) completesGitFolder(c *change.Change) bool {
 	}
 	entries, err := g.entriesOf(d.path)
 	return err != nil || (shape | shapeOf(entries)).IsGitFolder()
-}
-
-func shapeOf(entries []files.Entry) (shape classify.Shape) {
-	for _, e := range entries {
-		shape |= classify.ShapeOf(e.Name)
-	}
-	return shape
 }
 
 func makesEntry(c *change.Change) bool {

@@ -37,13 +37,18 @@ func (in *inspector) isHarmless(f *protectedFile) bool {
 	case classify.BackPointer:
 		return f.dir.removable
 	case classify.MergeStrategy:
-		if strings.EqualFold(path.Base(f.path), "opts") {
-			return !gitfs.ForeignOptions(text)
-		}
-		return !gitfs.ForeignStrategy(text)
+		return namesOwnStrategy(f.path, text)
 	default:
 		return false
 	}
+}
+
+// namesOwnStrategy reports whether a file with the role MergeStrategy names none but git's own.
+func namesOwnStrategy(name string, text []byte) bool {
+	if strings.EqualFold(path.Base(name), "opts") {
+		return !gitfs.ForeignOptions(text)
+	}
+	return !gitfs.ForeignStrategy(text)
 }
 
 // isOwnCommondir reports whether target is what `git worktree add` writes to the commondir file

@@ -185,12 +185,8 @@ func (s *scanner) unmarkGuarded(name string) {
 // noteShape tells from its entries whether d is a dependency folder, a work tree or a git folder.
 // old is what was known of its path before, or nil.
 func (s *scanner) noteShape(d, old *folder, entries []files.Entry) {
-	var shape classify.Shape
-	for _, e := range entries {
-		shape |= classify.ShapeOf(e.Name)
-	}
-	// A marker in .github must not make ordinary files of the hooks there.
-	if shape.IsDependencyFolder() && d.parent != nil && !s.leadsToProtected(d.parent, path.Base(d.path)) {
+	shape := shapeOf(entries)
+	if s.marksDependency(d, shape) {
 		d.dependency = d
 	}
 	if shape.IsWorkTree() {
@@ -199,6 +195,19 @@ func (s *scanner) noteShape(d, old *folder, entries []files.Entry) {
 	if d.root.Writable && d.role == classify.NoRole {
 		s.noteGitFolder(d, old, shape)
 	}
+}
+
+func shapeOf(entries []files.Entry) (shape classify.Shape) {
+	for _, e := range entries {
+		shape |= classify.ShapeOf(e.Name)
+	}
+	return shape
+}
+
+// marksDependency reports whether its shape makes d a dependency folder. A marker in .github does not,
+// since that would make ordinary files of the hooks there.
+func (c *classifier) marksDependency(d *folder, shape classify.Shape) bool {
+	return shape.IsDependencyFolder() && d.parent != nil && !c.leadsToProtected(d.parent, path.Base(d.path))
 }
 
 // noteGitFolder decides whether d is a git folder. One that was stays so whatever its shape, so
