@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
-	"github.com/termjail/termjail/internal/base/gitconfig"
 	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/internal/base/held"
 )
@@ -130,37 +129,18 @@ func (a *asideFolder) read(keptIn, base string) (*held.Version, error) {
 // out of it before. Without them, only the last of several `git config` would be held.
 func withEarlierSettings(latest, earlier held.File) *held.Version {
 	isUnchanged := latest.Base.Equal(latest.Wanted)
-	if isUnchanged && earlier.Base.Equal(latest.Base) {
-		return earlier.Wanted
+	if earlier.Wanted == nil && !isUnchanged {
+		return latest.Wanted // A removal has no settings to keep.
 	}
-	text, ok := applySettings(latest.Base, earlier)
-	if ok {
-		text, ok = applySettings(text, latest)
+	base := versionOf(latest.Base)
+	wanted := versionOf(earlier.Wanted)
+	if !latest.Base.Equal(earlier.Base) {
+		wanted = withConfigChange(base, versionOf(earlier.Base), wanted)
 	}
-	if ok {
-		return text
+	if !isUnchanged {
+		wanted = withConfigChange(wanted, base, versionOf(latest.Wanted))
 	}
-	if isUnchanged {
-		return earlier.Wanted
-	}
-	return latest.Wanted
-}
-
-// applySettings returns a git config after the same change of settings as f makes.
-func applySettings(to *held.Version, f held.File) (result *held.Version, ok bool) {
-	var configs []*gitconfig.Config
-	for _, v := range []*held.Version{to, f.Base, f.Wanted} {
-		if v == nil || v.IsLink() {
-			return nil, false
-		}
-		config, err := gitconfig.Parse(v.Data)
-		if err != nil {
-			return nil, false
-		}
-		configs = append(configs, config)
-	}
-	text, err := configs[0].Apply(gitconfig.Diff(configs[1], configs[2]))
-	return &held.Version{Mode: to.Mode, Data: text}, err == nil
+	return wanted.held()
 }
 
 func sizeOf(f held.File) (size int) {
@@ -206,7 +186,7 @@ func (e *enforcer) saveTaken(taken []held.File) {
 func (e *enforcer) isApproved(f *protectedFile) bool {
 	return held.IsApproved(e.aside.state, gitfs.Native(f.path), f.info.Changed, func() (_ *held.Version, err error) {
 		f.version, err = e.files.version(f.path, f.info)
-		return &held.Version{Mode: f.version.mode, Data: []byte(f.version.data)}, err
+		return f.version.held(), err
 	})
 }
 

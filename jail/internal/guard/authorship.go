@@ -95,8 +95,14 @@ func (a *authorship) isTrusted(name string) bool {
 	return false
 }
 
-// madeWorkTree reports whether a command made the work tree at top.
+// madeWorkTree reports whether a command made the work tree, or the bare repository, at top.
 func (a *authorship) madeWorkTree(top string) bool {
+	if git := a.repos.gitFolders[top]; git != nil && git.removable {
+		return true
+	}
+	if !a.repos.workTrees[top] {
+		return false
+	}
 	dotGit := top + "/.git"
 	if git := a.repos.gitFolders[dotGit]; git != nil {
 		return git.removable

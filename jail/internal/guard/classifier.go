@@ -151,16 +151,28 @@ func (c *classifier) subfolder(d *folder, name string) *folder {
 	return sub
 }
 
-// parentOf returns the folder that holds a path beneath a root, or would hold it if it were made.
-func (c *classifier) parentOf(root *Root, name string) *folder {
-	d := &folder{path: root.Path, root: root}
-	for part := range strings.SplitSeq(relative(name, root.Path), "/") {
-		if known := c.folders[d.path]; known != nil {
-			d = known
-		}
-		d = c.subfolder(d, part)
+// folderAt returns what is known of a folder beneath a root, or else what follows from its names.
+func (c *classifier) folderAt(root *Root, name string) *folder {
+	if d := c.folders[name]; d != nil {
+		return d
 	}
-	return d.parent
+	if name == root.Path {
+		return &folder{path: name, root: root}
+	}
+	d := c.subfolder(c.folderAt(root, path.Dir(name)), path.Base(name))
+	if d.role == classify.NoRole && classify.IsDotGit(path.Base(name)) {
+		d.git = &gitFolder{}
+	}
+	return d
+}
+
+// parentAt returns the folder that holds a path, or nil if the path is not beneath a root.
+func (c *classifier) parentAt(name string) *folder {
+	root := c.files.rootOf(name)
+	if root == nil || name == root.Path {
+		return nil
+	}
+	return c.folderAt(root, path.Dir(name))
 }
 
 // isInstalled reports whether d is, or lies in, a dependency folder in which git tracks nothing.
@@ -306,10 +318,10 @@ func (c *classifier) status(root *Root, name string, isDir bool) Status {
 			return Secret
 		}
 	}
-	if name == root.Path {
+	d := c.parentAt(name)
+	if d == nil {
 		return Ordinary
 	}
-	d := c.parentOf(root, name)
 	info, err := c.files.lstat(name)
 	if err == nil {
 		isDir = info.IsDir()
@@ -341,4 +353,14 @@ func (c *classifier) singleFileStatus(root Root) Status {
 // gitShapeOf looks on disk for the entries that could make d a git folder.
 func (c *classifier) gitShapeOf(d *folder) classify.Shape {
 	return classify.GitShape(func(name string) bool { return c.files.exists(d.path + "/" + name) })
+}
+
+// isPlainFolder reports whether a folder is neither protected nor a part of a git folder.
+func (c *classifier) isPlainFolder(name string) bool {
+	d := c.folders[name]
+	return d != nil && d.role == classify.NoRole && d.git == nil && d.gitPath == ""
+}
+
+func (c *classifier) isSecret(name string) bool {
+	return c.status(c.files.rootOf(name), name, asFile) == Secret
 }

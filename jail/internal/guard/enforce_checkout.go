@@ -97,7 +97,7 @@ func (e *enforcer) followBranch(name string) (followed bool) {
 		e.toProtect[name] = true
 		return false
 	}
-	if v == (version{}) || e.mounts.protects(name) {
+	if v == noFile || e.mounts.protects(name) {
 		e.forget(name)
 	} else {
 		e.accept(name, v, record{role: classify.ProtectedFile, byUser: true, required: true})
@@ -107,7 +107,7 @@ func (e *enforcer) followBranch(name string) (followed bool) {
 
 // setVersion writes a file and the folders above it, or with the zero version removes it.
 func (e *enforcer) setVersion(name string, v version) error {
-	if v == (version{}) {
+	if v == noFile {
 		return e.files.remove(name)
 	}
 	if err := e.files.mkdirAll(path.Dir(name), func(string) error { return fs.ErrExist }); err != nil {

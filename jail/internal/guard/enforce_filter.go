@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/gitconfig"
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
@@ -69,4 +70,37 @@ func configRefused(name string, keys []string) Event {
 		keys = append(keys[:maxKeys], "...")
 	}
 	return Event{Kind: ConfigRefused, Path: name, Detail: strings.Join(keys, ", ")}
+}
+
+var errNotConfig = errors.New("not a git config")
+
+// diffConfigs returns what turns one config into another.
+func diffConfigs(before, after version) (gitconfig.Change, error) {
+	old, oldErr := gitconfig.Parse([]byte(before.data))
+	now, nowErr := gitconfig.Parse([]byte(after.data))
+	if oldErr != nil || nowErr != nil || !before.isText() || !after.isText() {
+		return gitconfig.Change{}, errNotConfig
+	}
+	return gitconfig.Diff(old, now), nil
+}
+
+func applyConfigChange(config version, c gitconfig.Change) (string, error) {
+	parsed, err := gitconfig.Parse([]byte(config.data))
+	if err != nil {
+		return "", err
+	}
+	text, err := parsed.Apply(c)
+	return string(text), err
+}
+
+// withConfigChange makes the change from before to after in another config. If it cannot, it returns after.
+func withConfigChange(config, before, after version) version {
+	diff, err := diffConfigs(before, after)
+	if err != nil || !config.isText() || after == noFile {
+		return after
+	}
+	if text, err := applyConfigChange(config, diff); err == nil {
+		after.data = text
+	}
+	return after
 }

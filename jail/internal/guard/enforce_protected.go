@@ -35,7 +35,7 @@ func (e *enforcer) checkProtectedFile(d *folder, name string, info files.Info) e
 	if f.role == classify.NoRole && !isSample {
 		d.noteUnprotectedEntry()
 	}
-	isOrdinary := !rec.byUser && !isRestricted(f.role, info)
+	isOrdinary := !rec.byUser && !forbids(f.role, info.IsLink())
 	if isOrdinary || e.isApprovalDraft(name) {
 		e.forget(name)
 		return nil

@@ -82,7 +82,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]bool{}}
 	e.authors = newAuthorship(shared, e.mounts, e.platform)
 	e.branches = &userBranches{enforcement: shared, deletedByUser: map[string]bool{}}
-	e.inspector = &inspector{enforcement: shared, mounts: e.mounts}
+	e.inspector = &inspector{enforcement: shared, authors: e.authors, branches: e.branches}
 	return e
 }
 

@@ -3,7 +3,6 @@ package guard
 // The functions in this file split a change to a git config into what is published and what is held.
 
 import (
-	"errors"
 	"path"
 
 	"github.com/termjail/termjail/internal/base/gitconfig"
@@ -39,18 +38,6 @@ func (g *Gate) publishConfig(cmd *gatedCommand, name string, d *draft, actual ve
 	return g.write(cmd, name, d, published)
 }
 
-var errNotConfig = errors.New("not a git config")
-
-// diffConfigs returns what turns one config into another.
-func diffConfigs(before, after version) (gitconfig.Change, error) {
-	old, oldErr := gitconfig.Parse([]byte(before.data))
-	now, nowErr := gitconfig.Parse([]byte(after.data))
-	if oldErr != nil || nowErr != nil || !before.isText() || !after.isText() {
-		return gitconfig.Change{}, errNotConfig
-	}
-	return gitconfig.Diff(old, now), nil
-}
-
 // splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
 func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfig.Change, refused []string, _ error) {
 	diff, err := diffConfigs(before, after)
@@ -64,25 +51,4 @@ func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfi
 		return gitfs.Harmless(e)
 	})
 	return allowed, refused, err
-}
-
-func applyConfigChange(config version, c gitconfig.Change) (string, error) {
-	parsed, err := gitconfig.Parse([]byte(config.data))
-	if err != nil {
-		return "", err
-	}
-	text, err := parsed.Apply(c)
-	return string(text), err
-}
-
-// withConfigChange makes the change from before to after in another config. If it cannot, it returns after.
-func withConfigChange(config, before, after version) version {
-	diff, err := diffConfigs(before, after)
-	if err != nil || !config.isText() {
-		return after
-	}
-	if text, err := applyConfigChange(config, diff); err == nil {
-		after.data = text
-	}
-	return after
 }

@@ -20,9 +20,6 @@ const (
 	maxOpenDrafts = 64
 )
 
-// noFile is the version of a path where nothing is.
-var noFile version
-
 // A draft is what a command wants a protected file to be.
 type draft struct {
 	// base is the real file as the command found it.

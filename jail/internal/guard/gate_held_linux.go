@@ -160,13 +160,6 @@ func (g *Gate) dropAnsweredDrafts(cmd *gatedCommand) {
 	}
 }
 
-func (v version) held() *held.Version {
-	if v == noFile {
-		return nil
-	}
-	return &held.Version{Mode: v.mode, Data: []byte(v.data)}
-}
-
 func (g *Gate) tellHeld(cmd *gatedCommand, name string) {
 	if cmd.heldID == "" {
 		g.cfg.Notify(Event{Kind: Reverted, Path: name, Command: cmd.id})

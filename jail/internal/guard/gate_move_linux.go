@@ -114,7 +114,7 @@ type move struct {
 	// folder may yet give them the old one.
 	unsure []comparedFile
 	// named is what the configs named before the move.
-	named map[namedPath]bool
+	named []namedPath
 }
 
 // moveFolder decides a rename or an exchange that moves a folder.
@@ -257,48 +257,14 @@ func movedPath(name, from, to string) string {
 	return path.Join(to, relative(name, from))
 }
 
-// A namedPath is a folder of hooks or an included config, with the work tree or git folder that uses it.
-type namedPath struct{ top, path string }
-
-// namedBySettings returns all that the repositories' configs name.
-func (g *Gate) namedBySettings() map[namedPath]bool {
-	named := map[namedPath]bool{}
-	var follow func(top, config string)
-	follow = func(top, config string) {
-		for _, e := range g.settings[config] {
-			n := namedPath{top: top, path: gitfs.Named(e, config, top, g.cfg.UserHome)}
-			if n.path == "" || named[n] {
-				continue
-			}
-			named[n] = true
-			if gitfs.NamesConfig(e) {
-				included, _ := g.files.resolve(n.path)
-				follow(top, included)
-			}
-		}
-	}
-	for top := range g.repos.workTrees {
-		if repo := g.repos.open(top); repo != nil {
-			follow(top, repo.Common+"/config")
-			follow(top, repo.Dir+"/config.worktree")
-		}
-	}
-	for name := range g.repos.gitFolders {
-		if path.Base(name) != ".git" {
-			follow(name, name+"/config")
-		}
-	}
-	return named
-}
-
 // activatesFiles reports whether a config now names files that no config named before, allowing for a
 // folder that has moved.
-func (g *Gate) activatesFiles(before map[namedPath]bool, from, to string) bool {
+func (g *Gate) activatesFiles(before []namedPath, from, to string) bool {
 	known := map[string]bool{}
-	for n := range before {
+	for _, n := range before {
 		known[movedPath(n.path, from, to)] = true
 	}
-	for n := range g.namedBySettings() {
+	for _, n := range g.namedBySettings() {
 		if !known[n.path] && g.files.writable(n.path) && g.files.exists(n.path) {
 			return true
 		}

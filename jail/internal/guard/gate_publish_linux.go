@@ -148,7 +148,7 @@ func (g *Gate) isHarmless(name string, role classify.Role, v version) bool {
 		return true
 	}
 	if role == classify.ProtectedFile || role == classify.IncludedConfig {
-		return g.isCopyOfUsers(name, v)
+		return g.inspector.isCopyOfUsers(name, v, func(top string) bool { return g.isOwn(top + "/.git") })
 	}
 	if !v.isText() {
 		return false
@@ -168,47 +168,6 @@ func (g *Gate) isHarmless(name string, role classify.Role, v version) bool {
 	}
 }
 
-// isCopyOfUsers reports whether a file in a command's clone, copy or linked work tree is the same as the
-// protected file in that place of another work tree.
-func (g *Gate) isCopyOfUsers(name string, v version) bool {
-	if v.isLink() || g.branches.isObeyedByTermjail(name) {
-		return false
-	}
-	top := path.Dir(name)
-	for top != "/" && !g.repos.workTrees[top] {
-		top = path.Dir(top)
-	}
-	if !g.isOwn(top+"/.git") || !g.isPlainFolder(top) {
-		return false
-	}
-	for other := range g.repos.workTrees {
-		original := path.Join(other, relative(name, top))
-		if other == top || !g.isPlainFolder(other) || !g.isUsersFile(original) {
-			continue
-		}
-		const executable = 0o111
-		found, err := g.files.currentVersion(original)
-		if err == nil && !found.isLink() && found.data == v.data && v.mode&^found.mode&executable == 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// isUsersFile reports whether a file can only be one that the user has written or approved, and may be
-// read. A command can plant a file in a dependency folder, which is protected once git tracks it.
-// Comparing with a secret file would let a command test guesses at its content.
-func (g *Gate) isUsersFile(name string) bool {
-	d := g.parentAt(name)
-	return d != nil && d.dependency == nil && g.restricts(name, asFile, false) && !g.isSecret(name)
-}
-
-// isPlainFolder reports whether a folder is neither protected nor a part of a git folder.
-func (g *Gate) isPlainFolder(name string) bool {
-	d := g.folders[name]
-	return d != nil && d.role == classify.NoRole && d.git == nil && d.gitPath == ""
-}
-
 // repointsWorkTree reports whether a new gitdir file follows a work tree that has moved within the roots.
 func (g *Gate) repointsWorkTree(name string, v version) bool {
 	target := gitfs.Pointer([]byte(v.data))
@@ -220,10 +179,6 @@ func (g *Gate) repointsWorkTree(name string, v version) bool {
 func (g *Gate) isSubmodules(dir string) bool {
 	d := g.folders[dir]
 	return d != nil && d.git != nil && strings.HasPrefix(d.gitPath, "modules/")
-}
-
-func (g *Gate) isSecret(name string) bool {
-	return g.status(g.files.rootOf(name), name, asFile) == Secret
 }
 
 // followsUsersBranch reports whether git is checking out one of the user's own branches, over a file in

@@ -10,30 +10,6 @@ import (
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
-// folderAt returns what is known of a folder beneath a root, or else what follows from its names.
-func (g *Gate) folderAt(root *Root, name string) *folder {
-	if d := g.folders[name]; d != nil {
-		return d
-	}
-	if name == root.Path {
-		return &folder{path: name, root: root}
-	}
-	d := g.subfolder(g.folderAt(root, path.Dir(name)), path.Base(name))
-	if d.role == classify.NoRole && classify.IsDotGit(path.Base(name)) {
-		d.git = &gitFolder{}
-	}
-	return d
-}
-
-// parentAt returns the folder that holds a path, or nil if the path is not beneath a root.
-func (g *Gate) parentAt(name string) *folder {
-	root := g.files.rootOf(name)
-	if root == nil || name == root.Path {
-		return nil
-	}
-	return g.folderAt(root, path.Dir(name))
-}
-
 // roleAt returns the role that a file or a folder has at a path, or would have.
 func (g *Gate) roleAt(name string, isDir bool) classify.Role {
 	if d := g.parentAt(name); d != nil {
@@ -68,13 +44,6 @@ func (g *Gate) madeFolder(cmd *gatedCommand, name string) bool {
 // restricts reports whether the role of a path forbids anything about what is there, or is to be.
 func (g *Gate) restricts(name string, isDir, isLink bool) bool {
 	return forbids(g.roleAt(name, isDir), isLink)
-}
-
-func forbids(role classify.Role, isLink bool) bool {
-	if role == classify.NeverLink {
-		return isLink
-	}
-	return role != classify.NoRole
 }
 
 func (g *Gate) restrictsSource(c *change.Change) bool {

@@ -171,11 +171,6 @@ func TestStepsOfAStoppedRebaseRunOnlyInTheJail(t *testing.T) {
 	})
 }
 
-func TestMountPointOfAnEarlierVersionIsRemoved(t *testing.T) {
-	r := newRig(t, true, "git init -q; mkdir .git/.termjail-config").start()
-	r.user("test ! -e .git/.termjail-config")
-}
-
 const threeBranches = repository + `git branch bare; echo main >.mcp.json; git add -A; git commit -qm two
 	git checkout -qb other; echo other >.mcp.json; git commit -qam three; git checkout -q main`
 

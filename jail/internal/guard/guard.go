@@ -89,9 +89,6 @@ func (g *Guard) start(singleFiles []Root) error {
 		e.branches.record()
 	}
 	e.branches.noteDeletedByUser()
-	if g.session.isAlone() {
-		e.removeOldMountPoints()
-	}
 	if isComplete && g.cfg.canMask() && g.session.isAlone() {
 		isGone := func(name string) bool { return e.files.rootOf(name) != nil && !e.files.exists(name) }
 		if err := e.ledger.prune(isGone); err != nil {

@@ -16,13 +16,14 @@ import (
 // outside the jail. If an answer rests on other files, it notes that in [baseline.dependent].
 type inspector struct {
 	*enforcement
-	mounts *mountMasks
+	authors  *authorship
+	branches *userBranches
 }
 
 // isHarmless reports whether a command may leave f as it is.
 func (in *inspector) isHarmless(f *protectedFile) bool {
 	if f.role == classify.ProtectedFile || f.role == classify.IncludedConfig {
-		return in.isCopyOfUsers(f.path, f.version)
+		return in.isCopyOfUsers(f.path, f.version, in.authors.madeWorkTree)
 	}
 	if !f.version.isText() {
 		return false
@@ -78,24 +79,45 @@ func (in *inspector) staysGuarded(dir, target string) bool {
 	return len(links) == 0 && in.files.writable(resolved)
 }
 
-// isCopyOfUsers reports whether a file in a command's clone or linked work tree is the same as the
-// protected file in that place of one of the user's work trees.
-func (in *inspector) isCopyOfUsers(name string, v version) bool {
-	c, rel := in.repos.checkoutOf(name)
-	if c == nil || v.isLink() || v.unread || !in.owner.isCommandsWorkTree(c.top) {
+// isCopyOfUsers reports whether a file in a command's clone, copy or linked work tree is the same as the
+// protected file in that place of another work tree. isCommands tells a command's work tree by its top.
+func (in *inspector) isCopyOfUsers(name string, v version, isCommands func(top string) bool) bool {
+	if v.isLink() || v.unread || in.branches.isObeyedByTermjail(name) {
 		return false
 	}
-	for top := range in.repos.workTrees {
-		original := path.Join(top, rel)
-		if rec := in.baseline.records[original]; rec.byUser && rec.digest == v.digest() {
-			return true
+	top := path.Dir(name)
+	for top != "/" && !in.repos.workTrees[top] {
+		top = path.Dir(top)
+	}
+	if !in.isPlainFolder(top) || !isCommands(top) {
+		return false
+	}
+	for other := range in.repos.workTrees {
+		original := path.Join(other, relative(name, top))
+		if other == top || !in.isPlainFolder(other) {
+			continue
 		}
-		// Comparing with a hidden file would let a command test guesses at its content.
-		if in.mounts.protects(original) && !in.hidden[original] && in.files.holds(original, v.data) {
+		found, isUsers := in.usersVersion(original)
+		if isUsers && !found.isLink() && found.data == v.data && v.mode&^found.mode&executableBits == 0 {
 			return true
 		}
 	}
 	return false
+}
+
+// usersVersion reads a file, if it can only be one that the user has written or approved.
+func (in *inspector) usersVersion(name string) (_ version, isUsers bool) {
+	// A command can plant a file in a dependency folder, which is protected once git tracks it.
+	// Comparing with a secret file would let a command test guesses at its content.
+	d := in.parentAt(name)
+	if d == nil || d.dependency != nil || !forbids(in.fileRole(d, path.Base(name)), false) || in.isSecret(name) {
+		return noFile, false
+	}
+	v, err := in.files.currentVersion(name)
+	rec := in.baseline.records[name]
+	isRecorded := rec.byUser && rec.describes(v)
+	isUsers = in.cfg.Gated || isRecorded || in.authors.isPrevented(name)
+	return v, err == nil && isUsers
 }
 
 // filterConfig returns the text of the config name with only the harmless changes from accepted

@@ -159,7 +159,7 @@ func (o *Observer) checkFile(d *folder, name string, info files.Info) error {
 		s.forgetSecret(name)
 	}
 
-	if role := s.fileRole(d, path.Base(name)); isRestricted(role, info) {
+	if role := s.fileRole(d, path.Base(name)); forbids(role, info.IsLink()) {
 		s.markGuarded(name)
 		if info.IsRegular() && role.IsConfig() {
 			s.watchFile(name)
@@ -218,15 +218,14 @@ func (o *Observer) WouldProtectOthers(name string, isLink bool, siblings ...stri
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	defer o.scan.repos.forgetCheckouts()
-	root := o.scan.files.rootOf(name)
-	if root == nil || name == root.Path {
+	d := o.scan.parentAt(name)
+	if d == nil {
 		return false
 	}
-	d := o.scan.parentOf(root, name)
 	if isLink && o.scan.fileRole(d, path.Base(name)) == classify.NeverLink {
 		return true
 	}
-	if shape == 0 || d.git != nil {
+	if shape == 0 || o.scan.repos.gitFolders[d.path] != nil {
 		return false
 	}
 	for _, sibling := range siblings {

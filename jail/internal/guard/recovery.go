@@ -49,13 +49,3 @@ func finishSession(dead *session, successor *enforcer) {
 	e.holdTaken(finalPass)
 	maps.Copy(successor.authors.suspects, e.authors.suspects)
 }
-
-// removeOldMountPoints removes the empty folders that an earlier version of termjail made in git
-// folders, and left there if it was killed.
-func (e *enforcer) removeOldMountPoints() {
-	for dir := range e.repos.gitFolders {
-		for _, name := range []string{".termjail-config", ".termjail-config.worktree"} {
-			_ = e.files.rmdir(dir + "/" + name) // Most have none.
-		}
-	}
-}

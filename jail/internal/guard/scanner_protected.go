@@ -13,10 +13,10 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
-// isRestricted reports whether a role forbids anything about a file as it is now.
-func isRestricted(role classify.Role, info files.Info) bool {
+// forbids reports whether a role forbids anything about a file, or about a link.
+func forbids(role classify.Role, isLink bool) bool {
 	if role == classify.NeverLink {
-		return info.IsLink()
+		return isLink
 	}
 	return role != classify.NoRole
 }
@@ -145,60 +145,68 @@ func (s *scanner) failUnreadConfigs() {
 	}
 }
 
+// A namedPath is a folder of hooks or an included config that one of the user's git configs names.
+type namedPath struct {
+	path     string
+	isConfig bool
+	// namedIn is that config, and top the work tree or git folder that uses it.
+	namedIn, top string
+}
+
+// namedBySettings returns all that the repositories' configs name.
+func (s *scanner) namedBySettings() (named []namedPath) {
+	visited := map[[2]string]bool{}
+	var follow func(top, config string)
+	follow = func(top, config string) {
+		if visited[[2]string{top, config}] {
+			return
+		}
+		visited[[2]string{top, config}] = true
+		for _, e := range s.settings[config] {
+			name := gitfs.Named(e, config, top, s.cfg.UserHome)
+			if name == "" {
+				continue
+			}
+			named = append(named, namedPath{path: name, isConfig: gitfs.NamesConfig(e), namedIn: config, top: top})
+			if gitfs.NamesConfig(e) {
+				included, _ := s.files.resolve(name)
+				follow(top, included)
+			}
+		}
+	}
+	for top := range s.repos.workTrees {
+		if repo := s.repos.open(top); repo != nil {
+			follow(top, repo.Common+"/config")
+			follow(top, repo.Dir+"/config.worktree")
+		}
+	}
+	// Hooks that run in a bare repository, or during a push, start from the git folder.
+	for name := range s.repos.gitFolders {
+		if path.Base(name) != ".git" {
+			follow(name, name+"/config")
+			follow(name, name+"/config.worktree")
+		}
+	}
+	return named
+}
+
 // followSettings protects the hooks and the included files that the repositories' configs name.
 func (s *scanner) followSettings() {
 	if !s.settingsStale {
 		return
 	}
 	s.settingsStale = false
-	for top := range s.repos.workTrees {
-		if repo := s.repos.open(top); repo != nil {
-			s.followRepository(repo, settingsWalk{top: top, byCommand: s.owner.isCommandsWorkTree(top)})
-		}
-	}
-	// Hooks that run in a bare repository, or during a push, start from the git folder.
-	for name, git := range s.repos.gitFolders {
-		if path.Base(name) != ".git" {
-			repo := &gitfs.Repository{Dir: name, Common: name}
-			s.followRepository(repo, settingsWalk{top: name, byCommand: git.removable})
-		}
-	}
-}
-
-// A settingsWalk goes through the configs of one work tree or git folder.
-type settingsWalk struct {
-	// top is the folder that a relative core.hooksPath starts from.
-	top string
-	// byCommand means that a command made that folder, so that the hooks in it are not the user's.
-	byCommand bool
-	visited   map[string]bool
-}
-
-func (s *scanner) followRepository(repo *gitfs.Repository, walk settingsWalk) {
-	walk.visited = map[string]bool{}
-	s.followConfig(repo.Common+"/config", walk)
-	s.followConfig(repo.Dir+"/config.worktree", walk)
-}
-
-func (s *scanner) followConfig(name string, walk settingsWalk) {
-	if walk.visited[name] {
-		return
-	}
-	walk.visited[name] = true
-	for _, e := range s.settings[name] {
-		switch named := gitfs.Named(e, name, walk.top, s.cfg.UserHome); {
-		case named == "":
-		case gitfs.NamesConfig(e):
-			target, _ := s.files.resolve(named)
-			s.protectUsersTarget(named, classify.IncludedConfig)
-			s.followConfig(target, walk)
-		case within(walk.top, named):
-			s.gaps.add("core.hooksPath in " + gitfs.Native(name) +
+	for _, n := range s.namedBySettings() {
+		switch {
+		case n.isConfig:
+			s.protectUsersTarget(n.path, classify.IncludedConfig)
+		case within(n.top, n.path):
+			s.gaps.add("core.hooksPath in " + gitfs.Native(n.namedIn) +
 				" names the whole work tree, so its hooks are not protected")
-		case walk.byCommand:
-			s.protectTarget(named, classify.ProtectedFile)
+		case s.owner.isCommandsWorkTree(n.top):
+			s.protectTarget(n.path, classify.ProtectedFile)
 		default:
-			s.protectUsersTarget(named, classify.ProtectedFile)
+			s.protectUsersTarget(n.path, classify.ProtectedFile)
 		}
 	}
 }

@@ -8,18 +8,22 @@ import (
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
+	"github.com/termjail/termjail/internal/base/held"
 )
 
 // maxCopy bounds the size of a protected file that can be put back.
 const maxCopy = 64 << 20
 
-// A version is a file's mode and content, or a link's target. The zero version stands for no file.
+// A version is a file's mode and content, or a link's target.
 type version struct {
 	mode fs.FileMode
 	data string
 	// unread means that the content could not be read. Then data only tells this version from others.
 	unread bool
 }
+
+// noFile is the version of a path where nothing is.
+var noFile version
 
 // regular returns the version of an ordinary file with this content.
 func regular(data string) version { return version{mode: 0o644, data: data} }
@@ -30,6 +34,20 @@ func (v version) isLink() bool { return v.mode&fs.ModeSymlink != 0 }
 func (v version) isText() bool { return !v.isLink() && !v.unread && len(v.data) <= gitfs.MaxText }
 
 func (v version) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.data))) }
+
+func (v version) held() *held.Version {
+	if v == noFile {
+		return nil
+	}
+	return &held.Version{Mode: v.mode, Data: []byte(v.data)}
+}
+
+func versionOf(v *held.Version) version {
+	if v == nil {
+		return noFile
+	}
+	return version{mode: v.Mode, data: string(v.Data)}
+}
 
 // version reads the file or link that info describes. It downloads a file that is only in the cloud:
 // without the content, a command's change could be neither told from a download nor undone.
