@@ -263,40 +263,6 @@ func (c *classifier) secretOrigin(d *folder, name string, info files.Info) strin
 	return ""
 }
 
-// fileSecretFacts returns the facts about a file whose [classifier.secretOrigin] is origin.
-// A file that is only in the cloud is not downloaded to be compared with git's, and so stays hidden.
-func (c *classifier) fileSecretFacts(name, origin string, info files.Info) secretFacts {
-	return secretFacts{
-		selected:    origin != "",
-		isLink:      info.IsLink(),
-		hidden:      c.hidden[name],
-		isInGit:     func() bool { return info.IsRegular() && !info.Offline && c.repos.isCommitted(name) },
-		isGitAtWork: func() bool { return c.repos.isGitAtWork(name) },
-	}
-}
-
-// folderSecretFacts is like [classifier.fileSecretFacts] for a folder. A secret folder is hidden
-// whole, so that nothing can be added to it.
-func (c *classifier) folderSecretFacts(d *folder) secretFacts {
-	return secretFacts{
-		selected:    c.findsSecrets && d.secret == classify.Matched && !c.isInstalled(d),
-		hidden:      c.hidden[d.path],
-		isInGit:     func() bool { return c.repos.tracksFolder(d.path) },
-		isGitAtWork: func() bool { return c.repos.isGitAtWork(d.path) },
-	}
-}
-
-// replacesSecretFile reports whether d, which is not secret, has taken the place of a hidden file.
-func (c *classifier) replacesSecretFile(d *folder) bool {
-	return c.hidden[d.path] && d.secret != classify.Matched
-}
-
-// mayBeMasked reports whether a file may have a mask as a secret, from this guard or an earlier
-// one, and under this name or another.
-func (c *classifier) mayBeMasked(name string, info files.Info) bool {
-	return c.hidden[name] || c.ledger.hasInode(info.ID.Inode)
-}
-
 // needsCheck is the quick test of whether a file in d can matter at all. An inode of 0 is unknown.
 func (c *classifier) needsCheck(d *folder, name string, inode uint64) bool {
 	switch {
@@ -336,7 +302,7 @@ func (c *classifier) status(root *Root, name string, isDir bool) Status {
 	return Ordinary
 }
 
-// singleFileStatus is [classifier.status] for a root that is a file, and that has no handle.
+// singleFileStatus is [classifier.status] for a root that is a file.
 func (c *classifier) singleFileStatus(root Root) Status {
 	base := path.Base(root.Path)
 	switch {

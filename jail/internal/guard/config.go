@@ -75,6 +75,9 @@ type Config struct {
 	// Notify is called for each event, and must not call the guard.
 	Notify func(Event)
 
+	// observes is set for an [Observer], which must leave every file as it is.
+	observes bool
+
 	// These two are for tests.
 	now  func() time.Time // The clock, if not the system's.
 	poll bool             // Look for changes as on a system that has no events.

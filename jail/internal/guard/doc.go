@@ -17,7 +17,7 @@
 //   - The enforcer (enforcer.go, enforce_*.go) gathers those facts and carries the actions out.
 //
 // A [Guard] runs an enforcer for as long as a jail lives. After a crash, recovery.go runs one for a
-// single pass. An [Observer] has only the first three stages.
+// single pass. An [Observer] runs one that changes nothing.
 //
 // Without a gate, nothing says who changed a file. authorship.go holds what is known about that: what
 // a mask kept commands from changing is the user's, and any other change while commands run is in

@@ -208,8 +208,12 @@ func (e *enforcer) dropMasks(name string) {
 // adopt takes in the user's version of a protected file.
 func (e *enforcer) adopt(f *protectedFile) {
 	delete(e.baseline.dependent, f.path)
-	e.branches.noteUsersVersion(f.path)
-	e.assumed.clearLater(f.path)
+	if !e.cfg.observes {
+		e.branches.noteUsersVersion(f.path)
+		e.assumed.clearLater(f.path)
+	} else if f.info.IsRegular() && f.role.IsConfig() {
+		e.watchFile(f.path) // Not every system has an event in the folder for a write.
+	}
 	e.noteUsersFile(f.dir, f.path, f.role, f.info)
 }
 

@@ -1,39 +1,78 @@
 package guard
 
-import "github.com/termjail/termjail/internal/base/files"
+import (
+	"path"
+	"slices"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/files"
+)
 
 func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if !e.findsSecrets {
 		return
 	}
-	origin, facts := e.examineSecret(d, name, info)
-	switch decideSecret(facts, e.pass.final) {
+	origin := e.secretOrigin(d, name, info)
+	if origin != "" && info.IsRegular() {
+		e.watchFile(name) // A write can end its being committed.
+	}
+	switch decideSecret(e.fileSecretFacts(name, origin, info), e.pass.final) {
 	case wait:
 		e.checkLater(name)
 	case hide:
-		isNew := e.noteSecretFile(name, origin, info)
-		if isNew && e.pass.commandsRunning {
-			e.cfg.Notify(Event{Kind: Hidden, Path: name})
-		}
+		e.noteSecretFile(name, origin, info)
 	case hideTarget:
 		e.followSecretLink(d, name, origin)
 		e.forgetSecret(name)
 	case reveal:
 		d.noteReadableEntry()
-		if e.mayBeMasked(name, info) {
+		// An earlier guard may have masked the file, under this name or another.
+		if e.hidden[name] || e.ledger.hasInode(info.ID.Inode) {
 			_ = e.unmaskSecret(name) // At worst the file stays hidden.
 		}
 		e.forgetSecret(name)
 	}
 }
 
+// fileSecretFacts returns the facts about a file whose [classifier.secretOrigin] is origin.
+func (e *enforcer) fileSecretFacts(name, origin string, info files.Info) secretFacts {
+	return secretFacts{
+		selected: origin != "",
+		isLink:   info.IsLink(),
+		hidden:   e.hidden[name],
+		// A file that is only in the cloud is not downloaded to be compared with git's, and so stays hidden.
+		isInGit:     func() bool { return info.IsRegular() && !info.Offline && e.repos.isCommitted(name) },
+		isGitAtWork: func() bool { return e.repos.isGitAtWork(name) },
+	}
+}
+
+// noteSecretFile enters a file in the ledger and has it hidden.
+func (e *enforcer) noteSecretFile(name, origin string, info files.Info) {
+	isNew := len(e.ledger.secretOrigins(name, info)) == 0
+	if isNew && info.Links > 1 {
+		e.queueRoots() // Its other names can be anywhere.
+	}
+	if isNew && e.pass.commandsRunning {
+		e.cfg.Notify(Event{Kind: Hidden, Path: name})
+	}
+	e.gaps.noteWrite(e.ledger.add(ledgerEntry{kind: hiddenEntry, id: info.ID, path: name, detail: origin}))
+	e.queueToHide(name)
+}
+
+// checkSecretFolder hides a secret folder whole, so that nothing can be added to it.
 func (e *enforcer) checkSecretFolder(d *folder) {
-	if e.replacesSecretFile(d) {
+	if replacesFile := e.hidden[d.path] && d.secret != classify.Matched; replacesFile {
 		e.platform.forget(d.path) // A mount has gone with the file, but a rule for the path has not.
 		e.forgetSecret(d.path)
 	}
+	facts := secretFacts{
+		selected:    e.findsSecrets && d.secret == classify.Matched && !e.isInstalled(d),
+		hidden:      e.hidden[d.path],
+		isInGit:     func() bool { return e.repos.tracksFolder(d.path) },
+		isGitAtWork: func() bool { return e.repos.isGitAtWork(d.path) },
+	}
 	// A folder that has been hidden is not revealed before the next start.
-	switch decideSecret(e.folderSecretFacts(d), e.pass.final) {
+	switch decideSecret(facts, e.pass.final) {
 	case wait:
 		e.checkLater(d.path)
 	case hide:
@@ -41,18 +80,20 @@ func (e *enforcer) checkSecretFolder(d *folder) {
 	}
 }
 
-// hideQueued masks the files and folders that have been found secret.
-func (e *enforcer) hideQueued() {
-	for _, name := range e.takeToHide() {
-		e.try(name, func() error { return e.maskSecret(name) })
+// hideQueued masks the files and folders that have been found secret. Files come before their folders,
+// whose masks would put them out of reach. A folder that holds an exception is left out.
+func (e *enforcer) hideQueued(hide func(name string) error) {
+	for _, name := range slices.Backward(sortedKeys(e.toHide)) {
+		if d := e.folders[name]; d != nil && d.partlySecret {
+			continue
+		}
+		if !e.hidden[name] {
+			e.hidden[name] = true
+			e.changed.hiddenPaths = true
+		}
+		e.try(name, func() error { return hide(name) })
 	}
-}
-
-func (e *enforcer) maskSecret(name string) error {
-	if e.mounts.available() {
-		return e.mounts.mounter.hide(name)
-	}
-	return e.platform.mask(name, Secret)
+	clear(e.toHide)
 }
 
 func (e *enforcer) unmaskSecret(name string) error {
@@ -60,4 +101,31 @@ func (e *enforcer) unmaskSecret(name string) error {
 		return e.mounts.mounter.reveal(name)
 	}
 	return e.platform.unmask(name)
+}
+
+// followSecretLink makes the target of a secret-named link secret, unless the target is a folder
+// around the link. A link that a command may have made proves nothing about its target.
+func (e *enforcer) followSecretLink(d *folder, link, origin string) {
+	target, _ := e.files.resolve(link)
+	if _, known := e.secretTargets[target]; known || e.pass.commandsRunning || within(link, target) {
+		return
+	}
+	info, _ := e.files.lstat(target)
+	if e.matchesSecret(d, path.Base(link), info.IsDir()) {
+		e.secretTargets[target] = origin
+		e.secretTargetNames[path.Base(target)] = true
+		e.queue[target] = true
+	}
+}
+
+func (e *enforcer) queueToHide(name string) {
+	e.toHide[name] = true
+	e.markGuarded(name)
+}
+
+func (e *enforcer) forgetSecret(name string) {
+	if e.hidden[name] {
+		delete(e.hidden, name)
+		e.changed.hiddenPaths = true
+	}
 }

@@ -1,15 +1,17 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
+	"path"
 	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
+
+// maxDrains bounds how often one pass asks for more events while commands keep changing files.
+const maxDrains = 4
 
 // A pass is one go at dealing with the changes so far.
 type pass struct {
@@ -29,7 +31,6 @@ const (
 // enforcement is the state that all parts of an [enforcer] share.
 type enforcement struct {
 	*scanner
-	pass     pass
 	baseline *baseline
 	aside    *asideFolder
 	// toProtect holds the paths that are to get a mask at the end of this batch of events.
@@ -42,7 +43,6 @@ type enforcer struct {
 	*enforcement
 
 	// These supply facts.
-	authors   *authorship
 	branches  *userBranches
 	inspector *inspector
 
@@ -52,8 +52,8 @@ type enforcer struct {
 	assumed  *assumedFlags
 	gitEnv   *gitEnv // It is nil without Config.Shared.
 
-	// waiting holds the paths that are to be checked later; see waiting.go.
-	waiting map[string]bool
+	// toHide holds what has been found secret in this batch of events.
+	toHide map[string]bool
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
 	// emptied holds the folders that files were moved out of, which may now be empty.
@@ -63,18 +63,18 @@ type enforcer struct {
 	protectedInodes map[files.ID]string
 }
 
-// newEnforcer returns an enforcer that masks nothing before [enforcer.prepareMasks].
+// newEnforcer returns an enforcer that masks nothing before [enforcer.prepareMasks]. That of an
+// observer has no session.
 func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	shared := &enforcement{
-		aside:     &asideFolder{state: s.state, statePath: cfg.StatePath, now: cfg.now},
+		scanner:   newScanner(cfg, l),
+		aside:     &asideFolder{state: l.state, statePath: cfg.StatePath, now: cfg.now},
 		toProtect: map[string]bool{},
 	}
 	e := &enforcer{
-		enforcement: shared, waiting: map[string]bool{}, staged: map[string]stagedState{}, emptied: map[string]bool{},
-		protectedInodes: map[files.ID]string{},
+		enforcement: shared, staged: map[string]stagedState{}, emptied: map[string]bool{},
+		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{},
 	}
-	e.scanner = newScanner(cfg, l, e)
-	e.findsSecrets = cfg.canMask()
 	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}, dependent: map[string]bool{}}
 
 	e.mounts = &mountMasks{enforcement: shared, masks: map[string]*mountMask{}, pins: map[string]*pin{}}
@@ -82,7 +82,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]bool{}}
 	e.authors = newAuthorship(shared, e.mounts, e.platform)
 	e.branches = &userBranches{enforcement: shared, deletedByUser: map[string]bool{}}
-	e.inspector = &inspector{enforcement: shared, authors: e.authors, branches: e.branches}
+	e.inspector = &inspector{enforcement: shared, branches: e.branches}
 	return e
 }
 
@@ -140,7 +140,13 @@ func (e *enforcer) runPass(events []event) {
 	}
 	e.queueWaiting()
 	e.queueFailures()
-	e.untilQuiet(events, e.handle)
+	for range maxDrains - 1 {
+		e.handle(events)
+		if events = e.watcher.drain(allEvents); len(events) == 0 {
+			return
+		}
+	}
+	e.handle(events)
 }
 
 // handle deals with one batch of events: it checks the paths, and then applies the masks.
@@ -159,7 +165,7 @@ func (e *enforcer) handle(events []event) {
 			if !e.pass.final {
 				e.repos.noteIndexOf(name)
 			}
-			e.check(name, e)
+			e.check(name)
 			e.authors.noteOutcome(name)
 		}
 		e.followSettings()
@@ -175,6 +181,36 @@ func (e *enforcer) handle(events []event) {
 	e.repos.forgetCheckouts()
 }
 
+// check deals with whatever is at a path, and keeps any failure.
+func (e *enforcer) check(name string) {
+	e.try(name, func() error {
+		info, err := e.files.lstat(name)
+		if files.IsGone(err) {
+			e.forgetSecret(name)
+			delete(e.unreadConfigs, name)
+			return e.checkMissing(name)
+		}
+		d := e.folders[path.Dir(name)]
+		switch {
+		case d == nil:
+			return nil // If the folder could not be read, that is the failure.
+		case err != nil:
+			return err
+		case info.IsDir():
+			delete(e.unreadConfigs, name)
+			return e.checkFolder(name)
+		}
+		e.checkSecretFile(d, name, info)
+		if err := e.checkProtectedFile(d, name, info); err != nil {
+			return err
+		}
+		if e.unreadConfigs[name] {
+			e.readSettings(name) // The budget may have room by now.
+		}
+		return nil
+	})
+}
+
 // applyMasks masks what the checks have queued.
 func (e *enforcer) applyMasks() {
 	switch {
@@ -182,12 +218,12 @@ func (e *enforcer) applyMasks() {
 		// Secret files come second, so that one in a protected folder is masked on top of that
 		// folder's mount.
 		e.protectQueued(e.mounts.protect)
-		e.hideQueued()
+		e.hideQueued(e.mounts.mounter.hide)
 		e.gitEnv.update()
 		e.mounts.updatePins()
 	case e.platform.available():
 		// Secret files come first, since a file has only one such mask, and hiding is the stricter.
-		e.hideQueued()
+		e.hideQueued(e.platform.hide)
 		e.protectQueued(e.platform.protect)
 		e.gitEnv.update()
 	}
@@ -206,32 +242,20 @@ func (e *enforcer) saveBaseline() {
 	e.baseline.save(records, append(sortedKeys(e.mounts.masks), e.platform.firmPaths()...))
 }
 
-func (e *enforcer) checkFile(d *folder, name string, info files.Info) error {
-	e.checkSecretFile(d, name, info)
-	return e.checkProtectedFile(d, name, info)
-}
-
-// The methods below, and [enforcer.awaitRemoval], make an enforcer a [scanOwner].
-
-func (e *enforcer) commandsRunning() bool              { return e.pass.commandsRunning }
-func (e *enforcer) changedByUser(name string) bool     { return e.authors.byUser(name) }
-func (e *enforcer) isCommandsWorkTree(top string) bool { return e.authors.madeWorkTree(top) }
-func (e *enforcer) noteUsersTarget(name string)        { e.authors.trustFor(name, 0) }
-func (e *enforcer) noteNewFolder(d *folder)            { e.authors.followMove(d) }
-
-// runStep repeats a step with the folders on the way opened, if it is refused. A command can
-// close a folder to the guard with chmod, or lock it with chflags, and would otherwise keep a
-// planted file there.
-func (e *enforcer) runStep(name string, step func() error) (err error) {
-	if e.pass.final {
-		err = retryWhileBusy(step)
-	} else {
-		err = step()
+// statusOf tells how a path is guarded. For one that does not exist, isDir says what it is to be.
+func (e *enforcer) statusOf(name string, isDir bool) Status {
+	defer e.repos.forgetCheckouts()
+	root := e.files.rootOf(name)
+	if root == nil {
+		return e.platform.masks[name].as
 	}
-	if errors.Is(err, fs.ErrPermission) && e.files.writable(name) {
-		restore := e.files.openUp(name)
-		defer restore()
-		err = step()
+	switch status := e.status(root, name, isDir); {
+	case status != Ordinary:
+		return status
+	case e.mounts.masks[name] != nil, name != root.Path && e.mounts.protects(name):
+		return Protected
+	case e.mounts.pins[name] != nil:
+		return Pinned
 	}
-	return err
+	return Ordinary
 }

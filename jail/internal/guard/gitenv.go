@@ -43,9 +43,9 @@ func openGitEnv(scan *scanner) (*gitEnv, error) {
 
 func (g *gitEnv) close() { closeQuietly(g.shared.roots[0].Back) }
 
-// update writes the files again if the hidden files have changed.
+// update writes the files again if the hidden files have changed. It does nothing on a nil gitEnv.
 func (g *gitEnv) update() {
-	if g.scan.changed.hiddenPaths {
+	if g != nil && g.scan.changed.hiddenPaths {
 		_ = g.write() // At worst `git add -A` fails on a hidden file.
 	}
 }

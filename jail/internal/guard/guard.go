@@ -166,17 +166,7 @@ func (g *Guard) setBusy(busy bool) {
 func (g *Guard) Status(name string) Status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	e := g.enforcer
-	defer e.repos.forgetCheckouts()
-	name = gitfs.Slashed(name)
-	root := e.files.rootOf(name)
-	if root == nil {
-		return e.platform.masks[name].as
-	}
-	if status := e.status(root, name, asFile); status != Ordinary {
-		return status
-	}
-	return e.mounts.statusOf(root, name)
+	return g.enforcer.statusOf(gitfs.Slashed(name), asFile)
 }
 
 // Gaps lists what keeps the guard from doing all that it should.

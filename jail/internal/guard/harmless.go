@@ -16,7 +16,6 @@ import (
 // outside the jail. If an answer rests on other files, it notes that in [baseline.dependent].
 type inspector struct {
 	*enforcement
-	authors  *authorship
 	branches *userBranches
 }
 

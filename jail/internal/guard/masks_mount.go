@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 
-	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
 )
 
@@ -55,21 +54,6 @@ func (ms *mountMasks) protects(name string) bool {
 	return false
 }
 
-// statusOf tells what the masks and pins do to a path within root.
-func (ms *mountMasks) statusOf(root *Root, name string) Status {
-	switch {
-	case ms.masks[name] != nil:
-		return Protected
-	case name == root.Path:
-		return Ordinary
-	case ms.protects(name):
-		return Protected
-	case ms.pins[name] != nil:
-		return Pinned
-	}
-	return Ordinary
-}
-
 // protect mounts a mask on a file or folder, unless it has one.
 func (ms *mountMasks) protect(name string) error {
 	info, err := ms.files.lstat(name)
@@ -114,28 +98,18 @@ func (ms *mountMasks) noteChange() {
 // replace, so this is done only once.
 func (ms *mountMasks) maskSingleFiles() error {
 	for _, root := range ms.cfg.Roots {
-		if err := ms.maskIfSingleFile(root); err != nil {
+		info, err := files.Stat(root.Back, "")
+		switch as := ms.singleFileStatus(root); {
+		case err != nil, info.IsDir():
+		case as == Secret:
+			ms.hidden[root.Path] = true
+			err = ms.mounter.hide(root.Path)
+		case as == Protected:
+			err = ms.protect(root.Path)
+		}
+		if err != nil {
 			return fmt.Errorf("guarding %s: %w", root.Path, err)
 		}
 	}
 	return nil
-}
-
-func (ms *mountMasks) maskIfSingleFile(root Root) error {
-	info, err := files.Stat(root.Back, "")
-	if err != nil || info.IsDir() {
-		return err
-	}
-	base := path.Base(root.Path)
-	if ms.cfg.Secret.Match(base, asFile) {
-		ms.hidden[root.Path] = true
-		return ms.mounter.hide(root.Path)
-	}
-	isProtected := ms.protectedTargets[folded(root.Path)] != classify.NoRole || ms.cfg.Protected.Match(base, asFile)
-	if root.Writable && isProtected {
-		m := &mountMask{id: info.ID}
-		m.mount, err = ms.mounter.makeReadOnly(root.Path)
-		ms.masks[root.Path] = m
-	}
-	return err
 }

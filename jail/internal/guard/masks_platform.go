@@ -73,6 +73,7 @@ func (p *platformMasks) makeFirm(name string) {
 	p.baseline.unsaved = true
 }
 
+func (p *platformMasks) hide(name string) error    { return p.mask(name, Secret) }
 func (p *platformMasks) protect(name string) error { return p.mask(name, Protected) }
 
 // unmask removes the mask of a file, which an earlier jail may have put there.

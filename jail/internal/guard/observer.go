@@ -15,17 +15,15 @@ import (
 
 // An Observer knows which files a [Guard] would hide or protect, and changes nothing. It serves a
 // program that keeps to the rules by itself. Its methods may be called from several goroutines.
+//
+// It runs an enforcer that takes every change for the user's, and whose masks have no effect.
 type Observer struct {
-	mu     sync.Mutex
-	closed bool
-	state  *os.Root
-	scan   *scanner
+	mu       sync.Mutex
+	closed   bool
+	state    *os.Root
+	enforcer *enforcer
 	// ledgerSeen describes the ledger's file as it was last read.
 	ledgerSeen fs.FileInfo
-	// secretIDs holds the files that a guard would have masked as secret.
-	secretIDs map[string]files.ID
-	// singleFiles holds the status of each root that is a file.
-	singleFiles map[string]Status
 }
 
 // Observe takes the roots, the patterns and the state folder of cfg. The first
@@ -40,25 +38,19 @@ func Observe(cfg Config) (*Observer, error) {
 	if cfg.Roots, singleFiles, err = openRoots(cfg.Roots); err != nil {
 		return nil, errors.Join(err, state.Close())
 	}
+	cfg.observes = true
+	cfg.Gated = true
+	cfg.Mask = func(string, Status) error { return nil }
 	l := newLedger(state)
 	l.readOnly = true
-	o := &Observer{
-		state:       state,
-		scan:        newScanner(cfg, l, noCommands{}),
-		secretIDs:   map[string]files.ID{},
-		singleFiles: map[string]Status{},
-	}
+	o := &Observer{state: state, enforcer: newEnforcer(cfg, nil, l)}
 	if _, err := l.load(); err != nil {
 		o.Close()
 		return nil, fmt.Errorf("reading the list of hidden files in %s: %w", cfg.StatePath, err)
 	}
-	o.scan.queueRoots()
-	for _, root := range singleFiles {
-		o.singleFiles[root.Path] = o.scan.singleFileStatus(root)
-		if o.singleFiles[root.Path] == Secret {
-			o.secretIDs[root.Path] = files.ID{}
-		}
-	}
+	o.enforcer.pass = pass{final: true}
+	o.enforcer.queueRoots()
+	_ = o.enforcer.platform.maskSingleFiles(singleFiles) // These masks cannot fail.
 	return o, nil
 }
 
@@ -79,17 +71,14 @@ func (o *Observer) Refresh() (Secrets, error) {
 	if err := o.reloadLedger(); err != nil {
 		return Secrets{}, err
 	}
-	events := o.scan.watcher.drain(allEvents)
-	if o.scan.polling {
-		o.scan.queueRoots()
-	}
-	o.scan.queueFailures()
-	o.scan.untilQuiet(events, o.handle)
+	o.enforcer.runPass(o.enforcer.watcher.drain(allEvents))
 
 	secrets := Secrets{Paths: map[string]bool{}, Inodes: map[uint64][]files.ID{}}
-	for name, id := range o.secretIDs {
-		secrets.Paths[gitfs.Native(name)] = true
-		secrets.Inodes[id.Inode] = append(secrets.Inodes[id.Inode], id)
+	for name, m := range o.enforcer.platform.masks {
+		if m.as == Secret {
+			secrets.Paths[gitfs.Native(name)] = true
+			secrets.Inodes[m.id.Inode] = append(secrets.Inodes[m.id.Inode], m.id)
+		}
 	}
 	return secrets, nil
 }
@@ -103,93 +92,14 @@ func (o *Observer) reloadLedger() error {
 	if seen := o.ledgerSeen; seen != nil && seen.Size() == now.Size() && seen.ModTime().Equal(now.ModTime()) {
 		return nil
 	}
-	hasNews, err := o.scan.ledger.load()
+	hasNews, err := o.enforcer.ledger.load()
 	if err != nil {
 		return err
 	}
 	o.ledgerSeen = now
 	if hasNews {
-		o.scan.queueRoots()
+		o.enforcer.queueRoots()
 	}
-	return nil
-}
-
-// handle brings the scanner and secretIDs up to date with some events.
-func (o *Observer) handle(events []event) {
-	s := o.scan
-	for _, e := range events {
-		if name, matters := s.noteEvent(e); matters {
-			s.queue[name] = true
-		}
-	}
-	s.takeIndexChange()
-	for len(s.queue) > 0 {
-		for _, name := range s.scanQueue() {
-			s.check(name, o)
-		}
-		s.followSettings()
-	}
-	for _, name := range s.takeToHide() {
-		s.try(name, func() error {
-			info, err := s.files.lstat(name)
-			if err == nil {
-				o.secretIDs[name] = info.ID
-			}
-			return err
-		})
-	}
-	s.failUnreadConfigs()
-	s.repos.forgetCheckouts()
-}
-
-func (o *Observer) checkFile(d *folder, name string, info files.Info) error {
-	s := o.scan
-	origin, facts := s.examineSecret(d, name, info)
-	switch decideSecret(facts, finalPass) {
-	case hide:
-		s.noteSecretFile(name, origin, info)
-	case hideTarget:
-		s.followSecretLink(d, name, origin)
-		s.forgetSecret(name)
-	case reveal:
-		d.noteReadableEntry()
-		if s.mayBeMasked(name, info) {
-			delete(o.secretIDs, name)
-		}
-		s.forgetSecret(name)
-	}
-
-	if role := s.fileRole(d, path.Base(name)); forbids(role, info.IsLink()) {
-		s.markGuarded(name)
-		if info.IsRegular() && role.IsConfig() {
-			s.watchFile(name)
-		}
-		s.noteUsersFile(d, name, role, info)
-	}
-	return nil
-}
-
-func (o *Observer) checkFolder(name string) error {
-	d := o.scan.folders[name]
-	if d == nil {
-		return nil
-	}
-	if o.scan.replacesSecretFile(d) {
-		delete(o.secretIDs, name)
-		o.scan.forgetSecret(name)
-	}
-	if decideSecret(o.scan.folderSecretFacts(d), finalPass) == hide {
-		o.scan.queueToHide(name)
-	}
-	if d.role != classify.NoRole {
-		o.scan.keepProtected(d.parent, name)
-	}
-	return nil
-}
-
-func (o *Observer) checkMissing(name string) error {
-	delete(o.secretIDs, name)
-	o.scan.unmarkGuarded(name)
 	return nil
 }
 
@@ -197,13 +107,7 @@ func (o *Observer) checkMissing(name string) error {
 func (o *Observer) Status(name string, isDir bool) Status {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer o.scan.repos.forgetCheckouts()
-	name = gitfs.Slashed(name)
-	root := o.scan.files.rootOf(name)
-	if root == nil {
-		return o.singleFiles[name]
-	}
-	return o.scan.status(root, name, isDir)
+	return o.enforcer.statusOf(gitfs.Slashed(name), isDir)
 }
 
 // WouldProtectOthers reports whether a new entry would make other files protected: by giving its folder the
@@ -217,21 +121,21 @@ func (o *Observer) WouldProtectOthers(name string, isLink bool, siblings ...stri
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer o.scan.repos.forgetCheckouts()
-	d := o.scan.parentAt(name)
+	defer o.enforcer.repos.forgetCheckouts()
+	d := o.enforcer.parentAt(name)
 	if d == nil {
 		return false
 	}
-	if isLink && o.scan.fileRole(d, path.Base(name)) == classify.NeverLink {
+	if isLink && o.enforcer.fileRole(d, path.Base(name)) == classify.NeverLink {
 		return true
 	}
-	if shape == 0 || o.scan.repos.gitFolders[d.path] != nil {
+	if shape == 0 || o.enforcer.repos.gitFolders[d.path] != nil {
 		return false
 	}
 	for _, sibling := range siblings {
 		shape |= classify.ShapeOf(sibling)
 	}
-	return (shape | o.scan.gitShapeOf(d)).IsGitFolder()
+	return (shape | o.enforcer.gitShapeOf(d)).IsGitFolder()
 }
 
 // Close releases the folders.
@@ -242,18 +146,7 @@ func (o *Observer) Close() {
 		return
 	}
 	o.closed = true
-	o.scan.watcher.close()
-	closeRoots(o.scan.cfg.Roots)
+	o.enforcer.watcher.close()
+	closeRoots(o.enforcer.cfg.Roots)
 	_ = o.state.Close()
 }
-
-// noCommands is the [scanOwner] of an observer, which takes all files as it finds them.
-type noCommands struct{}
-
-func (noCommands) commandsRunning() bool                     { return false }
-func (noCommands) changedByUser(string) bool                 { return true }
-func (noCommands) isCommandsWorkTree(string) bool            { return false }
-func (noCommands) noteUsersTarget(string)                    {}
-func (noCommands) noteNewFolder(*folder)                     {}
-func (noCommands) awaitRemoval(string) bool                  { return false }
-func (noCommands) runStep(_ string, step func() error) error { return retryWhileBusy(step) }

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxDrains bounds how often one pass asks for more events while commands keep changing files.
-	maxDrains = 4
 	// busyTimeout bounds the wait for a file that another program keeps to itself, as on Windows.
 	busyTimeout = time.Second
 	// These are the sizes of the buffers for listing folders: one that is kept, and one that is not.
@@ -31,17 +29,19 @@ var errForeign = errors.New("another user's folder")
 // that need to be checked. It changes no file there.
 type scanner struct {
 	classifier
-	owner   scanOwner
+	pass pass
+	// authors tells which new folders and settings are the user's.
+	authors *authorship
 	watcher watcher
 	gaps    *gapList
 	buffer  []byte
 
 	// queue holds the paths that are to be scanned, if they are folders, and checked.
 	queue map[string]bool
+	// waiting holds the paths that are to be checked later; see waiting.go.
+	waiting map[string]bool
 	// round counts the times that the queue was emptied. In one round, a folder is read only once.
 	round int
-	// toHide holds what has been found secret since [scanner.takeToHide].
-	toHide map[string]bool
 	// failures holds the paths that could not be guarded. A failure to read a folder has the key
 	// PATH/, and one to pin it has PATH/., so that neither replaces that of the folder's own check.
 	failures map[string]error
@@ -59,41 +59,16 @@ type scanner struct {
 	lockedByCommand map[string]bool
 }
 
-// changes tell a scanner's owner which of its own results are out of date. The owner resets them.
+// changes tell the enforcer which of its own results are out of date. It resets them.
 type changes struct {
 	gitFolders  bool // A git folder has come or gone.
 	hiddenPaths bool // The hidden files, or the work trees around them, have changed.
 	index       bool // A git index, or a HEAD, may have been written.
 }
 
-// A scanOwner is whom a scanner works for. It answers what depends on the jail's commands.
-type scanOwner interface {
-	// commandsRunning reports whether the changes of this pass may be a command's.
-	commandsRunning() bool
-	// changedByUser reports whether the last change to a path can be taken for the user's.
-	changedByUser(name string) bool
-	// isCommandsWorkTree reports whether a command made the work tree at top.
-	isCommandsWorkTree(top string) bool
-	// noteUsersTarget says that the user has just named a path, so that its content is the user's.
-	noteUsersTarget(name string)
-	// noteNewFolder is called for a folder that was not known under this path.
-	noteNewFolder(d *folder)
-	// awaitRemoval reports whether a folder that may be on its way out is to be scanned later.
-	awaitRemoval(dir string) bool
-	// runStep runs a step that concerns a path, and may repeat it if it fails.
-	runStep(name string, step func() error) error
-}
-
-// A checker deals with the paths that a scanner has found.
-type checker interface {
-	checkFile(d *folder, name string, info files.Info) error
-	checkFolder(name string) error
-	checkMissing(name string) error
-}
-
 // newScanner returns a scanner that has not read any folder yet. cfg is normalized, and its roots
 // are open.
-func newScanner(cfg Config, l *ledger, owner scanOwner) *scanner {
+func newScanner(cfg Config, l *ledger) *scanner {
 	roots := newRootFiles(cfg.Roots, cfg.Skip)
 	gaps := &gapList{statePath: cfg.StatePath, texts: map[string]bool{}}
 	s := &scanner{
@@ -109,7 +84,7 @@ func newScanner(cfg Config, l *ledger, owner scanOwner) *scanner {
 				checkouts:  map[string]*checkout{},
 			},
 			ledger:               l,
-			findsSecrets:         true,
+			findsSecrets:         cfg.canMask(),
 			folders:              map[string]*folder{},
 			hidden:               map[string]bool{},
 			secretTargets:        map[string]string{},
@@ -117,11 +92,10 @@ func newScanner(cfg Config, l *ledger, owner scanOwner) *scanner {
 			protectedTargets:     map[string]classify.Role{},
 			protectedTargetNames: map[string]bool{},
 		},
-		owner:           owner,
+		waiting:         map[string]bool{},
 		gaps:            gaps,
 		buffer:          make([]byte, largeListBuffer),
 		queue:           map[string]bool{},
-		toHide:          map[string]bool{},
 		failures:        map[string]error{},
 		settings:        map[string][]gitconfig.Entry{},
 		unreadConfigs:   map[string]bool{},
@@ -169,17 +143,6 @@ func (s *scanner) takeIndexChange() bool {
 	return true
 }
 
-// untilQuiet calls handle with the given events, and then with those that have come meanwhile.
-func (s *scanner) untilQuiet(events []event, handle func([]event)) {
-	handle(events)
-	for range maxDrains - 1 {
-		if events = s.watcher.drain(allEvents); len(events) == 0 {
-			return
-		}
-		handle(events)
-	}
-}
-
 // noteEvent returns the path that an event is about, if the caller needs to queue it.
 func (s *scanner) noteEvent(e event) (name string, matters bool) {
 	if e.overflow {
@@ -203,38 +166,9 @@ func (s *scanner) noteEvent(e event) (name string, matters bool) {
 	return path.Join(e.path, e.name), true
 }
 
-// check passes a path to the method of c that fits what is there, and keeps any failure.
-func (s *scanner) check(name string, c checker) {
-	s.try(name, func() error {
-		info, err := s.files.lstat(name)
-		if files.IsGone(err) {
-			s.forgetSecret(name)
-			delete(s.unreadConfigs, name)
-			return c.checkMissing(name)
-		}
-		d := s.folders[path.Dir(name)]
-		switch {
-		case d == nil:
-			return nil // If the folder could not be read, that is the failure.
-		case err != nil:
-			return err
-		case info.IsDir():
-			delete(s.unreadConfigs, name)
-			return c.checkFolder(name)
-		}
-		if err := c.checkFile(d, name, info); err != nil {
-			return err
-		}
-		if s.unreadConfigs[name] {
-			s.readSettings(name) // The budget may have room by now.
-		}
-		return nil
-	})
-}
-
 // try runs a step that guards a path, and keeps its failure until the step succeeds.
 func (s *scanner) try(name string, step func() error) {
-	err := s.owner.runStep(name, step)
+	err := s.runStep(name, step)
 	if s.isFailure(name, err) {
 		s.failures[name] = cannotGuard(gitfs.Native(name), err)
 	} else {
@@ -267,11 +201,18 @@ func (s *scanner) firstFailure() error {
 	return s.failures[sortedKeys(s.failures)[0]]
 }
 
-// retryWhileBusy runs a step, and repeats it for a while if another program has the file open.
-func retryWhileBusy(step func() error) error {
+// runStep runs a step that concerns a path. In a final pass, it repeats the step for a while if another
+// program has the file open. If the step is refused, it repeats it with the folders on the way opened:
+// a command can close one with chmod, or lock it with chflags, to keep a planted file there.
+func (s *scanner) runStep(name string, step func() error) error {
 	err := step()
-	for pause := time.Millisecond; files.IsBusy(err) && pause < busyTimeout; pause *= 2 {
+	for pause := time.Millisecond; s.pass.final && files.IsBusy(err) && pause < busyTimeout; pause *= 2 {
 		time.Sleep(pause)
+		err = step()
+	}
+	if errors.Is(err, fs.ErrPermission) && s.files.writable(name) && !s.cfg.observes {
+		restore := s.files.openUp(name)
+		defer restore()
 		err = step()
 	}
 	return err

@@ -65,7 +65,7 @@ func (s *scanner) scanFolder(d *folder, toCheck map[string]bool) {
 		return
 	}
 	if old == nil {
-		s.owner.noteNewFolder(d)
+		s.authors.followMove(d)
 	}
 	s.addFolder(d, toCheck)
 	s.noteShape(d, old, entries)
@@ -223,7 +223,7 @@ func (s *scanner) noteGitFolder(d, old *folder, shape classify.Shape) {
 	case wasGit && old.git.id == info.ID:
 		d.git = old.git
 	case hasShape:
-		d.git = &gitFolder{id: info.ID, removable: d.removable || !s.owner.changedByUser(d.path) || s.isInstalled(d)}
+		d.git = &gitFolder{id: info.ID, removable: d.removable || !s.authors.byUser(d.path) || s.isInstalled(d)}
 		s.settingsStale = true
 		if !d.git.removable {
 			s.changed.gitFolders = true
@@ -252,8 +252,8 @@ func (s *scanner) noteShapeChange(d *folder, name string) {
 	case shape.IsDependencyFolder() && d.dependency == d:
 		// A marker may go first when the whole folder is removed. What is left must not turn
 		// secret or protected meanwhile, or the removal would fail.
-		if !s.files.exists(d.path+"/"+name) && !s.owner.awaitRemoval(d.path) {
-			s.queue[d.path] = true
+		if !s.files.exists(d.path + "/" + name) {
+			s.checkLater(d.path)
 		}
 	case shape.IsDependencyFolder():
 		s.queue[d.path] = true

@@ -90,7 +90,7 @@ func (s *scanner) protectTarget(name string, role classify.Role) (added []string
 // present content is therefore the user's.
 func (s *scanner) protectUsersTarget(name string, role classify.Role) {
 	for _, added := range s.protectTarget(name, role) {
-		s.owner.noteUsersTarget(added)
+		s.authors.trustFor(added, 0)
 	}
 }
 
@@ -203,7 +203,7 @@ func (s *scanner) followSettings() {
 		case within(n.top, n.path):
 			s.gaps.add("core.hooksPath in " + gitfs.Native(n.namedIn) +
 				" names the whole work tree, so its hooks are not protected")
-		case s.owner.isCommandsWorkTree(n.top):
+		case s.authors.madeWorkTree(n.top):
 			s.protectTarget(n.path, classify.ProtectedFile)
 		default:
 			s.protectUsersTarget(n.path, classify.ProtectedFile)

@@ -95,11 +95,11 @@ func TestCommittedSecretIsHiddenWhileOnlyInTheCloud(t *testing.T) {
 	_, err = o.Refresh()
 	c.must(err)
 	name := c.path(".env")
-	info, err := o.scan.files.lstat(name)
+	info, err := o.enforcer.files.lstat(name)
 	c.must(err)
 	for offline, want := range map[bool]action{true: hide, false: reveal} {
 		info.Offline = offline
-		if got := decideSecret(o.scan.fileSecretFacts(name, name, info), finalPass); got != want {
+		if got := decideSecret(o.enforcer.fileSecretFacts(name, name, info), finalPass); got != want {
 			t.Errorf("offline is %v: got %v, want %v", offline, got, want)
 		}
 	}

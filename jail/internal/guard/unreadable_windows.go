@@ -4,7 +4,7 @@ package guard
 // may be readable, so that goes by whether commands were running when it was first met.
 func (s *scanner) isForeign(name string) bool {
 	if _, met := s.lockedByCommand[name]; !met {
-		s.lockedByCommand[name] = s.owner.commandsRunning()
+		s.lockedByCommand[name] = s.pass.commandsRunning
 	}
 	return !s.lockedByCommand[name]
 }

@@ -4,8 +4,14 @@ package guard
 // is checked again at its next event, when git has finished with an index, and at the latest when
 // a command starts or ends. The functions in decide.go say which paths do.
 
-// checkLater makes a path wait.
-func (e *enforcer) checkLater(name string) { e.waiting[name] = true }
+// checkLater makes a path wait, unless the pass is a final one.
+func (s *scanner) checkLater(name string) {
+	if s.pass.final {
+		s.queue[name] = true
+	} else {
+		s.waiting[name] = true
+	}
+}
 
 // queueWaiting has the waiting paths checked now.
 func (e *enforcer) queueWaiting() {
@@ -38,11 +44,4 @@ func (e *enforcer) mayAwaitClose(name string) bool {
 	}
 	info, err := e.files.lstat(name)
 	return err == nil && info.IsRegular() && info.Links == 1
-}
-
-func (e *enforcer) awaitRemoval(dir string) bool {
-	if !e.pass.final {
-		e.checkLater(dir)
-	}
-	return !e.pass.final
 }
