@@ -54,6 +54,10 @@ type gatedCommand struct {
 	// drafted holds the paths in work trees that have had a draft, and says whether git has written its
 	// index since.
 	drafted map[string]bool
+	// marked holds the paths that git was made to pass over, for drafts of this command.
+	marked map[string]bool
+	// copying is the last rename of a folder for which the command got [errOtherWay].
+	copying struct{ from, to string }
 	// madeFolders holds the paths of folders that the command has made, up to maxMadeFolders.
 	madeFolders map[string]bool
 	// removedWorkTrees holds the tops of the user's work trees whose .git the command has removed.
@@ -115,7 +119,7 @@ func (g *Gate) command(id uint32) *gatedCommand {
 	if g.commands[id] == nil {
 		g.commands[id] = &gatedCommand{
 			id: id, began: time.Now().Add(-clockSlack), isSaved: true,
-			drafts: map[string]*draft{}, drafted: map[string]bool{},
+			drafts: map[string]*draft{}, drafted: map[string]bool{}, marked: map[string]bool{},
 			madeFolders: map[string]bool{}, removedWorkTrees: map[string]bool{},
 		}
 	}
