@@ -50,6 +50,9 @@ func (g *Gate) changeFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 	if err != nil || wanted == now {
 		return answer(err)
 	}
+	if wanted == noFile {
+		g.followCopy(cmd, c.Path)
+	}
 	return answer(g.submit(cmd, c.Path, wanted))
 }
 

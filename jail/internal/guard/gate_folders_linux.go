@@ -129,24 +129,30 @@ func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict 
 		cmd.removedWorkTrees[path.Dir(c.Path)] = true
 	}
 	isRepository := g.repos.gitFolders[c.Path] != nil || cmd.removedWorkTrees[c.Path] || g.isUsersWorkTree(c.Path)
-	if isRepository && !g.isFixed(c.Path) {
+	isRepository = isRepository && !g.isFixed(c.Path)
+	if isRepository {
 		if err := g.removeForGood(cmd, c.Path); err != nil {
 			return answer(err)
 		}
 	}
-	// The command cannot see its new files, so it takes them to be gone with their folder.
-	if !g.restricts(c.Path, asFolder, false) {
-		g.dropNewDrafts(cmd, c.Path)
-	}
+	g.leaveNewDrafts(cmd, c.Path, isRepository)
 	if cmd.hasRemovalIn(c.Path) {
 		return answer(nil)
 	}
 	return passes
 }
 
-func (g *Gate) dropNewDrafts(cmd *gatedCommand, dir string) {
-	for name, d := range cmd.drafts {
-		if within(name, dir) && d.base == noFile {
+// leaveNewDrafts deals with the new files in a folder that is being removed, which the command can neither
+// see nor copy. They follow a folder that is being moved, and go with a repository or a scratch folder.
+// Otherwise they stay held.
+func (g *Gate) leaveNewDrafts(cmd *gatedCommand, dir string, isRepository bool) {
+	isMoving := movedPath(dir, cmd.copying.from, cmd.copying.to) != dir
+	isScratch := !isMoving && !g.restricts(dir, asFolder, false) && g.madeFolder(cmd, dir)
+	for _, name := range sortedKeys(cmd.drafts) {
+		if !within(name, dir) || cmd.drafts[name].base != noFile {
+			continue
+		}
+		if g.followCopy(cmd, name) || isScratch || isRepository {
 			g.drop(cmd, name)
 		}
 	}

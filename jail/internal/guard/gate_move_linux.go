@@ -4,6 +4,7 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -129,6 +130,9 @@ func (g *Gate) moveFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 			err = unix.EINVAL // This says that the file system cannot swap folders.
 		}
 	}
+	if errors.Is(err, errOtherWay) {
+		cmd.copying.from, cmd.copying.to = c.From, c.Path
+	}
 	if err != nil {
 		return answer(err)
 	}
@@ -246,7 +250,29 @@ func (g *Gate) confirmMove(cmd *gatedCommand, c *change.Change, m move) error {
 			g.noteUnsaved(cmd)
 		}
 	}
+	cmd.noteMovedDrafts(c.From, c.Path)
 	return nil
+}
+
+// noteMovedDrafts keeps [draft.movedTo] true when the drafts at or beneath a path have moved.
+func (cmd *gatedCommand) noteMovedDrafts(from, to string) {
+	for _, d := range cmd.drafts {
+		d.movedTo = movedPath(d.movedTo, from, to)
+	}
+}
+
+// followCopy is called before a file goes that may have a draft. A command that copies a folder in place
+// of a rename reads only the real files, so the draft is given to the copy. It reports whether it was.
+func (g *Gate) followCopy(cmd *gatedCommand, name string) bool {
+	d, to := cmd.drafts[name], movedPath(name, cmd.copying.from, cmd.copying.to)
+	if d == nil || d.wanted == noFile || to == name || !g.files.writable(to) || !g.files.exists(path.Dir(to)) {
+		return false
+	}
+	if g.roleAt(to, asFile) != classify.ProtectedFile || g.isSecret(to) || g.submit(cmd, to, d.wanted) != nil {
+		return false
+	}
+	cmd.noteMovedDrafts(name, to)
+	return true
 }
 
 // movedPath returns where a path is after a folder has moved.
