@@ -113,11 +113,23 @@ func declineChange(state *os.Root, c held.Change) int {
 	if status := dropChange(state, c.ID); status != 0 || len(unmarked) == 0 {
 		return status
 	}
-	advice := "Git has the declined version, so it now shows yours as changed, and \"git commit -a\" would commit " +
-		"that.\nTo take git's version instead:\n"
+	var changed, conflicts string
 	for _, f := range unmarked {
 		top := strings.TrimSuffix(f.Path, string(filepath.Separator)+filepath.FromSlash(f.Tracked))
-		advice += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--", f.Tracked}) + "\n"
+		if f.IsUnmerged() {
+			conflicts += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--merge", "--", f.Tracked}) + "\n"
+		} else {
+			changed += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--", f.Tracked}) + "\n"
+		}
+	}
+	advice := ""
+	if changed != "" {
+		advice += "Git has the declined version, so it now shows yours as changed, and \"git commit -a\" would " +
+			"commit that.\nTo take git's version instead:\n" + changed
+	}
+	if conflicts != "" {
+		advice += "Git has a conflict of which your file holds only one side, so \"git commit -a\" would drop the " +
+			"other.\nTo get both sides, with conflict markers:\n" + conflicts
 	}
 	return printOut(advice)
 }

@@ -42,7 +42,7 @@ func TestNamesOfAnIndexCount(t *testing.T) {
 	names := make([]string, 1000)
 	names[0] = strings.Repeat("a", 256<<10)
 	raw := indexOf(4, names)
-	if _, _, err := parseIndex(raw, 20, 1<<20); !errors.Is(err, ErrTooLarge) {
+	if _, err := parseIndex(raw, 20, 1<<20); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("an index of %d bytes: %v", len(raw), err)
 	}
 }

@@ -32,7 +32,7 @@ func FuzzIndex(f *testing.F) {
 	f.Add(indexOf(2, []string{"a", "a/b", "é\n"}))
 	f.Add(indexOf(4, []string{"ab", "cd/e"}))
 	namesIn := func(raw []byte) (names []string) {
-		if x, _, err := parseIndex(raw, sha1.Size, BudgetSize); err == nil {
+		if x, err := parseIndex(raw, sha1.Size, BudgetSize); err == nil {
 			for _, e := range x.entries {
 				names = append(names, string(e.name))
 			}
@@ -47,13 +47,26 @@ func FuzzIndex(f *testing.F) {
 		if got := namesIn(indexOf(2, names)); !slices.Equal(got, names) {
 			t.Fatalf("%q are read back as %q", names, got)
 		}
-		x, _, _ := parseIndex(raw, sha1.Size, BudgetSize)
-		flagged := (&Repository{newHash: sha1.New}).AssumeUnchanged(x, map[string]bool{names[0]: true})
+		if !slices.IsSorted(names) {
+			return
+		}
+		x, _ := parseIndex(raw, sha1.Size, BudgetSize)
+		flagged := (&Repository{newHash: sha1.New}).Mark(x, map[string]Mark{names[0]: {PassOver: true}})
 		if flagged == nil {
 			return
 		}
-		if len(flagged) != len(raw) || !slices.Equal(namesIn(flagged), names) {
+		if !slices.Equal(namesIn(flagged), names) {
 			t.Fatalf("with a flag, %q become %q", names, namesIn(flagged))
+		}
+	})
+}
+
+// A bitmap gives as many bits as were asked for, whatever it claims to hold.
+func FuzzBitmap(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x40\x00\x00\x00\x01\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00"), uint8(70))
+	f.Fuzz(func(t *testing.T, raw []byte, count uint8) {
+		if bits, rest := readBitmap(raw, int(count)); len(bits) != int(count) || !bytes.HasSuffix(raw, rest) {
+			t.Fatalf("got %d bits, and the rest %q", len(bits), rest)
 		}
 	})
 }

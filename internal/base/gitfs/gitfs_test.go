@@ -2,6 +2,7 @@ package gitfs
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -87,6 +88,70 @@ func TestAssumeUnchanged(t *testing.T) {
 	}
 }
 
+// TestMarkAndRecheck has git read each kind of index after it was rewritten.
+func TestMarkAndRecheck(t *testing.T) {
+	for setting, format := range map[string]string{
+		"index.version=2": "sha1", "index.version=4": "sha256", "index.threads=2": "sha1", "core.splitIndex=true": "sha1",
+	} {
+		dir, repo := newRepository(t, format)
+		key, value, _ := strings.Cut(setting, "=")
+		git(t, dir, "config", key, value)
+		git(t, dir, "config", "splitIndex.maxPercentChange", "100")
+		if err := os.Remove(dir + "/.git/index"); err != nil {
+			t.Fatal(err)
+		}
+		git(t, dir, "reset")
+		for _, branch := range []string{"theirs", "ours"} {
+			git(t, dir, "checkout", "-b", branch)
+			write(t, dir+"/dir.txt", branch)
+			git(t, dir, "commit", "-am", branch)
+			git(t, dir, "checkout", "--detach", "HEAD~")
+		}
+		git(t, dir, "checkout", "ours")
+		git(t, dir, "read-tree", "-m", "HEAD~", "ours", "theirs")
+		before := git(t, dir, "ls-files", "-sv")
+
+		index, _ := repo.index(BudgetSize)
+		marks := map[string]Mark{"dir.txt": {PassOver: true, Conflict: repo.FindBlob([]byte("a\n"))}}
+		write(t, dir+"/.git/index", string(repo.Mark(index, marks)))
+		git(t, dir, "fsck")
+		const want = "s dir.txt\nM dir.txt~held\nM dir.txt~held\nM dir.txt~held\na\n"
+		if got := git(t, dir, "ls-files", "-v", "dir.*") + git(t, dir, "show", ":dir.txt"); got != want {
+			t.Errorf("%s: with the mark, git has %q", setting, got)
+		}
+
+		index, _ = repo.index(BudgetSize)
+		write(t, dir+"/.git/index", string(repo.Recheck(index, []string{"dir.txt"})))
+		if got := git(t, dir, "ls-files", "-sv"); got != before {
+			t.Errorf("%s: git has\n%s\nand had\n%s", setting, got, before)
+		}
+	}
+}
+
+func TestSplitIndexIsAsGitReadsIt(t *testing.T) {
+	dir, repo := newRepository(t, "sha1")
+	for i := range 400 {
+		write(t, fmt.Sprintf("%s/many/%03d", dir, i), "old")
+	}
+	git(t, dir, "add", "-A")
+	git(t, dir, "config", "splitIndex.maxPercentChange", "100")
+	git(t, dir, "update-index", "--split-index")
+	git(t, dir, "rm", "-q", "--cached", "many/0*", "many/1*", "many/333")
+	for _, name := range []string{"a", "many/250", "many/new", "z"} {
+		write(t, dir+"/"+name, "new")
+		git(t, dir, "add", name)
+	}
+	before := git(t, dir, "ls-files", "-s")
+	index, err := repo.index(BudgetSize)
+	if err != nil || index.sharedRaw == nil {
+		t.Fatal("the index is not split:", err)
+	}
+	write(t, dir+"/.git/index", string(repo.Mark(index, map[string]Mark{"many/399": {PassOver: true}})))
+	if got := git(t, dir, "ls-files", "-s"); got != before || git(t, dir, "ls-files", "-v", "many/399") != "s many/399\n" {
+		t.Errorf("git has\n%s\nand had\n%s", got, before)
+	}
+}
+
 func TestDamagedIndex(t *testing.T) {
 	dir, repo := newRepository(t, "sha1")
 	random, refused := newRandom(), 0
@@ -96,7 +161,7 @@ func TestDamagedIndex(t *testing.T) {
 		for range 10000 {
 			raw := slices.Clone(whole[:1+random.IntN(len(whole))])
 			raw[random.IntN(len(raw))] = byte(random.UintN(256))
-			if _, _, err := parseIndex(raw, 20, BudgetSize); err != nil {
+			if _, err := parseIndex(raw, 20, BudgetSize); err != nil {
 				refused++
 			}
 		}

@@ -2,8 +2,8 @@ package gitfs
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"iter"
 	"slices"
@@ -15,6 +15,8 @@ const (
 	indexSignature  = "DIRC"
 	indexHeaderSize = 3 * wordSize
 	oldestVersion   = 2
+	// From extendedVersion on, an entry can have more flags.
+	extendedVersion = 3
 	// In prefixVersion, each name is stored as its difference from the name before.
 	prefixVersion = 4
 
@@ -24,7 +26,10 @@ const (
 	assumeValidFlag = 0x8000
 	extendedFlag    = 0x4000
 	// stageBits are the flags that number the sides of a conflict.
-	stageBits = 0x3000
+	stageBits      = 0x3000
+	nameLengthBits = 0x0fff
+	// skipWorktreeFlag is among the flags that follow with extendedFlag.
+	skipWorktreeFlag = 0x4000
 	// The mode lies amid the stat data, although it is part of what is staged.
 	modeAt, modeSize = 24, 4
 	// Before prefixVersion, NULs after the name pad an entry to a multiple of entryAlignment.
@@ -38,17 +43,19 @@ var errIndex = errors.New("git's index is damaged, or of an unknown version")
 
 // An Index lists the files that git tracks.
 type Index struct {
-	// entries is sorted by name.
+	// entries is sorted by name, and then by stage.
 	entries []indexEntry
-	// raw is the index file's content.
-	raw []byte
+	// raw is the index file's content, and extensions is the part between the entries and the checksum.
+	raw, extensions []byte
+	// sharedRaw is the content of the shared index, if this one is split.
+	sharedRaw []byte
 	// size is the memory that the index takes, in bytes.
 	size int
 }
 
 type indexEntry struct {
 	name, id []byte
-	// flagsAt is the position of the flags in raw, or 0 for an entry of the shared index.
+	// flagsAt is the position of the flags in raw. If it is negative, they lie at -flagsAt in sharedRaw.
 	flagsAt int
 }
 
@@ -57,52 +64,54 @@ const entrySize = 56
 
 // index reads the index, of version 2 to 4, split or not, into at most room bytes.
 func (r *Repository) index(room int) (*Index, error) {
-	index, shared, err := r.readIndex("index", room)
+	index, err := r.readIndex("index", room)
 	if err != nil {
 		return nil, err
 	}
-	if shared != "" {
-		base, _, err := r.readIndex("sharedindex."+shared, room-index.size)
+	if name, bitmaps := index.link(r.newHash().Size()); name != "" {
+		shared, err := r.readIndex("sharedindex."+name, room-index.size)
+		if err == nil {
+			err = index.join(shared, bitmaps)
+		}
 		if err != nil {
 			return nil, err
 		}
-		for i := range base.entries {
-			base.entries[i].flagsAt = 0
-		}
-		index.entries = slices.Concat(index.entries, base.entries)
-		index.size += base.size
 	}
-	byName := func(a, b indexEntry) int { return bytes.Compare(a.name, b.name) }
-	if !slices.IsSortedFunc(index.entries, byName) {
-		slices.SortFunc(index.entries, byName)
+	inOrder := func(a, b indexEntry) int {
+		if order := bytes.Compare(a.name, b.name); order != 0 {
+			return order
+		}
+		return cmp.Compare(index.decode(a).flags&stageBits, index.decode(b).flags&stageBits)
+	}
+	if !slices.IsSortedFunc(index.entries, inOrder) {
+		slices.SortFunc(index.entries, inOrder)
 	}
 	return index, nil
 }
 
 // readIndex reads one index file of the git folder; see [parseIndex].
-func (r *Repository) readIndex(name string, room int) (*Index, string, error) {
+func (r *Repository) readIndex(name string, room int) (*Index, error) {
 	raw, err := r.open.ReadFile(r.Dir+"/"+name, int64(room))
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	return parseIndex(raw, r.newHash().Size(), room)
 }
 
-// parseIndex parses an index file into at most room bytes. For a split index, it also returns the
-// name of the shared index, which has the rest of the entries.
-func parseIndex(raw []byte, idSize, room int) (index *Index, shared string, err error) {
+// parseIndex parses an index file into at most room bytes. It leaves out the entries of a shared index.
+func parseIndex(raw []byte, idSize, room int) (*Index, error) {
 	if len(raw) < indexHeaderSize+idSize || string(raw[:wordSize]) != indexSignature {
-		return nil, "", errIndex
+		return nil, errIndex
 	}
 	body := raw[:len(raw)-idSize] // A checksum follows.
 	version := binary.BigEndian.Uint32(body[wordSize:])
 	count := binary.BigEndian.Uint32(body[2*wordSize:])
 	if version < oldestVersion || version > prefixVersion || int64(count) > int64(len(body)/(statSize+idSize)) {
-		return nil, "", errIndex
+		return nil, errIndex
 	}
-	index = &Index{raw: raw, size: len(raw) + int(count)*entrySize}
+	index := &Index{raw: raw, size: len(raw) + int(count)*entrySize}
 	if index.size > room {
-		return nil, "", ErrTooLarge
+		return nil, ErrTooLarge
 	}
 	index.entries = make([]indexEntry, 0, count)
 	at := indexHeaderSize
@@ -110,19 +119,20 @@ func parseIndex(raw []byte, idSize, room int) (index *Index, shared string, err 
 	for range count {
 		e, next := parseEntry(body, at, idSize, version, previous)
 		if next == 0 || next > len(body) {
-			return nil, "", errIndex
+			return nil, errIndex
 		}
 		if version == prefixVersion { // In the other versions, a name is a part of raw.
 			index.size += cap(e.name)
 		}
 		if index.size > room {
-			return nil, "", ErrTooLarge
+			return nil, ErrTooLarge
 		}
 		index.entries = append(index.entries, e)
 		at = next
 		previous = e.name
 	}
-	return index, sharedIndex(body[at:], idSize), nil
+	index.extensions = body[at:]
+	return index, nil
 }
 
 // parseEntry returns the entry at start, and where the next starts. That is 0 if the entry is damaged.
@@ -171,21 +181,18 @@ func varint(b []byte) (value, size int) {
 	return 0, 0
 }
 
-// sharedIndex returns the name of the shared index in the "link" extension, or "" if there is none.
-func sharedIndex(extensions []byte, idSize int) string {
-	for len(extensions) >= extensionHeaderSize {
-		size := binary.BigEndian.Uint32(extensions[wordSize:])
-		data := extensions[extensionHeaderSize:]
-		if int64(size) > int64(len(data)) {
-			break
+// extensions yields the signature and the data of each extension in raw.
+func extensions(raw []byte) iter.Seq2[string, []byte] {
+	return func(yield func(signature string, data []byte) bool) {
+		for rest := raw; len(rest) >= extensionHeaderSize; {
+			size := binary.BigEndian.Uint32(rest[wordSize:])
+			data := rest[extensionHeaderSize:]
+			if int64(size) > int64(len(data)) || !yield(string(rest[:wordSize]), data[:size]) {
+				return
+			}
+			rest = data[size:]
 		}
-		isLink := string(extensions[:wordSize]) == "link" && int(size) >= idSize
-		if isLink && !bytes.Equal(data[:idSize], make([]byte, idSize)) {
-			return hex.EncodeToString(data[:idSize])
-		}
-		extensions = data[size:]
 	}
-	return ""
 }
 
 // search returns the entries from the first that does not sort before name.

@@ -1,112 +1,128 @@
 package gitfs
 
+// The functions in this file keep git from taking a file for the user's edit, when git has staged a
+// version that never reached the work tree.
+
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/termjail/termjail/internal/base/files"
 )
 
+// parkedSuffix ends the path under which the sides of a conflict are parked; see [Mark.Conflict].
+const parkedSuffix = "~held"
+
 // A Mark changes what an index remembers of a file in the work tree.
 type Mark struct {
-	// AssumeUnchanged sets the flag of that name, so that no commit picks the file up.
-	AssumeUnchanged bool
+	// PassOver sets two flags, so that no commit picks the file up. Without skip-worktree, `git stash`
+	// would overwrite an edit that it has not saved. Assume-unchanged is for a sparse checkout, in which
+	// git clears the other flag.
+	PassOver bool
+	// Reveal clears both flags.
+	Reveal bool
 	// File, if set, becomes the entry's cached stat data. Git then takes that file for the staged
 	// content, and a checkout does not stop at it.
 	File *files.Info
+	// Conflict, for an unmerged path, names the blob with the conflict markers. No flag keeps
+	// `git commit -a` from resolving a conflict with the file in the work tree. So this blob is staged, and
+	// the sides are parked under a path that has no file. Git then acts as if the markers were in the
+	// work tree: `git commit` refuses, and `git commit -a` commits them.
+	Conflict []byte
 }
 
-// The three methods below change x itself. Each returns the new content of the index file, or nil if
-// there is nothing to write.
+// The three methods below return the new content of the index file, or nil if there is nothing to write.
 
 // AssumeUnchanged sets or clears git's assume-unchanged flag for each path.
 func (r *Repository) AssumeUnchanged(x *Index, paths map[string]bool) []byte {
-	changed := false
+	edits := indexEdits{}
 	for path, set := range paths {
-		if e, found := x.stored(path); found && x.IsMarked(path) != set {
-			e.setAssumeUnchanged(set)
-			changed = true
+		if entries := x.stored(path); len(entries) > 0 {
+			entries[0].flags = withFlag(entries[0].flags, assumeValidFlag, set)
+			edits[path] = entries
 		}
 	}
-	return r.contentIf(changed, x)
+	return r.edited(x, edits)
 }
 
 // Mark applies marks, by path.
 func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
-	before := bytes.Clone(x.raw)
+	edits := indexEdits{}
 	for path, mark := range marks {
-		e, found := x.stored(path)
-		if found && mark.AssumeUnchanged {
-			e.setAssumeUnchanged(true)
+		entries := x.stored(path)
+		if len(entries) == 0 {
+			continue
 		}
-		if found && mark.File != nil {
-			putStat(e.stat, mark.File)
+		if mark.Conflict != nil {
+			edits[path+parkedSuffix] = entries
+			entries = []storedEntry{{stat: entries[len(entries)-1].stat, id: string(mark.Conflict)}}
 		}
+		if mark.PassOver || mark.Reveal {
+			entries[0].setPassedOver(mark.PassOver)
+		}
+		if mark.File != nil {
+			entries[0].setStat(mark.File)
+		}
+		edits[path] = entries
 	}
-	return r.contentIf(!bytes.Equal(before, x.raw), x)
+	return r.edited(x, edits)
 }
 
-// Recheck makes git compare the content of each path with its entry again. It clears the
-// assume-unchanged flag, and the cached stat data by which git would pass over the file.
+// Recheck makes git compare the content of each path with its entry again. It clears the flags and the
+// cached stat data by which git would pass over the file, and brings back a conflict that is parked.
 func (r *Repository) Recheck(x *Index, paths []string) []byte {
-	changed := false
+	edits := indexEdits{}
 	for _, path := range paths {
-		if e, found := x.stored(path); found {
-			e.setAssumeUnchanged(false)
-			clear(e.stat[:modeAt])
-			clear(e.stat[modeAt+modeSize:])
-			changed = true
+		entries := x.stored(path)
+		if x.IsParked(path) {
+			entries = x.stored(path + parkedSuffix)
+			edits[path+parkedSuffix] = nil
+		} else if len(entries) > 0 {
+			entries[0].setPassedOver(false)
+			clear(entries[0].stat[:modeAt])
+			clear(entries[0].stat[modeAt+modeSize:])
 		}
+		edits[path] = entries
 	}
-	return r.contentIf(changed, x)
+	return r.edited(x, edits)
 }
 
-// contentIf returns the index file for x with a new checksum, or nil if it has not changed.
-func (r *Repository) contentIf(changed bool, x *Index) []byte {
-	if !changed {
-		return nil
-	}
-	h := r.newHash()
-	body := x.raw[:len(x.raw)-h.Size()]
-	h.Write(body)
-	return h.Sum(body)
-}
+// IsMarked reports whether a path has the assume-unchanged flag. Git clears that flag when it checks out
+// another version.
+func (x *Index) IsMarked(path string) bool { return x.first(path).flags&assumeValidFlag != 0 }
 
-// IsMarked reports whether a path has the assume-unchanged flag.
-func (x *Index) IsMarked(path string) bool { return x.hasFlags(path, assumeValidFlag) }
+// IsSkipped reports whether a path has the skip-worktree flag. Git keeps that flag when it checks out
+// another version.
+func (x *Index) IsSkipped(path string) bool { return x.first(path).moreFlags&skipWorktreeFlag != 0 }
 
 // IsUnmerged reports whether a path has a conflict that is yet to be resolved.
-func (x *Index) IsUnmerged(path string) bool { return x.hasFlags(path, stageBits) }
+func (x *Index) IsUnmerged(path string) bool { return x.first(path).flags&stageBits != 0 }
 
-func (x *Index) hasFlags(path string, mask uint16) bool {
-	e, found := x.stored(path)
-	return found && binary.BigEndian.Uint16(e.flags)&mask != 0
-}
+// IsParked reports whether the conflict of a path is parked; see [Mark.Conflict].
+func (x *Index) IsParked(path string) bool { return x.IsUnmerged(path + parkedSuffix) }
 
-// A storedEntry is the stat data and the flags of an entry, as parts of the index file's content.
-type storedEntry struct{ stat, flags []byte }
-
-// stored finds the entry for a path. It finds none that is only in the shared index.
-func (x *Index) stored(path string) (_ storedEntry, found bool) {
-	entries := x.search(path)
-	if len(entries) == 0 || string(entries[0].name) != path || entries[0].flagsAt == 0 {
-		return storedEntry{}, false
+// first returns the first entry for a path, or the zero entry.
+func (x *Index) first(path string) storedEntry {
+	if entries := x.stored(path); len(entries) > 0 {
+		return entries[0]
 	}
-	e := entries[0]
-	return storedEntry{stat: x.raw[e.flagsAt-len(e.id)-statSize:][:statSize], flags: x.raw[e.flagsAt:]}, true
+	return storedEntry{}
 }
 
-func (e storedEntry) setAssumeUnchanged(isSet bool) {
-	flags := binary.BigEndian.Uint16(e.flags) &^ assumeValidFlag
+func (e *storedEntry) setPassedOver(isSet bool) {
+	e.flags = withFlag(e.flags, assumeValidFlag, isSet)
+	e.moreFlags = withFlag(e.moreFlags, skipWorktreeFlag, isSet)
+}
+
+func withFlag(flags, flag uint16, isSet bool) uint16 {
 	if isSet {
-		flags |= assumeValidFlag
+		return flags | flag
 	}
-	binary.BigEndian.PutUint16(e.flags, flags)
+	return flags &^ flag
 }
 
-// putStat writes the stat data of an entry, apart from the mode, which is part of what is staged.
+// setStat writes the stat data of an entry, apart from the mode, which is part of what is staged.
 // Git keeps the lower 32 bits of each number.
-func putStat(entry []byte, info *files.Info) {
+func (e *storedEntry) setStat(info *files.Info) {
 	words := [statSize / wordSize]uint32{
 		uint32(info.Changed.Unix()), uint32(info.Changed.Nanosecond()),
 		uint32(info.Modified.Unix()), uint32(info.Modified.Nanosecond()),
@@ -114,7 +130,7 @@ func putStat(entry []byte, info *files.Info) {
 	}
 	for i, word := range words {
 		if i*wordSize != modeAt {
-			binary.BigEndian.PutUint32(entry[i*wordSize:], word)
+			binary.BigEndian.PutUint32(e.stat[i*wordSize:], word)
 		}
 	}
 }

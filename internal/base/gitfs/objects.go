@@ -31,16 +31,19 @@ func (r *Repository) BlobIDs(content []byte) [][]byte {
 
 // HasBlob reports whether the object store names a blob with this content. It does not read the
 // blob, since nobody can plant that name without knowing the content.
-func (r *Repository) HasBlob(content []byte) bool {
+func (r *Repository) HasBlob(content []byte) bool { return r.FindBlob(content) != nil }
+
+// FindBlob is like [Repository.HasBlob], but returns the blob's name, or nil.
+func (r *Repository) FindBlob(content []byte) []byte {
 	ids := r.BlobIDs(content)
 	for _, store := range r.stores() {
 		for _, id := range ids {
 			if _, _, isPacked := r.findPacked(store, id); isPacked || r.hasLoose(store, id) {
-				return true
+				return id
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 // object returns the content of an object, once that has been checked against its name.

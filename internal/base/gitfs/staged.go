@@ -17,7 +17,7 @@ func Staged(raw []byte, usesSHA256 bool) [sha256.Size]byte {
 	if usesSHA256 {
 		idSize = sha256.Size
 	}
-	index, shared, err := parseIndex(raw, idSize, BudgetSize)
+	index, err := parseIndex(raw, idSize, BudgetSize)
 	if err != nil {
 		return sha256.Sum256(raw)
 	}
@@ -30,6 +30,7 @@ func Staged(raw []byte, usesSHA256 bool) [sha256.Size]byte {
 		line = append(append(line, mode...), e.id...)
 		digest.Write(binary.BigEndian.AppendUint16(line, stage))
 	}
+	shared, _ := index.link(idSize)
 	digest.Write([]byte(shared))
 	return [sha256.Size]byte(digest.Sum(nil))
 }

@@ -77,7 +77,7 @@ func removeExpiredRecords(state *os.Root) {
 	entries, _ := fs.ReadDir(state.FS(), approvedFolder)
 	for _, entry := range entries {
 		name := path.Join(approvedFolder, entry.Name())
-		if info, err := state.Lstat(name); err == nil && hasExpired(info) {
+		if info, err := state.Lstat(name); err == nil && isOld(info) {
 			_ = state.Remove(name) // It does no harm if it stays.
 		}
 	}

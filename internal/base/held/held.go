@@ -51,8 +51,8 @@ type File struct {
 	Path string
 	// Base is the real file at the time when the change was held. Wanted is to take its place.
 	Base, Wanted *Version
-	// Index and Tracked, if set, name a git index, and the path in it whose entry is marked
-	// assume-unchanged for as long as the change waits.
+	// Index and Tracked, if set, name a git index, and the path in it whose entry is marked, so that git
+	// passes over the file for as long as the change waits.
 	Index, Tracked string
 }
 

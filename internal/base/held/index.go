@@ -1,11 +1,13 @@
 package held
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -17,10 +19,12 @@ import (
 // lockTimeout bounds the wait for git to finish writing an index.
 const lockTimeout = 2 * time.Second
 
+const lockSuffix = ".lock"
+
 // Unmark makes git look at the marked files of a change again, and returns those files. It leaves
 // the mark of an entry for which a later change waits, since the index has that later version.
 func Unmark(state *os.Root, c Change) (unmarked []File, err error) {
-	later := laterMarks(state, c)
+	later := marksSince(state, c.Time)
 	byIndex := map[string][]string{}
 	for _, f := range c.Files {
 		if f.Index != "" && !later[mark{f.Index, f.Tracked}] {
@@ -36,23 +40,83 @@ func Unmark(state *os.Root, c Change) (unmarked []File, err error) {
 	return unmarked, nil
 }
 
+// ClearOutdatedMarks makes git look again at the marked files of which it has since checked out another
+// version. Git then clears only one of the two flags of a mark. An index that is locked stays as it is.
+func ClearOutdatedMarks(state *os.Root) (err error) {
+	budget := gitfs.NewBudget(gitfs.BudgetSize)
+	byIndex := map[string][]string{}
+	for m := range marksSince(state, time.Time{}) {
+		entries, err := budget.Index(repositoryOf(m.index))
+		if err == nil && entries.IsSkipped(m.tracked) && !entries.IsMarked(m.tracked) {
+			byIndex[m.index] = append(byIndex[m.index], m.tracked)
+		}
+	}
+	for index, tracked := range byIndex {
+		if _, lockErr := os.Lstat(index + lockSuffix); lockErr != nil {
+			err = errors.Join(err, unmarkEntries(index, tracked))
+		}
+	}
+	return err
+}
+
 // A mark names an entry of an index.
 type mark struct{ index, tracked string }
 
-func laterMarks(state *os.Root, c Change) map[mark]bool {
+// HasMark reports whether a change waits for which an entry of an index was marked.
+func HasMark(state *os.Root, index, tracked string) bool {
+	return marksSince(state, time.Time{})[mark{index, tracked}]
+}
+
+// marksSince returns the marks of the changes that were held after a time.
+func marksSince(state *os.Root, since time.Time) map[mark]bool {
 	marks := map[mark]bool{}
 	for _, info := range slices.Backward(stored(state)) {
-		if !info.ModTime().After(c.Time) {
+		if !info.ModTime().After(since) {
 			break
 		}
-		_, _ = read(state, info.Name(), func(h header, _ io.Reader) ([]File, error) {
-			for _, f := range h.Files {
-				marks[mark{string(f.Index), string(f.Tracked)}] = true
-			}
-			return nil, nil
-		})
+		for _, m := range marksOf(state, info.Name()) {
+			marks[m] = true
+		}
 	}
 	return marks
+}
+
+// marksOf returns the marks of a change, however old that is.
+func marksOf(state *os.Root, id string) (marks []mark) {
+	file, err := state.Open(path.Join(folder, id))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	h, _ := readHeader(bufio.NewReader(io.LimitReader(file, MaxSize))) // A damaged change has no marks.
+	for _, f := range h.Files {
+		if len(f.Index) > 0 {
+			marks = append(marks, mark{string(f.Index), string(f.Tracked)})
+		}
+	}
+	return marks
+}
+
+// hidesFiles reports whether git still passes over a file that was marked for a change.
+func hidesFiles(state *os.Root, id string) bool {
+	budget := gitfs.NewBudget(gitfs.BudgetSize)
+	return slices.ContainsFunc(marksOf(state, id), func(m mark) bool {
+		entries, err := budget.Index(repositoryOf(m.index))
+		if err != nil {
+			return false
+		}
+		return entries.IsMarked(m.tracked) || entries.IsSkipped(m.tracked)
+	})
+}
+
+// IsUnmerged reports whether git has a conflict in the file that is yet to be resolved.
+func (f File) IsUnmerged() bool {
+	entries, err := gitfs.NewBudget(gitfs.BudgetSize).Index(repositoryOf(f.Index))
+	return err == nil && entries.IsUnmerged(f.Tracked)
+}
+
+func repositoryOf(index string) *gitfs.Repository {
+	return gitfs.Open(openForReading, gitfs.Slashed(filepath.Dir(index)))
 }
 
 // unmarkEntries rewrites an index as git does: into index.lock, which then takes its place. An index
@@ -67,7 +131,7 @@ func unmarkEntries(index string, tracked []string) error {
 	}
 	defer func() { _ = dir.Close() }()
 	name := filepath.Base(index)
-	lockName := name + ".lock"
+	lockName := name + lockSuffix
 	lock, err := takeLock(dir, lockName)
 	if err != nil {
 		return err
@@ -97,7 +161,7 @@ func takeLock(dir *os.File, name string) (*os.File, error) {
 
 // unmarkedIndex returns the new content of an index, or nil if it is gone or has none of the entries.
 func unmarkedIndex(index string, tracked []string) ([]byte, error) {
-	repo := gitfs.Open(openForReading, gitfs.Slashed(filepath.Dir(index)))
+	repo := repositoryOf(index)
 	entries, err := gitfs.NewBudget(gitfs.BudgetSize).Index(repo)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

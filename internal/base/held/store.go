@@ -130,7 +130,7 @@ func read(state *os.Root, id string, readContent func(header, io.Reader) ([]File
 	switch {
 	case err != nil:
 		return Change{}, err
-	case hasExpired(info):
+	case hasExpired(state, info):
 		return Change{}, fs.ErrNotExist
 	case !info.Mode().IsRegular():
 		return Change{}, ErrDamaged
@@ -163,7 +163,7 @@ func stored(state *os.Root) []fs.FileInfo {
 		info, err := state.Lstat(name)
 		switch {
 		case err != nil:
-		case hasExpired(info):
+		case hasExpired(state, info):
 			_ = state.Remove(name) // It does no harm if it stays.
 		case isID(entry.Name()):
 			infos = append(infos, info)
@@ -175,6 +175,14 @@ func stored(state *os.Root) []fs.FileInfo {
 	return infos
 }
 
-func hasExpired(info fs.FileInfo) bool { return time.Since(info.ModTime()) > Lifetime }
+func isOld(info fs.FileInfo) bool { return time.Since(info.ModTime()) > Lifetime }
+
+// hasExpired is false while git passes over a file of the change, since only an answer ends that.
+func hasExpired(state *os.Root, info fs.FileInfo) bool {
+	if !isOld(info) {
+		return false
+	}
+	return !info.Mode().IsRegular() || !hidesFiles(state, info.Name())
+}
 
 func isID(s string) bool { return len(s) == idLength && strings.Trim(s, idAlphabet) == "" }

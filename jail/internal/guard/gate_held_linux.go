@@ -65,6 +65,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 	cmd.isGone = isGone
 	if isGone {
 		defer delete(g.commands, command)
+		_ = held.ClearOutdatedMarks(g.guard.session.state) // The next command tries again.
 	}
 	if len(cmd.drafts)+len(cmd.drafted) == 0 && cmd.heldID == "" {
 		return

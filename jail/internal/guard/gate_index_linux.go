@@ -24,26 +24,26 @@ func (g *Gate) publishesIndex(cmd *gatedCommand, c *change.Change) bool {
 	return d != nil && d.git != nil && path.Base(c.Path) == gitIndexName && c.Source.Mode.IsRegular()
 }
 
+// indexed is what an index had for a file before git replaced it.
+type indexed struct {
+	id                   string
+	isMarked, isUnmerged bool
+}
+
 // publishIndex does git's rename in steps, and marks the index while git's lock is still there.
 func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict {
 	raw, err := g.files.read(c.From, gitfs.BudgetSize)
 	if err != nil || g.isMasked(c.From, c.Source) || g.isGuarded(cmd, c.Path, false) {
 		return g.changeFile(cmd, c)
 	}
-	gitDir := path.Dir(c.Path)
-	stagedBefore := map[string]string{}
+	before := map[string]indexed{}
 	for name := range cmd.drafted {
-		co, rel := g.repos.trackableIn(name)
-		if co == nil || co.repo.Dir != gitDir {
-			continue
-		}
-		// An entry that is marked already was not checked out either.
-		stagedBefore[name] = ""
-		if !co.index().IsMarked(rel) {
-			stagedBefore[name] = g.repos.stagedID(name)
+		if co, rel := g.repos.trackableIn(name); co != nil && co.repo.Dir == path.Dir(c.Path) {
+			index := co.index()
+			before[name] = indexed{id: string(index.ID(rel)), isMarked: index.IsMarked(rel), isUnmerged: index.IsUnmerged(rel)}
 		}
 	}
-	if len(stagedBefore) == 0 {
+	if len(before) == 0 {
 		return passes
 	}
 	writeIndex := func(raw []byte) error {
@@ -54,7 +54,7 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	if err := writeIndex(raw); err != nil {
 		return answer(err)
 	}
-	if marked := g.markCheckedOut(cmd, stagedBefore); marked != nil {
+	if marked := g.markCheckedOut(cmd, before); marked != nil {
 		err = writeIndex(marked)
 	}
 	if removeErr := g.record(cmd, change.Remove, c.From, func() error { return g.files.remove(c.From) }); err == nil {
@@ -65,10 +65,10 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 
 // markCheckedOut looks at the paths of a new index that have had drafts. It publishes the drafts that
 // may now be, and returns the index with its marks, or nil if it needs none.
-func (g *Gate) markCheckedOut(cmd *gatedCommand, stagedBefore map[string]string) []byte {
+func (g *Gate) markCheckedOut(cmd *gatedCommand, before map[string]indexed) []byte {
 	marks := map[string]gitfs.Mark{}
 	var concerned *checkout
-	for name, before := range stagedBefore {
+	for name, old := range before {
 		if d := cmd.drafts[name]; d != nil && d.file == nil {
 			_ = g.publish(cmd, name) // After a failure, the draft is held.
 		}
@@ -80,41 +80,65 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, stagedBefore map[string]string)
 		concerned = c
 		cmd.drafted[name] = true
 		d := cmd.drafts[name]
-		if d != nil {
-			d.index, d.tracked = "", ""
-		}
-		// Git may have converted the content, so the draft is not compared with what is staged.
-		staged := g.repos.stagedID(name)
-		isCheckedOut := d != nil && d.wanted != noFile && staged != "" && staged != before
-		isModeChange := isCheckedOut && d.wanted.data == actual.data
 		if d == nil {
 			delete(g.conflicts, name)
-		}
-		switch {
-		case d != nil && c.index().IsUnmerged(rel):
+		} else if c.index().IsUnmerged(rel) {
 			g.conflicts[name] = true
-		case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
-			// The index has the real file's content, but git took the stat data from the draft.
-			if info, err := g.files.lstat(name); err == nil {
-				marks[rel] = gitfs.Mark{File: &info}
-			}
-		case isCheckedOut:
-			marks[rel] = gitfs.Mark{AssumeUnchanged: true, File: g.replaceableFile(c, name, actual)}
-			d.index, d.tracked = path.Join(c.repo.Dir, gitIndexName), rel
-			g.noteUnsaved(cmd)
-		case d != nil && d.wanted != noFile && c.stages(rel, d.wanted.data):
-			// Git has discarded an edit of the user's. If it has stashed that, it will want to put it back.
-			if info := g.replaceableFile(c, name, actual); info != nil {
-				marks[rel] = gitfs.Mark{File: info}
-				d.index, d.tracked = path.Join(c.repo.Dir, gitIndexName), rel
-				g.noteUnsaved(cmd)
-			}
 		}
+		mark, isForDraft := g.markFor(name, d, actual, old)
+		indexPath := path.Join(c.repo.Dir, gitIndexName)
+		if isForDraft {
+			d.index, d.tracked = indexPath, rel
+			g.noteUnsaved(cmd)
+		} else if d != nil {
+			d.index, d.tracked = "", ""
+		}
+		if mark.PassOver {
+			cmd.marked[name] = true
+		} else if c.index().IsSkipped(rel) && !c.index().IsMarked(rel) {
+			// Git has kept half of an earlier mark, unless the flag is the user's own.
+			mark.Reveal = cmd.marked[name] || held.HasMark(g.guard.session.state, indexPath, rel)
+		}
+		marks[rel] = mark
 	}
-	if len(marks) == 0 {
+	if concerned == nil {
 		return nil
 	}
 	return concerned.repo.Mark(concerned.index(), marks)
+}
+
+// markFor returns the mark that a new index needs for a file, and whether that is to last until the user
+// answers the file's draft. d is nil if there is no draft.
+func (g *Gate) markFor(name string, d *draft, actual version, old indexed) (_ gitfs.Mark, isForDraft bool) {
+	c, rel := g.repos.trackableIn(name)
+	isWritten := d != nil && d.wanted != noFile
+	// Git may have converted the content, so the draft is not compared with what is staged. An entry that
+	// was marked already was not checked out either.
+	isNew := old.isMarked || g.repos.stagedID(name) != old.id
+	isCheckedOut := isWritten && c.tracks(rel) && isNew
+	isModeChange := isCheckedOut && d.wanted.data == actual.data
+	switch {
+	case c.index().IsUnmerged(rel):
+		// The real file has the markers of a conflict that was there before.
+		if !isWritten || old.isUnmerged {
+			break
+		}
+		if markers := c.repo.FindBlob([]byte(d.wanted.data)); markers != nil {
+			return gitfs.Mark{PassOver: true, Conflict: markers, File: g.replaceableFile(c, name, actual)}, true
+		}
+	case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
+		// The index has the real file's content, but git took the stat data from the draft.
+		if info, err := g.files.lstat(name); err == nil {
+			return gitfs.Mark{File: &info}, false
+		}
+	case isCheckedOut:
+		return gitfs.Mark{PassOver: true, File: g.replaceableFile(c, name, actual)}, true
+	case isWritten && c.stages(rel, d.wanted.data):
+		// Git has discarded an edit of the user's. If it has stashed that, it will want to put it back.
+		info := g.replaceableFile(c, name, actual)
+		return gitfs.Mark{File: info}, info != nil
+	}
+	return gitfs.Mark{}, false
 }
 
 // concludesConflict is the quick test of whether git is about to commit while a conflict may be held.
@@ -123,7 +147,7 @@ func (g *Gate) concludesConflict(c *change.Change) bool {
 }
 
 // awaitsResolution reports whether a conflict in a repository is still held, and if so tells the command.
-// The real file has only one side of the conflict, so a commit would drop the other.
+// The command cannot see the conflict markers, and would commit them.
 func (g *Gate) awaitsResolution(cmd *gatedCommand, gitDir string) (awaits bool) {
 	waiting := held.List(g.guard.session.state)
 	for name := range g.conflicts {

@@ -6,6 +6,8 @@
 //	repeated  faults that show only once in many tries
 //	suites    the file and process tests of CPython and of Go
 //
+// The tests in held are of another kind: they follow held changes through git, and through moves of folders.
+//
 // The random calls are the same in every run. To try others, and more of them:
 //
 //	go test ./internal/dev/e2e/gate -run Random -rapid.seed=0 -rounds 300
