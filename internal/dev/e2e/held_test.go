@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
@@ -365,4 +366,48 @@ func TestDecliningDropsAWaitingCall(t *testing.T) {
 		t.Error(got)
 	}
 	expectToolError(t, s.Run("child write m"), "Blocked", "approval")
+}
+
+// Whether git can replace a protected file depends on the mode. Either way the user can go on pulling.
+func TestPullOfProtectedFilesLeavesNothingHalfDone(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
+		w.Need("git")
+		w.MustOutside(`git init -q ../out/team && cd ../out/team && mkdir .vscode && echo one > .vscode/tasks.json &&
+			echo one > a && git add . && git commit -qm first && git clone -q . ../../ws &&
+			echo two > .vscode/tasks.json && echo two > a && echo two > b && git add . && git commit -qm second`)
+		s := serveWarm(w, append(ungated(), "--allow-read", w.Out)...)
+		r := s.Run("git pull -q")
+		if r.OK() {
+			expectHeld(t, r, ".vscode/tasks.json")
+		} else if !r.Noted("took back the files") {
+			t.Error("no note says that the pull was taken back:", r)
+		}
+		expectContent(t, w, ".vscode/tasks.json", "one\n")
+		if got := w.MustOutside("git status --porcelain"); got != "" {
+			t.Errorf("git status gives %q", got)
+		}
+		w.MustOutside("git pull -q")
+		expectContent(t, w, "a", "two\n")
+	})
+}
+
+// A release before held changes kept what it took away only in guard/aside, in folders named like this.
+func TestWhatAnEarlierReleasePutAsideStays(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	kept := filepath.Join(stateFolderOf(w, w.Workspace), "guard", "aside", "20200102-030405-VYCL6H", "tasks.json")
+	serveWarm(w).Stop()
+	w.Write(kept, "task\n")
+	longAgo := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
+	for _, name := range []string{kept, filepath.Dir(kept)} {
+		if err := os.Chtimes(name, longAgo, longAgo); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expectNothingHeld(t, w)
+	s := serveWarm(w, ungated()...)
+	expectApplied(t, w, expectHeld(t, s.Run("echo new > .mcp.json"), ".mcp.json"))
+	s.Stop()
+	expectContent(t, w, kept, "task\n")
 }

@@ -152,6 +152,78 @@ func TestPullWithoutMountsCompletes(t *testing.T) {
 	r.equal(r.user("cat .vscode/settings.json; git diff --name-only; git log -1 --format=%s"), "main\ntwo")
 }
 
+// behindOrigin is a clone whose origin has since changed .mcp.json, and other files in every way.
+const behindOrigin = `git init -q ../origin; cd ../origin; mkdir -p d/gone toFile; ln -s a link
+	echo '*.bat eol=crlf' >.gitattributes
+	echo 1 | tee .mcp.json a same gone run w.bat d/a d/gone/a toFile/a toFolder; git add -A; git commit -qm one
+	git clone -q . ../ws; rm -r gone d/gone toFile toFolder; mkdir -p new/deep toFolder; ln -sf same link; chmod +x run
+	echo 2 | tee .mcp.json a w.bat d/a new/deep/a toFile toFolder/a; git add -A; git commit -qm two; cd ../ws
+	`
+
+const workTreeState = `git status -s; git log --format=%s; find . -name .git -prune -o -printf '%p %M %l\n' | sort
+	cat a w.bat same`
+
+func TestStoppedPullIsTakenBack(t *testing.T) {
+	const diverged = "echo mine >mine; git add -A; git commit -qm mine"
+	for name, c := range map[string][2]string{
+		"forward": {"echo edit >same", "git pull -q"},
+		"merge":   {diverged, "git pull -q --no-rebase"},
+		"rebase":  {diverged, "git pull -q --rebase"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, true, behindOrigin+c[0]).start()
+			before := r.user(workTreeState)
+			r.refused(c[1])
+			r.event(Diverged, ".mcp.json")
+			r.equal(r.user(workTreeState), before)
+			r.equal(r.user(c[1]+"; cat .mcp.json a"), "2\n2")
+		})
+	}
+}
+
+// The masks of Windows and macOS have no effect here, so the script does what git gets done there.
+func TestStoppedPullIsTakenBackWithoutMounts(t *testing.T) {
+	c := newMaskedWorkspace(t, map[string]string{"../home/.gitconfig": "[user]\nname=T\nemail=t@example.com\n"})
+	git := func(script string) string {
+		out, code := shell(c.dir, script)
+		if code != 0 {
+			t.Fatal(out)
+		}
+		return out
+	}
+	git(behindOrigin)
+	before := git(workTreeState)
+	c.config.poll = true
+	c.start()
+	c.command(func() { git("git fetch -q; git restore --source FETCH_HEAD . ':!.mcp.json'; test ! -e gone") })
+	c.must(c.Close())
+	if after := git(workTreeState); after != before {
+		t.Errorf("the work tree has\n%s\nwant\n%s", after, before)
+	}
+}
+
+func TestFetchTakesBackNoEdit(t *testing.T) {
+	r := newRig(t, true, behindOrigin+"echo 2 >a; rm d/gone/a; sleep .05").start()
+	r.run("git fetch -q; echo edit >d/a; sleep .05")
+	r.run("git restore --source origin/main w.bat")
+	r.equal(r.user("git diff --name-only | xargs"), "a d/a d/gone/a w.bat")
+	r.quiet()
+}
+
+// A command can make any commit seem to be HEAD, and any other seem fetched.
+func TestForgedPullWritesNoGuardedFile(t *testing.T) {
+	const forge = `theirs=$(git rev-parse HEAD); planted=$(echo planted | git hash-object -w --stdin)
+		for f in .mcp.json .vscode/tasks.json .vscode/new .ssh/new plain; do
+			git update-index --add --cacheinfo 100644,$planted,$f
+		done
+		git commit -qm forged; printf '%s\t\tx\n' $theirs >.git/FETCH_HEAD; touch plain; rm plain`
+	const setup = `git init -q; mkdir .vscode .ssh; echo user | tee .mcp.json .vscode/tasks.json
+		git add -A; git commit -qm one`
+	r := newRig(t, true, setup).start()
+	r.run(forge)
+	r.equal(r.user("cat plain .mcp.json .vscode/*; ls .ssh"), "planted\nuser\nuser")
+}
+
 func TestRevertHidesNoEditOfTheUsers(t *testing.T) {
 	r := newRig(t, false, tracked+"echo mine >.vscode/settings.json").start()
 	r.run("echo x >.vscode/settings.json")

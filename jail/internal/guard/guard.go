@@ -113,6 +113,7 @@ func (g *Guard) Begin() error {
 	}
 	g.running++
 	if g.running == 1 {
+		g.enforcer.pulls = newPullWatch()
 		g.setBusy(true)
 		g.planPoll()
 	}
@@ -141,7 +142,15 @@ func (g *Guard) renewMasks() error {
 func (g *Guard) Sync() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.catchUp(finalPass)
+	return g.sync()
+}
+
+func (g *Guard) sync() error {
+	err := g.catchUp(finalPass)
+	if g.running > 0 && !g.closed && g.enforcer.takeBackStoppedPulls() {
+		return g.catchUp(finalPass)
+	}
+	return err
 }
 
 // End is called once for each successful Begin, when the command's whole process tree is gone.
@@ -149,7 +158,7 @@ func (g *Guard) Sync() error {
 func (g *Guard) End() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	err := g.catchUp(finalPass)
+	err := g.sync()
 	g.running--
 	if g.running == 0 && !g.closed {
 		g.setBusy(false)
