@@ -27,9 +27,6 @@ type baseline struct {
 	session *session
 	gaps    *gapList
 	records map[string]record
-	// dependent holds commands' files that are harmless only while what they point to stays as it
-	// is. They are checked in every pass.
-	dependent map[string]bool
 	// unsaved means that the records, or the set of mounts, differ from what is on disk.
 	unsaved bool
 }
@@ -56,7 +53,6 @@ func (b *baseline) put(name string, rec record) {
 
 // remove drops the record of a file, and reports whether there was one.
 func (b *baseline) remove(name string) (hadRecord bool) {
-	delete(b.dependent, name)
 	if _, hadRecord = b.records[name]; hadRecord {
 		delete(b.records, name)
 		b.unsaved = true

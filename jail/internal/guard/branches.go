@@ -155,40 +155,32 @@ func (b *userBranches) isObeyedByTermjail(name string) bool {
 	return slices.ContainsFunc(b.cfg.ProtectedPaths, func(p string) bool { return within(name, p) })
 }
 
-// hasUsersChanges reports whether the user has edited or deleted a file in a work tree, without
-// telling git.
-func (b *userBranches) hasUsersChanges(name string) bool {
+// isFollowed reports whether a change from one version to another is git checking out one of the user's
+// own branches, over a file that the user has neither edited nor deleted. Either may be [noFile].
+func (b *userBranches) isFollowed(name string, from, to version) bool {
+	c, _ := b.repos.trackableIn(name)
+	if c == nil || b.deletedByUser[name] {
+		return false
+	}
+	isUsersVersion := func(id []byte) bool { return b.hasVersion(name, gitfs.File{Mode: gitMode(from), ID: string(id)}) }
+	if from != noFile && !slices.ContainsFunc(c.repo.BlobIDs([]byte(from.data)), isUsersVersion) {
+		return false
+	}
+	staged, isUsers := b.stagedFile(name)
+	if to == noFile {
+		return isUsers && staged == gitfs.File{}
+	}
+	lacksExecutableBits := runtime.GOOS == "windows" && gitMode(to) == plainMode
+	hasMode := staged.Mode == gitMode(to) || lacksExecutableBits
+	return isUsers && hasMode && c.isBlob(staged.ID, []byte(to.data))
+}
+
+// isFollowedFromRecord is [userBranches.isFollowed] for a change that has been made already.
+func (b *userBranches) isFollowedFromRecord(name string, to version) bool {
 	rec, recorded := b.baseline.records[name]
 	if !recorded {
-		return b.deletedByUser[name]
+		return b.isFollowed(name, noFile, to)
 	}
 	data, err := b.baseline.contentOf(rec)
-	if err != nil {
-		return true
-	}
-	c, _ := b.repos.checkoutOf(name)
-	mode := gitMode(version{mode: rec.mode})
-	return !slices.ContainsFunc(c.repo.BlobIDs([]byte(data)), func(id []byte) bool {
-		return b.hasVersion(name, gitfs.File{Mode: mode, ID: string(id)})
-	})
-}
-
-// cameFromBranch reports whether a version that a command wrote is one of the user's, and
-// overwrote no change of the user's.
-func (b *userBranches) cameFromBranch(name string, v version) bool {
-	if !b.repos.stages(name, v.data) || b.hasUsersChanges(name) {
-		return false
-	}
-	f, isUsers := b.stagedFile(name)
-	if !isUsers {
-		return false
-	}
-	lacksExecutableBits := runtime.GOOS == "windows" && gitMode(v) == plainMode
-	return f.Mode == gitMode(v) || lacksExecutableBits
-}
-
-// wentWithBranch is like [userBranches.cameFromBranch] for a file that a command removed.
-func (b *userBranches) wentWithBranch(name string) bool {
-	f, isUsers := b.stagedFile(name)
-	return isUsers && f == gitfs.File{} && !b.hasUsersChanges(name)
+	return err == nil && b.isFollowed(name, version{mode: rec.mode, data: data}, to)
 }

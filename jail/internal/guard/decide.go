@@ -97,8 +97,6 @@ type protectedFacts struct {
 	revertible bool
 	// required means that the recorded version is the user's, and no other may replace it.
 	required bool
-	// dependent means that the recorded version is harmless only while other files stay as they are.
-	dependent bool
 
 	// isFromUsersBranch reports whether git checked the file out from a branch of the user's.
 	isFromUsersBranch func() bool
@@ -116,23 +114,14 @@ func (f protectedFacts) needsContent() bool { return f.recorded || !f.byUser || 
 // decideProtected decides about a protected file that exists.
 func decideProtected(f protectedFacts, final bool) action {
 	switch {
-	case f.unchanged && !f.dependent:
-		return leave
 	case f.unchanged:
-		return decideCommandsVersion(f, final)
+		return leave
 	case f.byUser && f.mountable:
 		return protectByMount
 	case f.byUser:
 		return acceptUsers
 	case !f.hardLinked && f.isFromUsersBranch():
 		return acceptFromBranch
-	}
-	return decideCommandsVersion(f, final)
-}
-
-// decideCommandsVersion decides about a version that a command may have written.
-func decideCommandsVersion(f protectedFacts, final bool) action {
-	switch {
 	case f.role == classify.RebaseScript && !final:
 		// Git reads and rewrites the script at every step.
 		return wait

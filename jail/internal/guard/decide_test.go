@@ -50,13 +50,6 @@ func TestDecideProtected(t *testing.T) {
 		"a command's file while none runs": {
 			protectedFacts{byUser: true, mountable: true, recorded: true, unchanged: true}, leave, leave,
 		},
-		"a pointer whose target has become a link": {
-			protectedFacts{
-				byUser: true, recorded: true, unchanged: true, dependent: true,
-				isHarmless: no, isStaged: no, isGitAtWork: no,
-			},
-			moveAside, moveAside,
-		},
 		"planted":           {planted(no, no), moveAside, moveAside},
 		"during a checkout": {planted(no, yes), wait, moveAside},
 		"checked out":       {planted(yes, nil), wait, moveAside},

@@ -25,8 +25,15 @@ func (e *enforcer) filter(f *protectedFile) (parsed bool, err error) {
 	var refused []string
 	if f.role == classify.RebaseScript {
 		wanted.data = string(gitfs.ConfineExec([]byte(f.version.data), []byte(accepted)))
-	} else if wanted.data, refused, err = e.inspector.filterConfig(f.dir, f.path, accepted, wanted.data); err != nil {
-		return false, nil
+	} else {
+		var allowed gitconfig.Change
+		allowed, refused, err = e.inspector.splitConfigChange(f.path, regular(accepted), wanted, f.dir.removable)
+		if err == nil && len(refused) > 0 {
+			wanted.data, err = applyConfigChange(regular(accepted), allowed)
+		}
+		if err != nil {
+			return false, nil
+		}
 	}
 
 	if wanted != f.version {

@@ -77,8 +77,7 @@ func (e *enforcer) protectedFacts(f *protectedFile) (facts protectedFacts, err e
 		recorded:          recorded,
 		revertible:        rec.byUser,
 		required:          rec.required,
-		dependent:         e.baseline.dependent[f.path],
-		isFromUsersBranch: func() bool { return e.branches.cameFromBranch(f.path, f.version) },
+		isFromUsersBranch: func() bool { return e.branches.isFollowedFromRecord(f.path, f.version) },
 		isHarmless:        func() bool { return e.inspector.isHarmless(f) },
 		isStaged:          func() bool { return e.repos.stages(f.path, f.version.data) },
 		isGitAtWork:       func() bool { return e.repos.isGitAtWork(f.path) },
@@ -173,7 +172,7 @@ func (e *enforcer) checkMissing(name string) error {
 		isByUser: func() bool {
 			return e.authors.byUser(name) || e.authors.wentWithRepository(name) || e.isApprovedRemoval(name)
 		},
-		isGoneInUsersBranch: func() bool { return e.branches.wentWithBranch(name) },
+		isGoneInUsersBranch: func() bool { return e.branches.isFollowedFromRecord(name, noFile) },
 	}
 	switch decideMissing(facts, e.pass.final) {
 	case wait:
@@ -207,7 +206,6 @@ func (e *enforcer) dropMasks(name string) {
 
 // adopt takes in the user's version of a protected file.
 func (e *enforcer) adopt(f *protectedFile) {
-	delete(e.baseline.dependent, f.path)
 	if !e.cfg.observes {
 		e.branches.noteUsersVersion(f.path)
 		e.assumed.clearLater(f.path)

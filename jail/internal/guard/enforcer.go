@@ -76,7 +76,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 		enforcement: shared, staged: map[string]stagedState{}, emptied: map[string]bool{},
 		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{}, pulls: newPullWatch(),
 	}
-	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}, dependent: map[string]bool{}}
+	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}}
 
 	e.mounts = &mountMasks{enforcement: shared, masks: map[string]*mountMask{}, pins: map[string]*pin{}}
 	e.platform = &platformMasks{enforcement: shared, masks: map[string]platformMask{}, vacant: map[string]bool{}}
@@ -154,9 +154,6 @@ func (e *enforcer) runPass(events []event) {
 func (e *enforcer) handle(events []event) {
 	for _, ev := range events {
 		e.queueEvent(ev)
-	}
-	for name := range e.baseline.dependent {
-		e.queue[name] = true
 	}
 	if e.pass.final && e.takeIndexChange() {
 		e.followIndexes()

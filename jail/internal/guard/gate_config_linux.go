@@ -6,7 +6,6 @@ import (
 	"path"
 
 	"github.com/termjail/termjail/internal/base/gitconfig"
-	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
 // publishConfig makes the harmless changes of a draft in the real config, which may have changed too.
@@ -40,15 +39,7 @@ func (g *Gate) publishConfig(cmd *gatedCommand, name string, d *draft, actual ve
 
 // splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
 func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfig.Change, refused []string, _ error) {
-	diff, err := diffConfigs(before, after)
 	// A submodule's repository names its work tree. The folder of hooks may be relative to that.
 	mayMove := before == noFile || g.isOwn(name) || g.isSubmodules(path.Dir(name))
-	mayMove = mayMove && len(g.settings[name]) == 0
-	allowed, refused := diff.Filter(func(e gitconfig.Entry) bool {
-		if e.Key() == "core.worktree" {
-			return mayMove && g.staysGuarded(path.Dir(name), e.Value)
-		}
-		return gitfs.Harmless(e)
-	})
-	return allowed, refused, err
+	return g.inspector.splitConfigChange(name, before, after, mayMove && len(g.settings[name]) == 0)
 }

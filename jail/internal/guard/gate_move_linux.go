@@ -214,7 +214,7 @@ func (g *Gate) pointsAlike(f comparedFile, top string) bool {
 		}
 	}
 	for _, target := range targets {
-		if !filepath.IsAbs(target) && !g.staysGuarded(path.Dir(f.to), target) {
+		if !filepath.IsAbs(target) && !g.inspector.staysGuarded(path.Dir(f.to), target) {
 			return false
 		}
 	}

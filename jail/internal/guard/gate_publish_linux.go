@@ -4,7 +4,6 @@ package guard
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/classify"
@@ -85,7 +84,7 @@ func (g *Gate) publish(cmd *gatedCommand, name string) error {
 		// The files that it keeps from being protected must go first.
 	case g.mayReplace(name, role, actual) && g.isHarmless(name, role, d.wanted):
 		err = g.write(cmd, name, d, d.wanted)
-	case g.followsUsersBranch(name, actual, d.wanted):
+	case g.branches.isFollowed(name, actual, d.wanted):
 		if err = g.write(cmd, name, d, d.wanted); err == nil {
 			info, _ := g.files.lstat(name)
 			delete(g.own, info.ID)
@@ -147,32 +146,18 @@ func (g *Gate) isHarmless(name string, role classify.Role, v version) bool {
 	if v == noFile || !forbids(role, v.isLink()) {
 		return true
 	}
-	if role == classify.ProtectedFile || role == classify.IncludedConfig {
-		return g.inspector.isCopyOfUsers(name, v, func(top string) bool { return g.isOwn(top + "/.git") })
-	}
-	if !v.isText() {
-		return false
-	}
-	switch text := []byte(v.data); role {
-	case classify.GitConfig:
+	if role == classify.GitConfig {
 		_, refused, err := g.splitConfigChange(name, noFile, v)
 		return err == nil && len(refused) == 0
-	case classify.Commondir:
-		return g.inspector.isOwnCommondir(path.Dir(name), gitfs.Pointer(text))
-	case classify.BackPointer:
-		return true
-	case classify.MergeStrategy:
-		return namesOwnStrategy(name, text)
-	default:
-		return false
 	}
+	return g.inspector.runsNothing(name, role, v, func(top string) bool { return g.isOwn(top + "/.git") })
 }
 
 // repointsWorkTree reports whether a new gitdir file follows a work tree that has moved within the roots.
 func (g *Gate) repointsWorkTree(name string, v version) bool {
 	target := gitfs.Pointer([]byte(v.data))
 	isPointer := v != noFile && v.isText()
-	return isPointer && !g.servesOutsideWorkTree(name) && g.inspector.staysGuarded(path.Dir(name), target)
+	return isPointer && !g.servesOutsideWorkTree(name) && g.inspector.leadsInside(path.Dir(name), target)
 }
 
 // isSubmodules reports whether a folder is the git folder of a submodule.
@@ -181,30 +166,10 @@ func (g *Gate) isSubmodules(dir string) bool {
 	return d != nil && d.git != nil && strings.HasPrefix(d.gitPath, "modules/")
 }
 
-// followsUsersBranch reports whether git is checking out one of the user's own branches, over a file in
-// which the user has made no change.
-func (g *Gate) followsUsersBranch(name string, actual, wanted version) bool {
-	c, _ := g.repos.trackableIn(name)
-	if c == nil || g.branches.deletedByUser[name] {
-		return false
-	}
-	isUsersVersion := func(id []byte) bool {
-		return g.branches.hasVersion(name, gitfs.File{Mode: gitMode(actual), ID: string(id)})
-	}
-	if actual != noFile && !slices.ContainsFunc(c.repo.BlobIDs([]byte(actual.data)), isUsersVersion) {
-		return false
-	}
-	staged, isUsers := g.branches.stagedFile(name)
-	if wanted == noFile {
-		return isUsers && staged == gitfs.File{}
-	}
-	return isUsers && staged.Mode == gitMode(wanted) && c.isBlob(staged.ID, []byte(wanted.data))
-}
-
 // publishGitfile publishes a .git file that points into the writable folders.
 func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual version) error {
 	target, isPointer := gitfs.Gitfile([]byte(d.wanted.data))
-	leadsOut := isPointer && !g.staysGuarded(path.Dir(name), target)
+	leadsOut := isPointer && !g.inspector.staysGuarded(path.Dir(name), target)
 	// Git rewrites the pointer of a submodule that it has moved.
 	isSubmodule := isPointer && g.isSubmodules(gitfs.Resolve(path.Dir(name), target)) && !g.isFixed(name)
 	mayReplace := isSubmodule || g.mayReplace(name, classify.Gitfile, actual)
@@ -220,15 +185,6 @@ func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual v
 		return g.write(cmd, name, d, actual)
 	}
 	return nil
-}
-
-// staysGuarded is [inspector.staysGuarded], and also keeps commands from making a link on the way later.
-func (g *Gate) staysGuarded(dir, target string) bool {
-	if !g.inspector.staysGuarded(dir, target) {
-		return false
-	}
-	g.protectTarget(gitfs.Resolve(dir, target), classify.NeverLink)
-	return true
 }
 
 // noteOwnFolder records a git folder as one that a command has made.

@@ -1,10 +1,8 @@
 package guard
 
 import (
-	"errors"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/classify"
@@ -13,42 +11,43 @@ import (
 )
 
 // An inspector tells whether what a command wrote to a protected file could make a program run
-// outside the jail. If an answer rests on other files, it notes that in [baseline.dependent].
+// outside the jail.
 type inspector struct {
 	*enforcement
 	branches *userBranches
 }
 
-// isHarmless reports whether a command may leave f as it is.
+// isHarmless reports whether a command may leave f as it is, where there is no gate.
 func (in *inspector) isHarmless(f *protectedFile) bool {
-	if f.role == classify.ProtectedFile || f.role == classify.IncludedConfig {
-		return in.isCopyOfUsers(f.path, f.version, in.authors.madeWorkTree)
-	}
-	if !f.version.isText() {
-		return false
-	}
-	switch text := []byte(f.version.data); f.role {
+	switch f.role {
 	case classify.Gitfile:
-		in.baseline.dependent[f.path] = true
-		target, isPointer := gitfs.Gitfile(text)
-		return !isPointer || in.staysGuarded(f.dir.path, target)
-	case classify.Commondir:
-		return f.dir.removable && in.isOwnCommondir(f.dir.path, gitfs.Pointer(text))
-	case classify.BackPointer:
-		return f.dir.removable
-	case classify.MergeStrategy:
-		return namesOwnStrategy(f.path, text)
-	default:
-		return false
+		target, isPointer := gitfs.Gitfile([]byte(f.version.data))
+		leadsOut := isPointer && !in.staysGuarded(f.dir.path, target)
+		return f.version.isText() && !leadsOut
+	case classify.Commondir, classify.BackPointer:
+		if !f.dir.removable {
+			return false
+		}
 	}
+	return in.runsNothing(f.path, f.role, f.version, in.authors.madeWorkTree)
 }
 
-// namesOwnStrategy reports whether a file with the role MergeStrategy names none but git's own.
-func namesOwnStrategy(name string, text []byte) bool {
-	if strings.EqualFold(path.Base(name), "opts") {
+// runsNothing reports whether a new file is harmless, if it is neither a git config nor a .git file.
+// isCommands tells a command's work tree by its top.
+func (in *inspector) runsNothing(name string, role classify.Role, v version, isCommands func(top string) bool) bool {
+	switch text := []byte(v.data); {
+	case role == classify.ProtectedFile, role == classify.IncludedConfig:
+		return in.isCopyOfUsers(name, v, isCommands)
+	case !v.isText():
+		return false
+	case role == classify.Commondir:
+		return in.isOwnCommondir(path.Dir(name), gitfs.Pointer(text))
+	case role == classify.MergeStrategy && strings.EqualFold(path.Base(name), "opts"):
 		return !gitfs.ForeignOptions(text)
+	case role == classify.MergeStrategy:
+		return !gitfs.ForeignStrategy(text)
 	}
-	return !gitfs.ForeignStrategy(text)
+	return role == classify.BackPointer
 }
 
 // isOwnCommondir reports whether target is what `git worktree add` writes to the commondir file
@@ -67,9 +66,18 @@ func (in *inspector) isOwnCommondir(dir, target string) bool {
 	return target == "../.." || namesCommon
 }
 
-// staysGuarded reports whether target, seen from dir, leads without any link to a place where a
-// repository would be noticed.
+// staysGuarded is [inspector.leadsInside], and also keeps commands from making a link on the way later.
 func (in *inspector) staysGuarded(dir, target string) bool {
+	if !in.leadsInside(dir, target) {
+		return false
+	}
+	in.protectTarget(gitfs.Resolve(dir, target), classify.NeverLink)
+	return true
+}
+
+// leadsInside reports whether target, seen from dir, leads without any link to a place where a
+// repository would be noticed.
+func (in *inspector) leadsInside(dir, target string) bool {
 	// After a link, ".." would lead elsewhere than it seems to. At a NUL, git would stop reading.
 	if path.Clean(target) != strings.TrimSuffix(target, "/") || strings.Contains(target, "\x00") {
 		return false
@@ -79,7 +87,7 @@ func (in *inspector) staysGuarded(dir, target string) bool {
 }
 
 // isCopyOfUsers reports whether a file in a command's clone, copy or linked work tree is the same as the
-// protected file in that place of another work tree. isCommands tells a command's work tree by its top.
+// protected file in that place of another work tree.
 func (in *inspector) isCopyOfUsers(name string, v version, isCommands func(top string) bool) bool {
 	if v.isLink() || v.unread || in.branches.isObeyedByTermjail(name) {
 		return false
@@ -119,34 +127,17 @@ func (in *inspector) usersVersion(name string) (_ version, isUsers bool) {
 	return v, err == nil && isUsers
 }
 
-// filterConfig returns the text of the config name with only the harmless changes from accepted
-// to changed, and the keys of the others.
-func (in *inspector) filterConfig(d *folder, name, accepted, changed string) (text string, refused []string, _ error) {
-	before, beforeErr := gitconfig.Parse([]byte(accepted))
-	after, afterErr := gitconfig.Parse([]byte(changed))
-	if err := errors.Join(beforeErr, afterErr); err != nil {
-		return "", nil, err
-	}
-
-	// A new submodule's repository names its work tree, where a link may appear later.
-	namesWorkTree := func(e gitconfig.Entry) bool { return e.Key() == "core.worktree" }
-	leadsOut := func(e gitconfig.Entry) bool { return namesWorkTree(e) && !in.staysGuarded(d.path, e.Value) }
-	if d.removable && !in.baseline.records[name].byUser {
-		if slices.ContainsFunc(after.Entries, namesWorkTree) {
-			in.baseline.dependent[name] = true
+// splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
+// mayMove says that the repository may name its work tree, as that of a new submodule does.
+func (in *inspector) splitConfigChange(
+	name string, before, after version, mayMove bool,
+) (_ gitconfig.Change, refused []string, _ error) {
+	diff, err := diffConfigs(before, after)
+	allowed, refused := diff.Filter(func(e gitconfig.Entry) bool {
+		if e.Key() == "core.worktree" {
+			return mayMove && in.staysGuarded(path.Dir(name), e.Value)
 		}
-		if slices.ContainsFunc(before.Entries, leadsOut) {
-			before = &gitconfig.Config{} // Every entry is then judged anew.
-		}
-	}
-
-	allowed, refused := gitconfig.Diff(before, after).Filter(func(e gitconfig.Entry) bool {
-		isOwnWorkTree := d.removable && namesWorkTree(e) && !leadsOut(e)
-		return isOwnWorkTree || gitfs.Harmless(e)
+		return gitfs.Harmless(e)
 	})
-	if len(refused) == 0 {
-		return changed, nil, nil
-	}
-	merged, err := before.Apply(allowed)
-	return string(merged), refused, err
+	return allowed, refused, err
 }
