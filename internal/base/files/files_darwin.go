@@ -29,7 +29,7 @@ func Stat(dir *os.File, name string) (Info, error) {
 	}
 	return Info{
 		ID:        ID{Device: uint64(s.Dev), Inode: s.Ino},
-		Mode:      fileMode(uint32(s.Mode)),
+		Mode:      UnixMode(uint32(s.Mode)),
 		Size:      s.Size,
 		Allocated: s.Blocks * blockSize,
 		Links:     uint32(s.Nlink),

@@ -42,7 +42,7 @@ func Stat(dir *os.File, name string) (Info, error) {
 	}
 	return Info{
 		ID:        id,
-		Mode:      fileMode(uint32(s.Mode)),
+		Mode:      UnixMode(uint32(s.Mode)),
 		Size:      int64(s.Size),
 		Allocated: int64(s.Blocks) * blockSize,
 		Links:     s.Nlink,

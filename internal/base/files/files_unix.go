@@ -132,8 +132,8 @@ func Swap(dir *os.File, a, b string) error {
 // happens only on Windows.
 func IsBusy(error) bool { return false }
 
-// fileMode converts the st_mode of stat(2).
-func fileMode(mode uint32) fs.FileMode {
+// UnixMode converts the st_mode of stat(2).
+func UnixMode(mode uint32) fs.FileMode {
 	m := fs.FileMode(mode & 0o777)
 	if mode&unix.S_ISVTX != 0 {
 		m |= fs.ModeSticky

@@ -42,7 +42,7 @@ func List(dir *os.File, buffer []byte) ([]Entry, error) {
 			e := Entry{
 				Name:  name,
 				Inode: binary.NativeEndian.Uint64(buffer[i+inodeOffset:]),
-				Type:  fileMode(uint32(direntType) << direntTypeShift),
+				Type:  UnixMode(uint32(direntType) << direntTypeShift),
 			}
 			if direntType == unix.DT_UNKNOWN { // some file systems do not give types in a listing
 				info, _ := Stat(dir, name)

@@ -29,7 +29,7 @@ func (r Raw) Stat() (Info, error) {
 	var s unix.Stat_t
 	err := unix.Fstat(r.fd, &s)
 	//nolint:unconvert,nolintlint // the types differ between systems
-	return Info{ID: ID{Device: uint64(s.Dev), Inode: s.Ino}, Mode: fileMode(uint32(s.Mode)), Size: s.Size}, err
+	return Info{ID: ID{Device: uint64(s.Dev), Inode: s.Ino}, Mode: UnixMode(uint32(s.Mode)), Size: s.Size}, err
 }
 
 // Read implements [io.Reader].

@@ -336,3 +336,18 @@ func TestUndoOfAJobThatWritesDuringSnapshots(t *testing.T) {
 		expectWorkspace(t, w, before)
 	})
 }
+
+func TestUndoRestoresTheSetgidAndStickyBitsOfAFolder(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		w.MustOutside("mkdir shared && chmod 3775 shared && echo 0 >shared/f")
+		s := w.Serve()
+		for _, command := range []string{"rm -r shared", "chmod g-s,o-t,o-r shared"} {
+			s.MustRun(command)
+			mustUndo(t, s, undoArgs{})
+			if mode := strings.TrimSpace(w.MustOutside("stat -c %a shared")); mode != "3775" {
+				t.Errorf("after the undo of %q, the folder has the mode %s", command, mode)
+			}
+		}
+	})
+}

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -121,32 +121,13 @@ func (h handle) stat(name string) (change.File, error) {
 	}
 	return change.File{
 		Exists:  true,
-		Mode:    fileMode(s.Mode),
+		Mode:    files.UnixMode(s.Mode),
 		Device:  s.Dev,
 		Inode:   s.Ino,
 		Links:   uint64(s.Nlink), //nolint:unconvert,nolintlint // Nlink has 32 bits on arm64.
 		Size:    s.Size,
 		Changed: s.Ctim.Nano(),
 	}, nil
-}
-
-// fileMode returns the type and the permissions in a mode of stat(2).
-func fileMode(mode uint32) fs.FileMode {
-	perm := fs.FileMode(mode).Perm()
-	switch mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		return perm
-	case unix.S_IFDIR:
-		return perm | fs.ModeDir
-	case unix.S_IFLNK:
-		return perm | fs.ModeSymlink
-	case unix.S_IFIFO:
-		return perm | fs.ModeNamedPipe
-	case unix.S_IFSOCK:
-		return perm | fs.ModeSocket
-	default:
-		return perm | fs.ModeDevice
-	}
 }
 
 func (h handle) isInProc() bool {
