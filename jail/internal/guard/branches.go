@@ -162,7 +162,9 @@ func (b *userBranches) isFollowed(name string, from, to version) bool {
 	if c == nil || b.deletedByUser[name] {
 		return false
 	}
-	isUsersVersion := func(id []byte) bool { return b.hasVersion(name, gitfs.File{Mode: gitMode(from), ID: string(id)}) }
+	isUsersVersion := func(id []byte) bool {
+		return b.hasVersion(name, gitfs.File{Mode: gitMode(from), ID: string(id)})
+	}
 	if from != noFile && !slices.ContainsFunc(c.repo.BlobIDs([]byte(from.data)), isUsersVersion) {
 		return false
 	}

@@ -27,7 +27,8 @@ func (e *enforcer) stagedStateOf(name string) stagedState {
 	if c == nil {
 		return stagedState{}
 	}
-	state := stagedState{branch: c.repo.Branch(), fetchHead: c.repo.Dir + "/" + fetchHeadName, blobs: map[string]string{}}
+	state := stagedState{branch: c.repo.Branch(), blobs: map[string]string{}}
+	state.fetchHead = c.repo.Dir + "/" + fetchHeadName
 	for file, id := range c.index().Within(rel) {
 		// A command can forge an index, with names such as .vscode/../other.
 		if fs.ValidPath(file) && e.files.rootOf(path.Join(c.top, file)) != nil {

@@ -56,7 +56,8 @@ type enforcer struct {
 	toHide map[string]bool
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
-	pulls  pullWatch
+	// pulls is what enforce_pull.go keeps between two passes.
+	pulls pullWatch
 	// emptied holds the folders that files were moved out of, which may now be empty.
 	emptied map[string]bool
 	// protectedInodes gives the path at which a protected file was last seen, by its device and inode.
