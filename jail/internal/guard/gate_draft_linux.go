@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 
@@ -211,8 +210,6 @@ func (g *Gate) removePlaceholder(cmd *gatedCommand, name string) {
 	d.placeholder = files.ID{}
 	g.gitEnv.setPassedOver(name, false)
 }
-
-func linkTo(target string) version { return version{mode: fs.ModeSymlink | fs.ModePerm, data: target} }
 
 // copyFrom keeps the content of an open file that was meant for a path, and returns where.
 func (a *asideFolder) copyFrom(name string, content *os.File) (keptAt string, _ error) {

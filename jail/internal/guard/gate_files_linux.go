@@ -6,6 +6,7 @@ package guard
 // exist, or to be absent, succeeds if that is so of either the draft or the real file.
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -58,13 +59,11 @@ func (g *Gate) changeFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 
 // edited returns what a change makes of a file, if that takes no descriptor and no other file.
 func edited(v version, c *change.Change) (version, error) {
-	if c.Kind == change.MakeSymlink {
-		if v != noFile && c.Old.Exists {
-			return v, unix.EEXIST
-		}
-		return linkTo(c.Target), nil
-	}
 	switch {
+	case c.Kind == change.MakeSymlink && v != noFile && c.Old.Exists:
+		return v, unix.EEXIST
+	case c.Kind == change.MakeSymlink:
+		return version{mode: fs.ModeSymlink | fs.ModePerm, data: c.Target}, nil
 	case c.Kind == change.Remove && c.Old.Exists:
 		return noFile, nil
 	case v == noFile:
@@ -179,7 +178,7 @@ func (g *Gate) renameFile(cmd *gatedCommand, c *change.Change, toGuarded, fromGu
 	if toGuarded {
 		err = g.submitReplacement(cmd, c.Path, moved)
 	} else {
-		err = g.record(cmd, change.Rename, c.Path, func() error { return g.files.replace(c.Path, moved) })
+		err = g.put(cmd, c.Path, moved)
 	}
 	if err != nil {
 		return err
@@ -195,7 +194,7 @@ func (g *Gate) renameFile(cmd *gatedCommand, c *change.Change, toGuarded, fromGu
 		}
 		return err
 	}
-	return g.record(cmd, change.Remove, c.From, func() error { return g.files.remove(c.From) })
+	return g.put(cmd, c.From, noFile)
 }
 
 // submitReplacement is [Gate.submit] for a file that a program has made from the real one. For a git

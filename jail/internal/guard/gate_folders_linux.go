@@ -30,7 +30,11 @@ func (g *Gate) makeFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 		return passes
 	}
 	return change.Verdict{Confirm: func() error {
-		g.withGuard(func() { g.noteOwnFolder(c.Path) })
+		g.withGuard(func() {
+			if info, err := g.files.lstat(c.Path); err == nil {
+				g.own[info.ID] = ""
+			}
+		})
 		return nil
 	}}
 }
@@ -136,8 +140,10 @@ func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict 
 		}
 	}
 	g.leaveNewDrafts(cmd, c.Path, isRepository)
-	if cmd.hasRemovalIn(c.Path) {
-		return answer(nil)
+	for name, d := range cmd.drafts {
+		if within(name, c.Path) && d.wanted == noFile {
+			return answer(nil) // The folder stays for the file whose removal is held.
+		}
 	}
 	return passes
 }
@@ -156,15 +162,6 @@ func (g *Gate) leaveNewDrafts(cmd *gatedCommand, dir string, isRepository bool) 
 			g.drop(cmd, name)
 		}
 	}
-}
-
-func (cmd *gatedCommand) hasRemovalIn(dir string) bool {
-	for name, d := range cmd.drafts {
-		if within(name, dir) && d.wanted == noFile {
-			return true
-		}
-	}
-	return false
 }
 
 // isUsersWorkTree reports whether a folder is the top of a work tree that no command has made one.
@@ -186,7 +183,7 @@ func (g *Gate) removeForGood(cmd *gatedCommand, dir string) error {
 			return unix.ENOTEMPTY
 		}
 		defer g.drop(cmd, name)
-		return g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
+		return g.put(cmd, name, noFile)
 	})
 }
 

@@ -5,6 +5,7 @@ package guard
 // the next pull would stop at the file. So the gate marks the file's entry whenever git writes its index.
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"time"
@@ -40,7 +41,7 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	for name := range cmd.drafted {
 		if co, rel := g.repos.trackableIn(name); co != nil && co.repo.Dir == path.Dir(c.Path) {
 			index := co.index()
-			before[name] = indexed{id: string(index.ID(rel)), isMarked: index.IsMarked(rel), isUnmerged: index.IsUnmerged(rel)}
+			before[name] = indexed{string(index.ID(rel)), index.IsMarked(rel), index.IsUnmerged(rel)}
 		}
 	}
 	if len(before) == 0 {
@@ -48,8 +49,7 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	}
 	writeIndex := func(raw []byte) error {
 		defer g.repos.forgetCheckouts()
-		v := version{mode: c.Source.Mode, data: string(raw)}
-		return g.record(cmd, change.Rename, c.Path, func() error { return g.files.replace(c.Path, v) })
+		return g.put(cmd, c.Path, version{mode: c.Source.Mode, data: string(raw)})
 	}
 	if err := writeIndex(raw); err != nil {
 		return answer(err)
@@ -57,10 +57,7 @@ func (g *Gate) publishIndex(cmd *gatedCommand, c *change.Change) change.Verdict 
 	if marked := g.markCheckedOut(cmd, before); marked != nil {
 		err = writeIndex(marked)
 	}
-	if removeErr := g.record(cmd, change.Remove, c.From, func() error { return g.files.remove(c.From) }); err == nil {
-		err = removeErr
-	}
-	return answer(err)
+	return answer(cmp.Or(err, g.put(cmd, c.From, noFile)))
 }
 
 // markCheckedOut looks at the paths of a new index that have had drafts. It publishes the drafts that

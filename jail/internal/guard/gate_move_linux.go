@@ -41,11 +41,7 @@ func (f comparedFile) gainsRole() bool {
 }
 
 // compareRoles calls visit for each file beneath the folder from, as if that became the folder to.
-func (g *Gate) compareRoles(from, to *folder, visit func(comparedFile) error) error {
-	return g.compareBeneath(from, to, false, visit)
-}
-
-func (g *Gate) compareBeneath(from, to *folder, inRepository bool, visit func(comparedFile) error) error {
+func (g *Gate) compareRoles(from, to *folder, inRepository bool, visit func(comparedFile) error) error {
 	entries, err := g.entriesOf(from.path)
 	if err != nil {
 		return err
@@ -70,7 +66,7 @@ func (g *Gate) compareEntries(
 ) (err error) {
 	for _, e := range entries {
 		if e.Type.IsDir() {
-			err = g.compareBeneath(g.subfolder(from, e.Name), g.subfolder(to, e.Name), inRepository, visit)
+			err = g.compareRoles(g.subfolder(from, e.Name), g.subfolder(to, e.Name), inRepository, visit)
 		} else {
 			err = visit(comparedFile{
 				from: path.Join(from.path, e.Name), fromRole: g.fileRole(from, e.Name),
@@ -162,7 +158,7 @@ func (g *Gate) checkMove(cmd *gatedCommand, from, to string, moved change.File) 
 	case source.role != classify.NoRole, target.role != classify.NoRole:
 		return m, errOtherWay
 	}
-	err := g.compareRoles(source, target, func(f comparedFile) error {
+	err := g.compareRoles(source, target, false, func(f comparedFile) error {
 		m.isGuarded = m.isGuarded || f.isGuarded() || f.inRepository
 		switch {
 		case f.gainsRole():
@@ -190,33 +186,25 @@ func (g *Gate) pointsAlike(f comparedFile, top string) bool {
 	if err != nil {
 		return false
 	}
-	var targets []string
-	switch {
+	staysInside := func(target string) bool {
+		return filepath.IsAbs(target) || within(gitfs.Resolve(path.Dir(f.from), target), top)
+	}
+	staysGuarded := func(target string) bool {
+		return filepath.IsAbs(target) || g.inspector.staysGuarded(path.Dir(f.to), target)
+	}
+	switch text := []byte(v.data); {
 	case v.isLink():
 		// What a link leads to is protected with it, and must not be a file that a command has written.
-		return filepath.IsAbs(v.data) || within(gitfs.Resolve(path.Dir(f.from), v.data), top)
+		return staysInside(v.data)
 	case f.fromRole == classify.Commondir:
-		target := gitfs.Pointer([]byte(v.data))
-		return filepath.IsAbs(target) || within(gitfs.Resolve(path.Dir(f.from), target), top)
+		return staysInside(gitfs.Pointer(text))
 	case f.fromRole == classify.Gitfile:
-		if target, isPointer := gitfs.Gitfile([]byte(v.data)); isPointer {
-			targets = append(targets, target)
-		}
+		target, isPointer := gitfs.Gitfile(text)
+		return !isPointer || staysGuarded(target)
 	case f.fromRole == classify.GitConfig:
-		config, err := gitconfig.Parse([]byte(v.data))
-		if err != nil {
-			return true // Git cannot read it either.
-		}
-		for _, e := range config.Entries {
-			if e.Key() == "core.worktree" {
-				targets = append(targets, e.Value)
-			}
-		}
-	}
-	for _, target := range targets {
-		if !filepath.IsAbs(target) && !g.inspector.staysGuarded(path.Dir(f.to), target) {
-			return false
-		}
+		leadsOut := func(e gitconfig.Entry) bool { return e.Key() == "core.worktree" && !staysGuarded(e.Value) }
+		config, err := gitconfig.Parse(text) // After an error, git cannot read it either.
+		return err != nil || !slices.ContainsFunc(config.Entries, leadsOut)
 	}
 	return true
 }

@@ -109,12 +109,7 @@ func (g *Gate) write(cmd *gatedCommand, name string, d *draft, v version) error 
 	g.removePlaceholder(cmd, name)
 	old, err := g.files.lstat(name)
 	isOwn := err != nil || g.isOwn(name)
-	if v == noFile {
-		err = g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
-	} else {
-		err = g.record(cmd, change.Rename, name, func() error { return g.files.replace(name, v) })
-	}
-	if err != nil {
+	if err := g.put(cmd, name, v); err != nil {
 		return err
 	}
 	d.base = v
@@ -123,6 +118,14 @@ func (g *Gate) write(cmd *gatedCommand, name string, d *draft, v version) error 
 		g.own[info.ID] = v.digest()
 	}
 	return nil
+}
+
+// put replaces or removes a real file for a command.
+func (g *Gate) put(cmd *gatedCommand, name string, v version) error {
+	if v == noFile {
+		return g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) })
+	}
+	return g.record(cmd, change.Rename, name, func() error { return g.files.replace(name, v) })
 }
 
 // isOwn reports whether a git folder was made by a command, or a file is still as it was published for one.
@@ -185,11 +188,4 @@ func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual v
 		return g.write(cmd, name, d, actual)
 	}
 	return nil
-}
-
-// noteOwnFolder records a git folder as one that a command has made.
-func (g *Gate) noteOwnFolder(name string) {
-	if info, err := g.files.lstat(name); err == nil {
-		g.own[info.ID] = ""
-	}
 }

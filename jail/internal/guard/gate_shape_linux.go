@@ -73,9 +73,8 @@ func makesEntry(c *change.Change) bool {
 }
 
 // makeGitFolder has a folder guarded as a git folder, before it gets the entry that makes it one.
-// The files that become protected are
-// treated as if the command had just written them. If one is not harmless and may be the user's, the
-// folder must not become a git folder.
+// The files that become protected are treated as if the command had just written them. If one is not
+// harmless and may be the user's, the folder must not become a git folder.
 func (g *Gate) makeGitFolder(cmd *gatedCommand, dir, newName string) error {
 	g.rescan(dir)
 	before := g.folders[dir]
@@ -93,7 +92,7 @@ func (g *Gate) makeGitFolder(cmd *gatedCommand, dir, newName string) error {
 	after := *before
 	after.git = &gitFolder{}
 	gained := map[string]version{}
-	err = g.compareRoles(before, &after, func(f comparedFile) error {
+	err = g.compareRoles(before, &after, false, func(f comparedFile) error {
 		if f.isGuarded() && !f.inRepository && !g.isOwn(f.from) {
 			return unix.EPERM // The file could be removed with the git folder.
 		}
@@ -115,7 +114,7 @@ func (g *Gate) makeGitFolder(cmd *gatedCommand, dir, newName string) error {
 	}
 	// The files go before the folder is read again, or the scanner would take them for the user's.
 	for name := range gained {
-		if err := g.record(cmd, change.Remove, name, func() error { return g.files.remove(name) }); err != nil {
+		if err := g.put(cmd, name, noFile); err != nil {
 			return err
 		}
 	}
