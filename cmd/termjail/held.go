@@ -116,10 +116,11 @@ func declineChange(state *os.Root, c held.Change) int {
 	var changed, conflicts string
 	for _, f := range unmarked {
 		top := strings.TrimSuffix(f.Path, string(filepath.Separator)+filepath.FromSlash(f.Tracked))
+		restore := []string{"git", "-C", top, "restore"}
 		if f.IsUnmerged() {
-			conflicts += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--merge", "--", f.Tracked}) + "\n"
+			conflicts += "  " + quote.DisplayCommand(append(restore, "--merge", "--", f.Tracked)) + "\n"
 		} else {
-			changed += "  " + quote.DisplayCommand([]string{"git", "-C", top, "restore", "--", f.Tracked}) + "\n"
+			changed += "  " + quote.DisplayCommand(append(restore, "--", f.Tracked)) + "\n"
 		}
 	}
 	advice := ""

@@ -91,7 +91,8 @@ func TestAssumeUnchanged(t *testing.T) {
 // TestMarkAndRecheck has git read each kind of index after it was rewritten.
 func TestMarkAndRecheck(t *testing.T) {
 	for setting, format := range map[string]string{
-		"index.version=2": "sha1", "index.version=4": "sha256", "index.threads=2": "sha1", "core.splitIndex=true": "sha1",
+		"index.version=2": "sha1", "index.version=4": "sha256",
+		"index.threads=2": "sha1", "core.splitIndex=true": "sha1",
 	} {
 		dir, repo := newRepository(t, format)
 		key, value, _ := strings.Cut(setting, "=")
@@ -147,7 +148,8 @@ func TestSplitIndexIsAsGitReadsIt(t *testing.T) {
 		t.Fatal("the index is not split:", err)
 	}
 	write(t, dir+"/.git/index", string(repo.Mark(index, map[string]Mark{"many/399": {PassOver: true}})))
-	if got := git(t, dir, "ls-files", "-s"); got != before || git(t, dir, "ls-files", "-v", "many/399") != "s many/399\n" {
+	got := git(t, dir, "ls-files", "-s")
+	if got != before || git(t, dir, "ls-files", "-v", "many/399") != "s many/399\n" {
 		t.Errorf("git has\n%s\nand had\n%s", got, before)
 	}
 }

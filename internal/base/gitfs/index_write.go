@@ -47,11 +47,13 @@ func (x *Index) decode(e indexEntry) storedEntry {
 // edited returns the content of the index file with some edits, or nil if they change nothing. That file
 // is never split; git splits it again.
 func (r *Repository) edited(x *Index, edits indexEdits) []byte {
-	maps.DeleteFunc(edits, func(path string, entries []storedEntry) bool { return slices.Equal(entries, x.stored(path)) })
+	isSame := func(path string, entries []storedEntry) bool { return slices.Equal(entries, x.stored(path)) }
+	maps.DeleteFunc(edits, isSame)
 	if len(edits) == 0 {
 		return nil
 	}
-	w := indexWriter{raw: make([]byte, indexHeaderSize, len(x.raw)), version: binary.BigEndian.Uint32(x.raw[wordSize:])}
+	version := binary.BigEndian.Uint32(x.raw[wordSize:])
+	w := indexWriter{raw: make([]byte, indexHeaderSize, len(x.raw)), version: version}
 	pending := slices.Sorted(maps.Keys(edits))
 	for _, e := range x.entries {
 		name := string(e.name)
