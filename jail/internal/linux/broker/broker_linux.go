@@ -65,7 +65,7 @@ type broker struct {
 
 	listeners listeners
 	threads   threadCache
-	callers   callerStreak
+	placement placement
 }
 
 // Serve answers the calls that arrive at a seccomp listener, for as long as the process lives. The

@@ -41,8 +41,6 @@ type call struct {
 	threads threadCache
 	// mayDuplicate says that [call.dup] works here.
 	mayDuplicate bool
-	// isOnlyCaller says that the last few calls all came from this thread.
-	isOnlyCaller bool
 }
 
 // wakeOnSameCPU makes the round trip to the broker quicker. Kernels before 6.6 refuse, which is harmless.
@@ -57,7 +55,7 @@ func (b *broker) receive(listener int) (*call, error) {
 		c.mayDuplicate = b.duties.Writes || b.duties.Terminals
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:
-			c.isOnlyCaller = b.callers.add(c.thread())
+			b.placement.noteCall(c.thread())
 			return c, nil
 		case unix.EINTR, unix.ENOENT: // ENOENT means that the calling thread was killed meanwhile
 		default:

@@ -9,7 +9,6 @@ import (
 	"path"
 	"strings"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -142,7 +141,7 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	if err != nil {
 		return err
 	}
-	err = c.handOver(fd, o)
+	err = c.handOver(fd, o, b.placement.pinCaller())
 	if errors.Is(err, unix.EMFILE) && !p.file.Exists {
 		b.takeBack(c, p)
 	}
@@ -237,13 +236,13 @@ func (c *call) openUnnamed(folder place, o opening) error {
 	if err != nil {
 		return err
 	}
-	return c.handOver(fd, o)
+	return c.handOver(fd, o, nothingPinned)
 }
 
 // handOver ends a call with an open file as its result, and closes the broker's own descriptor. That
 // comes first: while it is open, the file could not be executed (ETXTBSY), and would keep a lock of flock(2).
-func (c *call) handOver(fd int, o opening) error {
-	unpin := c.pinBothThreads()
+// unpin is from [placement.pinCaller].
+func (c *call) handOver(fd int, o opening, unpin func()) error {
 	number, err := c.addDescriptor(fd, o.flags&unix.O_CLOEXEC)
 	unpin()
 	_ = unix.Close(fd)
@@ -252,32 +251,6 @@ func (c *call) handOver(fd int, o opening) error {
 	}
 	c.respond(response{ID: c.ID, Value: int64(number)})
 	return errAnswered
-}
-
-// pinBothThreads keeps the calling thread and the broker's on the present CPU. To add a descriptor, each
-// wakes the other, and the kernel would move it to an idle CPU. That takes longer than opening a file.
-// A failure costs only that time.
-//
-// It does nothing while several threads are making calls, since those are better off on all CPUs.
-func (c *call) pinBothThreads() (unpin func()) {
-	if !c.isOnlyCaller {
-		return func() {}
-	}
-	var cpu uint32
-	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0)
-	var here, callers, own unix.CPUSet
-	here.Set(int(cpu))
-	if unix.SchedGetaffinity(c.thread(), &callers) != nil || !callers.IsSet(int(cpu)) || callers.Count() == 1 {
-		return func() {}
-	}
-	if unix.SchedGetaffinity(0, &own) != nil || unix.SchedSetaffinity(c.thread(), &here) != nil {
-		return func() {}
-	}
-	_ = unix.SchedSetaffinity(0, &here)
-	return func() {
-		_ = unix.SchedSetaffinity(c.thread(), &callers)
-		_ = unix.SchedSetaffinity(0, &own)
-	}
 }
 
 // errRestart is the kernel's ERESTARTSYS. As the result of a call whose thread has a signal pending, it
@@ -308,7 +281,7 @@ func (b *broker) openPipe(c *call, p place, o opening) error {
 			fd, err := pipe.open(nonBlocking)
 			if err == nil {
 				_ = unix.SetNonblock(fd, o.has(unix.O_NONBLOCK)) // This cannot fail on an open pipe.
-				return errnoOf(c.handOver(fd, o))
+				return errnoOf(c.handOver(fd, o, nothingPinned))
 			}
 			if !errors.Is(err, unix.ENXIO) || o.has(unix.O_NONBLOCK) {
 				return errnoOf(err)

@@ -97,16 +97,3 @@ func (c *call) dup(fd int) (duplicate int, err error) {
 	err = withCached(&c.threads.of(process).pidfd, func() (int, error) { return unix.PidfdOpen(process, 0) }, take)
 	return duplicate, err
 }
-
-// A callerStreak counts the calls in a row that one thread has made.
-type callerStreak struct{ thread, calls int }
-
-// add counts a call, and reports whether its thread has made many in a row.
-func (s *callerStreak) add(thread int) bool {
-	const many = 8
-	if s.thread != thread {
-		*s = callerStreak{thread: thread}
-	}
-	s.calls++
-	return s.calls >= many
-}
