@@ -33,8 +33,8 @@ const (
 	ConfigRefused
 	// Hidden means that a secret file appeared at Subject, and is hidden from now on.
 	Hidden
-	// Diverged means that git has staged or fetched another version of the protected file
-	// Subject, which stays as it was. Detail is a clause that says what follows from that.
+	// Diverged means that git has staged another version of the protected file Subject,
+	// which stays as it was. Detail is a clause that says what commands see.
 	Diverged
 	// NetworkBlocked means that a connection to the IP address Subject was refused.
 	NetworkBlocked

@@ -74,7 +74,7 @@ func (d *diagnosis) examineLine(l line) {
 	for _, explain := range []func(line) string{
 		d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
 		d.explainLoopback, d.explainLink, d.explainChangeOfFolder,
-		d.explainNetwork, d.explainProgram, d.explainFile, d.explainUnsetVariable,
+		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,
 	} {
 		if note := explain(l); note != "" {
 			d.notes.add(note)

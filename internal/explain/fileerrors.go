@@ -2,6 +2,7 @@ package explain
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
@@ -75,6 +76,25 @@ func (d *diagnosis) explainFile(l line) string {
 		}
 	}
 	return ""
+}
+
+// stoppedCheckout matches what git says when it cannot write a file of the work tree.
+var stoppedCheckout = regexp.MustCompile(`^error: unable to (?:unlink old '(.+)'|create file (.+)): `)
+
+// explainStoppedCheckout explains a checkout that has failed at a protected file, which can happen only
+// without the write gate. Git has then written the other files, and a later pull would fail at those.
+func (d *diagnosis) explainStoppedCheckout(l line) string {
+	match := stoppedCheckout.FindStringSubmatch(l.text)
+	if match == nil || !d.failed() {
+		return ""
+	}
+	path := d.resolve(match[1] + match[2])
+	if path == "" || d.Access(path) != jail.AccessProtected {
+		return ""
+	}
+	return "Git could not write " + quote.Display(path) + ", because " + whyProtected + ". " +
+		"Git may have stopped half way, with other files changed already. Undo this command, " +
+		"and ask the user to run that git command outside the jail."
 }
 
 // examineCommandPaths looks in the command line for the file that no error named.

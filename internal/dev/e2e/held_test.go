@@ -369,7 +369,7 @@ func TestDecliningDropsAWaitingCall(t *testing.T) {
 }
 
 // Whether git can replace a protected file depends on the mode. Either way the user can go on pulling.
-func TestPullOfProtectedFilesLeavesNothingHalfDone(t *testing.T) {
+func TestPullOfProtectedFilesCompletesOrCanBeUndone(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
 		w.Need("git")
@@ -380,8 +380,10 @@ func TestPullOfProtectedFilesLeavesNothingHalfDone(t *testing.T) {
 		r := s.Run("git pull -q")
 		if r.OK() {
 			expectHeld(t, r, ".vscode/tasks.json")
-		} else if !r.Noted("took back the files") {
-			t.Error("no note says that the pull was taken back:", r)
+		} else if r.Noted("Undo this command") {
+			mustUndo(t, s, undoArgs{})
+		} else {
+			t.Error("no note says how to go on:", r)
 		}
 		expectContent(t, w, ".vscode/tasks.json", "one\n")
 		if got := w.MustOutside("git status --porcelain"); got != "" {

@@ -10,12 +10,10 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
-// These are the modes that git gives to regular files, to links and to folders.
+// These are the modes that git gives to regular files.
 const (
 	plainMode      = "100644"
 	executableMode = "100755"
-	linkMode       = "120000"
-	folderMode     = "40000"
 )
 
 const executableBits = 0o111

@@ -21,7 +21,7 @@
 //
 // Without a gate, nothing says who changed a file. authorship.go holds what is known about that: what
 // a mask kept commands from changing is the user's, and any other change while commands run is in
-// doubt. waiting.go, enforce_checkout.go, enforce_pull.go and assumed.go keep git working in spite of it.
+// doubt. waiting.go, enforce_checkout.go and assumed.go keep git working in spite of it.
 //
 // Paths in this package are absolute and written as by [gitfs.Slashed], apart from those in its
 // exported API, which are the system's own.

@@ -9,14 +9,11 @@ import (
 	"path"
 
 	"github.com/termjail/termjail/internal/base/classify"
-	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
 // A stagedState is what git had for a masked file or folder when the guard last looked.
 type stagedState struct {
 	branch string
-	// fetchHead is the path of the work tree's FETCH_HEAD, or "" outside a work tree.
-	fetchHead string
 	// blobs holds the names of the staged blobs, by absolute path.
 	blobs map[string]string
 }
@@ -28,7 +25,6 @@ func (e *enforcer) stagedStateOf(name string) stagedState {
 		return stagedState{}
 	}
 	state := stagedState{branch: c.repo.Branch(), blobs: map[string]string{}}
-	state.fetchHead = c.repo.Dir + "/" + fetchHeadName
 	for file, id := range c.index().Within(rel) {
 		// A command can forge an index, with names such as .vscode/../other.
 		if fs.ValidPath(file) && e.files.rootOf(path.Join(c.top, file)) != nil {
@@ -80,10 +76,17 @@ func (e *enforcer) followBranch(name string) (followed bool) {
 	if !isUsers {
 		return false
 	}
-	c, _ := e.repos.checkoutOf(name)
-	v, err := versionIn(c, staged)
-	if err != nil {
-		return false
+	var v version
+	if staged.ID != "" {
+		c, _ := e.repos.checkoutOf(name)
+		content, err := c.repo.Content(staged)
+		if err != nil {
+			return false
+		}
+		v = regular(string(content))
+		if staged.Mode == executableMode {
+			v.mode |= executableBits
+		}
 	}
 
 	if e.mounts.masks[name] != nil {
@@ -102,22 +105,12 @@ func (e *enforcer) followBranch(name string) (followed bool) {
 	return true
 }
 
-// versionIn reads a file of a commit. It returns [noFile] for a folder or a submodule.
-func versionIn(c *checkout, f gitfs.File) (version, error) {
-	modes := map[string]fs.FileMode{plainMode: 0o644, executableMode: 0o755, linkMode: fs.ModeSymlink | fs.ModePerm}
-	if modes[f.Mode] == 0 {
-		return noFile, nil
-	}
-	content, err := c.repo.Content(f)
-	return version{mode: modes[f.Mode], data: string(content)}, err
-}
-
 // setVersion writes a file and the folders above it, or with the zero version removes it.
 func (e *enforcer) setVersion(name string, v version) error {
 	if v == noFile {
 		return e.files.remove(name)
 	}
-	if err := e.files.mkdirAll(path.Dir(name), evictNothing); err != nil {
+	if err := e.files.mkdirAll(path.Dir(name), func(string) error { return fs.ErrExist }); err != nil {
 		return err
 	}
 	return e.files.replace(name, v)

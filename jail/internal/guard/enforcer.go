@@ -56,8 +56,6 @@ type enforcer struct {
 	toHide map[string]bool
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
-	// pulls is what enforce_pull.go keeps between two passes.
-	pulls pullWatch
 	// emptied holds the folders that files were moved out of, which may now be empty.
 	emptied map[string]bool
 	// protectedInodes gives the path at which a protected file was last seen, by its device and inode.
@@ -75,7 +73,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	}
 	e := &enforcer{
 		enforcement: shared, staged: map[string]stagedState{}, emptied: map[string]bool{},
-		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{}, pulls: newPullWatch(),
+		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{},
 	}
 	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}}
 

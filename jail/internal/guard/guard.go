@@ -113,7 +113,6 @@ func (g *Guard) Begin() error {
 	}
 	g.running++
 	if g.running == 1 {
-		g.enforcer.pulls = newPullWatch()
 		g.setBusy(true)
 		g.planPoll()
 	}
@@ -142,15 +141,7 @@ func (g *Guard) renewMasks() error {
 func (g *Guard) Sync() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.sync()
-}
-
-func (g *Guard) sync() error {
-	err := g.catchUp(finalPass)
-	if g.running > 0 && !g.closed && g.enforcer.takeBackStoppedPulls() {
-		return g.catchUp(finalPass)
-	}
-	return err
+	return g.catchUp(finalPass)
 }
 
 // End is called once for each successful Begin, when the command's whole process tree is gone.
@@ -158,7 +149,7 @@ func (g *Guard) sync() error {
 func (g *Guard) End() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	err := g.sync()
+	err := g.catchUp(finalPass)
 	g.running--
 	if g.running == 0 && !g.closed {
 		g.setBusy(false)

@@ -26,8 +26,8 @@ const (
 	ConfigRefused
 	// Hidden means that a secret file appeared at Path, and is hidden from now on.
 	Hidden
-	// Diverged means that git has another version of the protected file Path, and the real file stays
-	// as it was. Detail is a clause that says what follows from that.
+	// Diverged means that git has staged another version of the protected file Path, and the real
+	// file stays as it was. Detail is a clause that says what commands see there.
 	Diverged
 	// Switched means that Path has followed git to one of the user's own branches.
 	Switched

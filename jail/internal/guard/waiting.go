@@ -26,9 +26,6 @@ func (e *enforcer) queueEvent(ev event) {
 	if ev.name == gitIndexName || ev.name == gitIndexName+gitLockSuffix {
 		e.queueWaiting()
 	}
-	if e.pass.commandsRunning && len(e.staged) > 0 && e.repos.workTrees[ev.path] {
-		e.pulls.changedAtTop[ev.path+"/"+ev.name] = true
-	}
 	name, matters := e.noteEvent(ev)
 	switch {
 	case !matters:
