@@ -229,12 +229,6 @@ func isGitScratch(name string) bool {
 	return isLock(name) || strings.HasSuffix(name, "_EDITMSG") || strings.HasPrefix(name, "fsmonitor")
 }
 
-// isGuardFolder reports whether a name is that of an empty folder which the jail's guard makes in a
-// git folder, to mount a copy of the config on.
-func isGuardFolder(name string) bool { return slices.Contains(guardFolders, name) }
-
-var guardFolders = []string{".termjail-config", ".termjail-config.worktree"}
-
 // isDotGit reports whether the last name of a path is .git, in any letter case.
 func isDotGit(path string) bool { return classify.IsDotGit(filepath.Base(path)) }
 

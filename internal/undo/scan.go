@@ -294,11 +294,7 @@ func (s *scan) scanEntry(here openFolder, name string, old entry, dirty *dirtyPa
 	if !info.IsDir() {
 		return s.scanFile(here, old, e, info, dirty)
 	}
-	e = s.scanFolder(here, name, old, e, dirty)
-	if isGuardFolder(name) && e.hash == (hash{}) {
-		return entry{}
-	}
-	return e
+	return s.scanFolder(here, name, old, e, dirty)
 }
 
 // isRenamedInCase reports whether an old name now finds a file whose own name is spelled

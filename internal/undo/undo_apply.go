@@ -107,12 +107,6 @@ func (a *applier) leave(path string, now, want entry) {
 		return
 	}
 	err := a.restorer.RemoveFolder(path)
-	if errors.Is(err, fs.ErrExist) {
-		for _, name := range guardFolders {
-			_ = a.restorer.RemoveFolder(join(path, name)) // most folders have none
-		}
-		err = a.restorer.RemoveFolder(path)
-	}
 	// A folder stays if it still holds something that snapshots leave out, such as a socket.
 	if errors.Is(err, fs.ErrExist) {
 		err = a.restorer.Chmod(path, now.mode)
