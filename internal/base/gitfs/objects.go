@@ -46,6 +46,17 @@ func (r *Repository) FindBlob(content []byte) []byte {
 	return nil
 }
 
+// LooseBlob returns the name of a blob, and the path and the bytes of the file that would store it.
+func (r *Repository) LooseBlob(content []byte) (id []byte, path string, file []byte) {
+	var compressed bytes.Buffer
+	z := zlib.NewWriter(&compressed)
+	// Writing to a buffer cannot fail.
+	_, _ = fmt.Fprintf(z, "blob %d\x00%s", len(content), content)
+	_ = z.Close()
+	id = r.objectID("blob", content)
+	return id, loosePath(r.Common+"/objects", id), compressed.Bytes()
+}
+
 // object returns the content of an object, once that has been checked against its name.
 func (r *Repository) object(kind string, id []byte) ([]byte, error) {
 	for _, store := range r.stores() {

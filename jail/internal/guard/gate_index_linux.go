@@ -6,6 +6,7 @@ package guard
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -82,7 +83,7 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, before map[string]indexed) []by
 		} else if c.index().IsUnmerged(rel) {
 			g.conflicts[name] = true
 		}
-		mark, isForDraft := g.markFor(name, d, actual, old)
+		mark, isForDraft := g.markFor(cmd, name, actual, old)
 		indexPath := path.Join(c.repo.Dir, gitIndexName)
 		if isForDraft {
 			d.index, d.tracked = indexPath, rel
@@ -105,8 +106,9 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, before map[string]indexed) []by
 }
 
 // markFor returns the mark that a new index needs for a file, and whether that is to last until the user
-// answers the file's draft. d is nil if there is no draft.
-func (g *Gate) markFor(name string, d *draft, actual version, old indexed) (_ gitfs.Mark, isForDraft bool) {
+// answers the file's draft.
+func (g *Gate) markFor(cmd *gatedCommand, name string, actual version, old indexed) (_ gitfs.Mark, isForDraft bool) {
+	d := cmd.drafts[name]
 	c, rel := g.repos.trackableIn(name)
 	isWritten := d != nil && d.wanted != noFile
 	// Git may have converted the content, so the draft is not compared with what is staged. An entry that
@@ -120,7 +122,7 @@ func (g *Gate) markFor(name string, d *draft, actual version, old indexed) (_ gi
 		if !isWritten || old.isUnmerged {
 			break
 		}
-		if markers := c.repo.FindBlob([]byte(d.wanted.data)); markers != nil {
+		if markers := g.storeBlob(cmd, c.repo, []byte(d.wanted.data)); markers != nil {
 			return gitfs.Mark{PassOver: true, Conflict: markers, File: g.replaceableFile(c, name, actual)}, true
 		}
 	case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
@@ -136,6 +138,23 @@ func (g *Gate) markFor(name string, d *draft, actual version, old indexed) (_ gi
 		return gitfs.Mark{File: info}, info != nil
 	}
 	return gitfs.Mark{}, false
+}
+
+// storeBlob returns the name of a blob, or nil if it cannot be stored. A merge has stored its conflict
+// markers already, but `git apply --3way` has not.
+func (g *Gate) storeBlob(cmd *gatedCommand, repo *gitfs.Repository, content []byte) []byte {
+	if id := repo.FindBlob(content); id != nil {
+		return id
+	}
+	id, name, file := repo.LooseBlob(content)
+	if !g.files.writable(name) || g.isGuarded(cmd, name, false) {
+		return nil
+	}
+	evictNothing := func(string) error { return fs.ErrExist }
+	if g.files.mkdirAll(path.Dir(name), evictNothing) != nil || g.put(cmd, name, regular(string(file))) != nil {
+		return nil
+	}
+	return id
 }
 
 // concludesConflict is the quick test of whether git is about to commit while a conflict may be held.

@@ -85,6 +85,7 @@ func TestHeldConflictIsAsInPlainGit(t *testing.T) {
 		{"rebase", "", "rebase", "git add -A; GIT_EDITOR=: git rebase --continue >/dev/null 2>&1", both},
 		{"abort a rebase", "", "rebase", "git rebase --abort; git status --porcelain", ours},
 		{"cherry-pick", "git update-index --index-version 4", "cherry-pick", "git commit -qam picked", both},
+		{"a patch", "git config alias.patch '!git diff ...$1 | git apply --3way #'", "patch", "git commit -qam p", both},
 		{"a split index", "git config core.splitIndex true", "merge", "git commit -qam merged", both},
 	}
 	eachGatedMode(t, func(t *testing.T, world *harness.World) {
