@@ -76,18 +76,6 @@ func TestIndexAndObjects(t *testing.T) {
 	}
 }
 
-func TestAssumeUnchanged(t *testing.T) {
-	dir, repo := newRepository(t, "sha1")
-	for _, set := range []bool{true, false} {
-		index, _ := repo.index(BudgetSize)
-		write(t, dir+"/.git/index", string(repo.AssumeUnchanged(index, map[string]bool{"z": set})))
-		git(t, dir, "fsck")
-		if got := git(t, dir, "ls-files", "-v", "z"); (got == "h z\n") != set {
-			t.Errorf("set to %v: %q", set, got)
-		}
-	}
-}
-
 // TestMarkAndRecheck has git read each kind of index after it was rewritten.
 func TestMarkAndRecheck(t *testing.T) {
 	for setting, format := range map[string]string{

@@ -18,6 +18,8 @@ type Mark struct {
 	// would overwrite an edit that it has not saved. Assume-unchanged is for a sparse checkout, in which
 	// git clears the other flag.
 	PassOver bool
+	// StaysRestorable keeps PassOver from setting skip-worktree, with which `git restore` refuses the file.
+	StaysRestorable bool
 	// Reveal clears both flags.
 	Reveal bool
 	// File, if set, becomes the entry's cached stat data. Git then takes that file for the staged
@@ -30,19 +32,7 @@ type Mark struct {
 	Conflict []byte
 }
 
-// The three methods below return the new content of the index file, or nil if there is nothing to write.
-
-// AssumeUnchanged sets or clears git's assume-unchanged flag for each path.
-func (r *Repository) AssumeUnchanged(x *Index, paths map[string]bool) []byte {
-	edits := indexEdits{}
-	for path, set := range paths {
-		if entries := x.stored(path); len(entries) > 0 {
-			entries[0].flags = withFlag(entries[0].flags, assumeValidFlag, set)
-			edits[path] = entries
-		}
-	}
-	return r.edited(x, edits)
-}
+// Mark and Recheck return the new content of the index file, or nil if there is nothing to write.
 
 // Mark applies marks, by path.
 func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
@@ -56,7 +46,9 @@ func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
 			edits[path+parkedSuffix] = entries
 			entries = []storedEntry{{stat: entries[len(entries)-1].stat, id: string(mark.Conflict)}}
 		}
-		if mark.PassOver || mark.Reveal {
+		if mark.StaysRestorable {
+			entries[0].flags |= assumeValidFlag
+		} else if mark.PassOver || mark.Reveal {
 			entries[0].setPassedOver(mark.PassOver)
 		}
 		if mark.File != nil {

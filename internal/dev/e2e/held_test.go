@@ -343,6 +343,12 @@ func TestHeldPullIsAnsweredAndGitLooksAgain(t *testing.T) {
 				t.Errorf("git gives %q", got)
 			}
 		})
+		t.Run("edit and stash", func(t *testing.T) {
+			w := world.Fresh(t)
+			pullProtectedChange(t, w, flags)
+			w.MustOutside("echo mine > .mcp.json; echo more >> b; git stash -q; git stash pop -q")
+			expectContent(t, w, ".mcp.json", "mine\n")
+		})
 		t.Run("decline", func(t *testing.T) {
 			w := world.Fresh(t)
 			declined := w.CLI("approve", pullProtectedChange(t, w, flags), "--decline")

@@ -1,21 +1,18 @@
 package guard
 
-import (
-	"path"
+import "github.com/termjail/termjail/internal/base/gitfs"
 
-	"github.com/termjail/termjail/internal/base/gitfs"
-)
-
-// assumedFlags sets git's assume-unchanged flag for the tracked files that the guard keeps from
-// being what git has staged. The next commit would otherwise delete or revert them. It clears the
-// flag when the user puts another file there. See git-update-index(1).
+// assumedFlags makes git pass over the tracked files that the guard keeps from being what git has
+// staged; see [gitfs.Mark]. The next commit would otherwise delete or revert them. It clears the
+// flags when the user puts another file there.
 type assumedFlags struct {
 	*enforcement
-	// pending says for each file whether its flag is to be set or cleared.
-	pending map[string]bool
+	// pending has the marks that are yet to be written, by file.
+	pending map[string]gitfs.Mark
 }
 
-func (a *assumedFlags) setLater(name string) { a.pending[name] = true }
+// setLater has a file marked whose change is held. The user's answer ends that mark.
+func (a *assumedFlags) setLater(name string) { a.pending[name] = gitfs.Mark{PassOver: true} }
 
 // keptKey is the path of the [keptEntry] for what is now at name.
 func (a *assumedFlags) keptKey(name string) string {
@@ -26,7 +23,7 @@ func (a *assumedFlags) keptKey(name string) string {
 // clearLater has the flag of a file cleared, if a guard has set it for another version.
 func (a *assumedFlags) clearLater(name string) {
 	if a.ledger.has(assumedEntry, name) && !a.ledger.has(keptEntry, a.keptKey(name)) {
-		a.pending[name] = false
+		a.pending[name] = gitfs.Mark{Reveal: true}
 	}
 }
 
@@ -34,36 +31,36 @@ func (a *assumedFlags) clearLater(name string) {
 // lock on an index could make the next git of a script fail.
 func (a *assumedFlags) write() {
 	a.repos.forgetCheckouts()
-	byCheckout := map[*checkout]map[string]bool{}
-	for name, set := range a.pending {
+	byCheckout := map[*checkout]map[string]gitfs.Mark{}
+	for name, mark := range a.pending {
 		c, rel := a.repos.checkoutOf(name)
-		if c == nil {
+		if c == nil || !c.tracks(rel) {
 			continue
 		}
 		if byCheckout[c] == nil {
-			byCheckout[c] = map[string]bool{}
+			byCheckout[c] = map[string]gitfs.Mark{}
 		}
-		byCheckout[c][rel] = set
+		// A checkout leaves half of the mark. On a file with edits, that half is taken for the user's own.
+		isGuardsMark := c.index().IsMarked(rel) || a.repos.holdsBlob(name, a.repos.stagedID(name))
+		mark.Reveal = mark.Reveal && isGuardsMark
+		byCheckout[c][rel] = mark
+		if mark.PassOver {
+			a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: assumedEntry, path: name}))
+			a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: keptEntry, path: a.keptKey(name)}))
+		}
 	}
 	clear(a.pending)
 
-	for c, flags := range byCheckout {
-		for rel, set := range flags {
-			if set && c.tracks(rel) {
-				name := path.Join(c.top, rel)
-				a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: assumedEntry, path: name}))
-				a.gaps.noteWrite(a.ledger.add(ledgerEntry{kind: keptEntry, path: a.keptKey(name)}))
-			}
-		}
+	for c, marks := range byCheckout {
 		// A trial in memory spares taking git's lock where nothing would change.
-		wouldChange := c.repo.AssumeUnchanged(c.index(), flags) != nil
+		wouldChange := c.repo.Mark(c.index(), marks) != nil
 		if wouldChange && a.files.writable(c.repo.Dir) {
-			_ = a.rewriteIndex(c.repo, flags) // If this fails, git shows the difference.
+			_ = a.rewriteIndex(c.repo, marks) // If this fails, git shows the difference.
 		}
 	}
 }
 
-func (a *assumedFlags) rewriteIndex(repo *gitfs.Repository, flags map[string]bool) error {
+func (a *assumedFlags) rewriteIndex(repo *gitfs.Repository, marks map[string]gitfs.Mark) error {
 	name := repo.Dir + "/" + gitIndexName
 	return a.files.withGitLock(name, func() error {
 		// Git may have written the index since it was read.
@@ -74,7 +71,7 @@ func (a *assumedFlags) rewriteIndex(repo *gitfs.Repository, flags map[string]boo
 		if err != nil {
 			return err
 		}
-		if raw := repo.AssumeUnchanged(index, flags); raw != nil {
+		if raw := repo.Mark(index, marks); raw != nil {
 			return a.files.replace(name, regular(string(raw)))
 		}
 		return nil

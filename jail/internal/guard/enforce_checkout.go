@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
 // A stagedState is what git had for a masked file or folder when the guard last looked.
@@ -66,7 +67,8 @@ func (e *enforcer) finishSwitch(name, stagedBefore string) {
 		e.cfg.Notify(Event{Kind: Switched, Path: name})
 		return
 	}
-	e.assumed.setLater(name)
+	// No change is held, so the user needs `git restore` to get git's version.
+	e.assumed.pending[name] = gitfs.Mark{PassOver: true, StaysRestorable: true}
 	e.cfg.Notify(Event{Kind: Diverged, Path: name, Detail: "commands still see the old version"})
 }
 

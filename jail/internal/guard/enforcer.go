@@ -79,7 +79,7 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 
 	e.mounts = &mountMasks{enforcement: shared, masks: map[string]*mountMask{}, pins: map[string]*pin{}}
 	e.platform = &platformMasks{enforcement: shared, masks: map[string]platformMask{}, vacant: map[string]bool{}}
-	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]bool{}}
+	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]gitfs.Mark{}}
 	e.authors = newAuthorship(shared, e.mounts, e.platform)
 	e.branches = &userBranches{enforcement: shared, deletedByUser: map[string]bool{}}
 	e.inspector = &inspector{enforcement: shared, branches: e.branches}

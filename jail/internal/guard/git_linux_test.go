@@ -210,6 +210,7 @@ func TestSwitchingToACommandsBranchIsNeverSilent(t *testing.T) {
 		r.equal(r.user("cat .mcp.json"), "main")
 		if r.Mounts {
 			r.event(Diverged, ".mcp.json")
+			r.equal(r.user("git status -s; git restore .mcp.json; cat .mcp.json"), "planted")
 		} else {
 			r.event(Reverted, ".mcp.json")
 		}
