@@ -384,11 +384,12 @@ func TestPullOfProtectedFilesCompletesOrCanBeUndone(t *testing.T) {
 			echo two > .vscode/tasks.json && echo two > a && echo two > b && git add . && git commit -qm second`)
 		s := serveWarm(w, append(ungated(), "--allow-read", w.Out)...)
 		r := s.Run("git pull -q")
-		if r.OK() {
+		switch {
+		case r.OK():
 			expectHeld(t, r, ".vscode/tasks.json")
-		} else if r.Noted("Undo this command") {
+		case r.Noted("Undo this command"):
 			mustUndo(t, s, undoArgs{})
-		} else {
+		default:
 			t.Error("no note says how to go on:", r)
 		}
 		expectContent(t, w, ".vscode/tasks.json", "one\n")
