@@ -207,7 +207,12 @@ func (c *classifier) roleOf(d *folder, name string, isDir bool) (classify.Role, 
 	}
 
 	fitsKind := !isDir || role.FitsFolder()
-	if role == classify.NoRole || !fitsKind || c.cfg.Protected.Excepts(path.Join(d.rel, name), isDir) {
+	if role == classify.NoRole || !fitsKind {
+		return classify.NoRole, state
+	}
+	// A link on the way to a pointer's target would lead git outside, whatever the user has excepted there.
+	isOnTheWay := role == classify.NeverLink && c.protectedTargets[folded(path.Join(d.path, name))] == role
+	if !isOnTheWay && c.cfg.Protected.Excepts(path.Join(d.rel, name), isDir) {
 		return classify.NoRole, state
 	}
 	return role, state

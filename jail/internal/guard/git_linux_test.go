@@ -108,6 +108,15 @@ func TestPlantedCodeNeverRuns(t *testing.T) {
 	}
 }
 
+func TestUnprotectedFolderCannotLeadAPointerOutside(t *testing.T) {
+	inEachMode(t, "git init -q; git init -q ../o; mkdir build", func(r *rig) {
+		r.Unprotect = []string{"build/**"}
+		r.start().attempt(`mkdir n; echo gitdir: ../build/r >n/.git; sleep .2
+			ln -s ../../o/.git build/r; ln -s x build/free`)
+		r.equal(r.user("ls build"), "free")
+	})
+}
+
 const tracked = `git init -q; mkdir .vscode; echo main | tee .vscode/settings.json .vscode/gone; git add -A; git commit -qm one
 	git checkout -qb other; echo other | tee .vscode/settings.json .vscode/new; rm .vscode/gone; git add -A; git commit -qm two; git checkout -q main
 	`
