@@ -105,7 +105,7 @@ func (r *reverter) revertRepository(v versions, t folderTrees) tree {
 	}
 	r.revertShallow(v, git, w, hasPruned)
 	if w.setsIndex {
-		git.put("index", t.before.find("index"))
+		git.put("index", r.indexToRestore(t.before.find("index"), t.now.find("index")))
 	}
 	if w.setsStash {
 		git.put(stashLog, r.below(v.before, stashLog))

@@ -158,13 +158,29 @@ func (trees *treeReader) sameStaged(a, b entry) bool {
 		if !ok {
 			return false
 		}
-		// An index ends with its own hash, which shows what kind of hash the repository uses.
-		body := raw[:max(len(raw)-sha256.Size, 0)]
-		sum := sha256.Sum256(body)
-		usesSHA256 := bytes.Equal(sum[:], raw[len(body):])
-		digests[i] = gitfs.Staged(raw, usesSHA256)
+		digests[i] = gitfs.Staged(raw, usesSHA256(raw))
 	}
 	return digests[0] == digests[1]
+}
+
+// usesSHA256 tells the kind of hash of a repository from its index, which ends with its own hash.
+func usesSHA256(index []byte) bool {
+	body := index[:max(len(index)-sha256.Size, 0)]
+	sum := sha256.Sum256(body)
+	return bytes.Equal(sum[:], index[len(body):])
+}
+
+// indexToRestore returns an earlier index, less the marks of held changes that the user has since answered.
+func (trees *treeReader) indexToRestore(before, now entry) entry {
+	if !before.isFile() || !now.isFile() {
+		return before
+	}
+	earlier, _ := trees.content(before, maxIndex) // An index that cannot be read is restored as it is.
+	current, _ := trees.content(now, maxIndex)
+	if unmarked := gitfs.WithoutEndedMarks(earlier, current, usesSHA256(earlier)); unmarked != nil {
+		return trees.newFile(before.name, before.mode, unmarked)
+	}
+	return before
 }
 
 // A logEntry is a line of a reflog.

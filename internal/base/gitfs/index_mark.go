@@ -4,6 +4,9 @@ package gitfs
 // version that never reached the work tree.
 
 import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
 
 	"github.com/termjail/termjail/internal/base/files"
@@ -30,6 +33,8 @@ type Mark struct {
 	// the sides are parked under a path that has no file. Git then acts as if the markers were in the
 	// work tree: `git commit` refuses, and `git commit -a` commits them.
 	Conflict []byte
+	// IsExecutable gives the mode of that blob.
+	IsExecutable bool
 }
 
 // Mark and Recheck return the new content of the index file, or nil if there is nothing to write.
@@ -45,6 +50,7 @@ func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
 		if mark.Conflict != nil {
 			edits[path+parkedSuffix] = entries
 			entries = []storedEntry{{stat: entries[len(entries)-1].stat, id: string(mark.Conflict)}}
+			entries[0].setRegular(mark.IsExecutable)
 		}
 		if mark.StaysRestorable {
 			entries[0].flags |= assumeValidFlag
@@ -78,6 +84,34 @@ func (r *Repository) Recheck(x *Index, paths []string) []byte {
 	return r.edited(x, edits)
 }
 
+// WithoutEndedMarks returns an earlier index file without the marks that the current one has since lost
+// for the same staged content. It returns nil if there is none, or if an index is split or damaged.
+func WithoutEndedMarks(earlier, current []byte, usesSHA256 bool) []byte {
+	r := &Repository{newHash: sha1.New}
+	if usesSHA256 {
+		r.newHash = sha256.New
+	}
+	idSize := r.newHash().Size()
+	old, oldErr := parseIndex(earlier, idSize, BudgetSize)
+	now, nowErr := parseIndex(current, idSize, BudgetSize)
+	if oldErr != nil || nowErr != nil {
+		return nil
+	}
+	if shared, _ := old.link(idSize); shared != "" {
+		return nil
+	}
+	var ended []string
+	for _, e := range old.entries {
+		if stored := old.decode(e); stored.flags&assumeValidFlag == 0 || stored.moreFlags&skipWorktreeFlag == 0 {
+			continue
+		}
+		if name := string(e.name); bytes.Equal(now.ID(name), e.id) && !now.IsMarked(name) {
+			ended = append(ended, name)
+		}
+	}
+	return r.Recheck(old, ended)
+}
+
 // IsMarked reports whether a path has the assume-unchanged flag. Git clears that flag when it checks out
 // another version.
 func (x *Index) IsMarked(path string) bool { return x.first(path).flags&assumeValidFlag != 0 }
@@ -103,6 +137,14 @@ func (x *Index) first(path string) storedEntry {
 func (e *storedEntry) setPassedOver(isSet bool) {
 	e.flags = withFlag(e.flags, assumeValidFlag, isSet)
 	e.moreFlags = withFlag(e.moreFlags, skipWorktreeFlag, isSet)
+}
+
+func (e *storedEntry) setRegular(isExecutable bool) {
+	mode := uint32(0o100644)
+	if isExecutable {
+		mode = 0o100755
+	}
+	binary.BigEndian.PutUint32(e.stat[modeAt:], mode)
 }
 
 func withFlag(flags, flag uint16, isSet bool) uint16 {

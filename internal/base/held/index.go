@@ -59,6 +59,14 @@ func ClearOutdatedMarks(state *os.Root) (err error) {
 	return err
 }
 
+// UnmarkUnheld makes git look at an entry of an index again, unless a change waits for which it was marked.
+func UnmarkUnheld(state *os.Root, index, tracked string) error {
+	if HasMark(state, index, tracked) {
+		return nil
+	}
+	return unmarkEntries(index, []string{tracked})
+}
+
 // A mark names an entry of an index.
 type mark struct{ index, tracked string }
 
@@ -107,6 +115,12 @@ func hidesFiles(state *os.Root, id string) bool {
 		}
 		return entries.IsMarked(m.tracked) || entries.IsSkipped(m.tracked)
 	})
+}
+
+// IsMarked reports whether git still passes over the file for a change.
+func (f File) IsMarked() bool {
+	entries, err := gitfs.NewBudget(gitfs.BudgetSize).Index(repositoryOf(f.Index))
+	return err == nil && entries.IsMarked(f.Tracked)
 }
 
 // IsUnmerged reports whether git has a conflict in the file that is yet to be resolved.

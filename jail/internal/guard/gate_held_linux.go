@@ -80,6 +80,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 		if isGone {
 			g.removeEmptyFolders(cmd)
 			g.dropOutdatedCheckouts(cmd)
+			g.unmarkDropped(cmd)
 		}
 	})
 }
@@ -181,7 +182,10 @@ func (g *Gate) tellHeld(cmd *gatedCommand, name string) {
 func (g *Gate) dropOutdatedCheckouts(cmd *gatedCommand) {
 	state := g.guard.session.state
 	isCheckedOut := func(name string) bool { return cmd.drafted[name] }
-	isCurrent := func(f held.File) bool { return f.Index == "" || !isCheckedOut(f.Path) }
+	isCurrent := func(f held.File) bool {
+		keepsItsMark := f.IsMarked() && !cmd.marked[f.Path]
+		return f.Index == "" || !isCheckedOut(f.Path) || keepsItsMark
+	}
 	for _, summary := range held.List(state) {
 		if summary.ID == cmd.heldID || !slices.ContainsFunc(summary.Paths, isCheckedOut) {
 			continue

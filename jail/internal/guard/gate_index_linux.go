@@ -78,9 +78,9 @@ func (g *Gate) markCheckedOut(cmd *gatedCommand, before map[string]indexed) []by
 		concerned = c
 		cmd.drafted[name] = true
 		d := cmd.drafts[name]
-		if d == nil {
+		if d == nil && !c.index().IsParked(rel) {
 			delete(g.conflicts, name)
-		} else if c.index().IsUnmerged(rel) {
+		} else if d != nil && c.index().IsUnmerged(rel) {
 			g.conflicts[name] = true
 		}
 		mark, isForDraft := g.markFor(cmd, name, actual, old)
@@ -123,7 +123,9 @@ func (g *Gate) markFor(cmd *gatedCommand, name string, actual version, old index
 			break
 		}
 		if markers := g.storeBlob(cmd, c.repo, []byte(d.wanted.data)); markers != nil {
-			return gitfs.Mark{PassOver: true, Conflict: markers, File: g.replaceableFile(c, name, actual)}, true
+			mark := gitfs.Mark{PassOver: true, Conflict: markers, File: g.replaceableFile(c, name, actual)}
+			mark.IsExecutable = d.wanted.mode&executableBits != 0
+			return mark, true
 		}
 	case actual != noFile && c.stages(rel, actual.data) && !isModeChange:
 		// The index has the real file's content, but git took the stat data from the draft.
@@ -155,6 +157,17 @@ func (g *Gate) storeBlob(cmd *gatedCommand, repo *gitfs.Repository, content []by
 		return nil
 	}
 	return id
+}
+
+// unmarkDropped makes git look again at the files that were marked for a command's drafts, if the
+// command has since written the real file's content there.
+func (g *Gate) unmarkDropped(cmd *gatedCommand) {
+	for name := range cmd.marked {
+		if c, rel := g.repos.trackableIn(name); c != nil && c.index().IsMarked(rel) {
+			// This fails while git has locked the index, and the mark then stays.
+			_ = held.UnmarkUnheld(g.guard.session.state, path.Join(c.repo.Dir, gitIndexName), rel)
+		}
+	}
 }
 
 // concludesConflict is the quick test of whether git is about to commit while a conflict may be held.

@@ -145,6 +145,34 @@ func TestHeldCheckoutLosesNoEdit(t *testing.T) {
 	})
 }
 
+// TestHeldMarkLastsAsLongAsItsChange has commands write a marked file's old content, as a formatter does.
+func TestHeldMarkLastsAsLongAsItsChange(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, world *harness.World) {
+		const flags = "git ls-files -v .mcp.json"
+		const rewrite = `c=$(cat .mcp.json); echo "$c" > .mcp.json; echo b > b; git add b`
+		p := newProject(t, world, "")
+		id := p.run("git merge -q mate", ".mcp.json")
+		p.run(rewrite)
+		p.answer(id)
+		p.expect(flags+"; cat .mcp.json", "H .mcp.json theirs")
+		if out := p.CLI("undo"); out.Code != 0 {
+			t.Fatal(out)
+		}
+		p.expect(flags+"; git status --porcelain", "H .mcp.json")
+
+		p = newProject(t, world, "")
+		p.run("git merge -q mate; git show HEAD~:.mcp.json > .mcp.json")
+		p.expect("git status --porcelain", "M .mcp.json")
+
+		p = newProject(t, world, "chmod +x .mcp.json; "+commitOurs)
+		p.run("if git merge mate; then exit 1; fi", ".mcp.json")
+		p.run(rewrite)
+		p.run("if git commit -am merged; then exit 1; fi", ".mcp.json")
+		p.expect("git commit -qam merged; git ls-tree HEAD .mcp.json | cut -c-6", "100755")
+	})
+}
+
 func TestHeldCheckoutLeavesNoMarkBehind(t *testing.T) {
 	t.Parallel()
 	eachGatedMode(t, func(t *testing.T, world *harness.World) {
