@@ -112,7 +112,7 @@ func (e *enforcer) setVersion(name string, v version) error {
 	if v == noFile {
 		return e.files.remove(name)
 	}
-	if err := e.files.mkdirAll(path.Dir(name), func(string) error { return fs.ErrExist }); err != nil {
+	if err := e.files.mkdirAll(path.Dir(name), evictNothing); err != nil {
 		return err
 	}
 	return e.files.replace(name, v)

@@ -217,5 +217,8 @@ func (f *rootFiles) mkdirAll(name string, evict func(name string) error) error {
 	return f.inParent(name, func(dir *os.File, base string) error { return files.Mkdir(dir, base, 0o777) })
 }
 
+// evictNothing makes [rootFiles.mkdirAll] fail at a file that is in the way.
+func evictNothing(string) error { return fs.ErrExist }
+
 // closeQuietly closes a file that was not written to, or nil.
 func closeQuietly(f *os.File) { _ = f.Close() }

@@ -183,8 +183,11 @@ func (g *Gate) dropOutdatedCheckouts(cmd *gatedCommand) {
 	state := g.guard.session.state
 	isCheckedOut := func(name string) bool { return cmd.drafted[name] }
 	isCurrent := func(f held.File) bool {
-		keepsItsMark := f.IsMarked() && !cmd.marked[f.Path]
-		return f.Index == "" || !isCheckedOut(f.Path) || keepsItsMark
+		if f.Index == "" || !isCheckedOut(f.Path) {
+			return true
+		}
+		// The change stays with its mark, unless the command has set that mark anew.
+		return !cmd.marked[f.Path] && f.IsMarked()
 	}
 	for _, summary := range held.List(state) {
 		if summary.ID == cmd.heldID || !slices.ContainsFunc(summary.Paths, isCheckedOut) {

@@ -6,7 +6,6 @@ package guard
 
 import (
 	"cmp"
-	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -152,7 +151,6 @@ func (g *Gate) storeBlob(cmd *gatedCommand, repo *gitfs.Repository, content []by
 	if !g.files.writable(name) || g.isGuarded(cmd, name, false) {
 		return nil
 	}
-	evictNothing := func(string) error { return fs.ErrExist }
 	if g.files.mkdirAll(path.Dir(name), evictNothing) != nil || g.put(cmd, name, regular(string(file))) != nil {
 		return nil
 	}
