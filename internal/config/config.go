@@ -29,6 +29,8 @@ type Config struct {
 	ReadOnly bool
 	// AllowRead and AllowWrite list the other files and folders that commands can reach.
 	AllowRead, AllowWrite []string
+	// UseSecret has the globs of the secret files that commands read as they are.
+	UseSecret []string
 
 	// Network says whether commands have IP traffic of their own.
 	Network jail.Network

@@ -17,8 +17,8 @@ import (
 // wildcards are the characters that make a path a glob.
 const wildcards = "*?[{"
 
-// addPatterns turns the globs and paths of --hide, --reveal, --protect and --unprotect into the jail's
-// patterns.
+// addPatterns turns the globs and paths of --hide, --reveal, --use-secret, --protect and --unprotect
+// into the jail's patterns.
 func (l *loader) addPatterns() error {
 	p := &l.policy
 	for _, kind := range []struct {
@@ -29,6 +29,7 @@ func (l *loader) addPatterns() error {
 	}{
 		{values: l.hide, globs: &p.Secret.Match, outside: &p.Deny},
 		{values: l.reveal, globs: &p.Secret.Except},
+		{values: l.useSecret, globs: &l.UseSecret},
 		{values: l.protect, globs: &p.Protected.Match, outside: &p.ProtectedPaths},
 		{values: l.unprotect, globs: &p.Protected.Except},
 	} {

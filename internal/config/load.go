@@ -15,13 +15,13 @@ type loader struct {
 	Config
 	locations
 
-	workspace, allowRead, allowWrite []value
-	hide, reveal, protect, unprotect []value
-	whitelistRules, whitelistFiles   []value
-	shell, openWith, logDir          value
-	acceptOpen                       []jail.Guarantee
-	allowPorts                       []uint16
-	noDiscover                       bool
+	workspace, allowRead, allowWrite            []value
+	hide, reveal, useSecret, protect, unprotect []value
+	whitelistRules, whitelistFiles              []value
+	shell, openWith, logDir                     value
+	acceptOpen                                  []jail.Guarantee
+	allowPorts                                  []uint16
+	noDiscover                                  bool
 	// networkGiven and domainGiven say whether any source has set --network and --allow-domain.
 	networkGiven, domainGiven bool
 

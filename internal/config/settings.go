@@ -77,6 +77,12 @@ var groups = []group{
 			set:  func(l *loader, v value) error { return v.addTo(&l.reveal) },
 		},
 		{
+			name: "use-secret", arg: "GLOB...",
+			help: "Secret files that commands read as they are. File tools still do not, " +
+				"and their values are blanked in results and logs.",
+			set: func(l *loader, v value) error { return v.addTo(&l.useSecret) },
+		},
+		{
 			name: "protect", arg: "GLOB...",
 			help: "More protected files, which can be read but not written. " +
 				"Git's hooks and config, and editor and agent settings, already are.",

@@ -62,6 +62,10 @@ var Settings = []Setting{{
 	Flag: "allow-write", Title: "More folders to write", Kind: Folders,
 	Description: "Folders outside the workspace that commands may change. There is no undo in them.",
 }, {
+	Flag: "use-secret", Title: "Secret files for programs", Kind: List,
+	Description: "Secret files that commands may read, while their values are blanked in what the assistant " +
+		"sees, as in: .env; .env.local",
+}, {
 	Flag: "reveal", Title: "Revealed files", Kind: List,
 	Description: "Secret files that the assistant may use after all, as in: .env.test; certs/*.pem",
 }, {
