@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/termjail/termjail/jail/internal/guard"
+	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/tempdir"
 	"github.com/termjail/termjail/jail/internal/wire"
@@ -46,6 +47,7 @@ type resident struct {
 	supervisor *tree.Supervisor
 	spawner    *spawner
 	writes     writeTracking
+	listeners  broker.Listeners
 	// brokerFailed is nil if there is no broker.
 	brokerFailed <-chan error
 	// reachable has the addresses outside the jail to which the broker lets commands connect.

@@ -91,7 +91,8 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 		return fmt.Errorf("guarding secret and protected files: %w", err)
 	}
 	if r.spawner.seccompListener >= 0 {
-		r.brokerFailed = broker.Serve(r.spawner.seccompListener, spec.Plan.Duties(), brokerView{r}, r.newGate())
+		calls := r.spawner.seccompListener
+		r.brokerFailed = broker.Serve(calls, spec.Plan.Duties(), brokerView{r}, r.newGate(), &r.listeners)
 	}
 	defaults := []string{"HOME=" + spec.Home, "TMPDIR=" + cmp.Or(spec.Temp, "/tmp")}
 	r.env = child.MergeEnv(defaults, slices.Concat(spec.Env, r.guard.Env())...)

@@ -63,7 +63,7 @@ type broker struct {
 	// blocked is a semaphore that counts the threads of [broker.answerLater].
 	blocked chan struct{}
 
-	listeners listeners
+	listeners *Listeners
 	threads   threadCache
 	placement placement
 }
@@ -71,8 +71,9 @@ type broker struct {
 // Serve answers the calls that arrive at a seccomp listener, for as long as the process lives. The
 // listener's filter must have got its rules from d.Route. gate is needed only for the duty Writes.
 // If the broker fails, the channel yields why.
-func Serve(listener int, d Duties, jail Jail, gate Gate) <-chan error {
+func Serve(listener int, d Duties, jail Jail, gate Gate, listeners *Listeners) <-chan error {
 	b := &broker{duties: d, jail: jail, blocked: make(chan struct{}, maxBlocked), threads: threadCache{}}
+	b.listeners = listeners
 	if d.Writes {
 		b.gate = gate
 	}

@@ -150,7 +150,7 @@ func withBroker(t *testing.T, duties Duties, jail Jail) *spawner {
 		listener, err = filter.Install()
 		return err
 	}))
-	failed := Serve(listener, duties, jail, nil)
+	failed := Serve(listener, duties, jail, nil, &Listeners{})
 	go func() { panic(<-failed) }() // a child would wait for its answer forever
 	return s
 }

@@ -99,7 +99,7 @@ func (b *broker) checkListeners(c *call, inodes []uint64, what Refusal, subject 
 		return unix.ECONNREFUSED
 	}
 	for _, inode := range inodes {
-		if !b.listeners.has(socketID{inode: inode}) {
+		if !b.listeners.allow(SocketID{Inode: inode}) {
 			b.jail.Refused(c.thread(), what, subject)
 			return unix.ECONNREFUSED
 		}
@@ -131,7 +131,7 @@ func (b *broker) checkSocketFile(c *call, path string) (destination, error) {
 	}
 	file := found.handle
 	id, isSocket := socketFileID(file)
-	if isSocket && b.listeners.has(id) {
+	if isSocket && b.listeners.allow(id) {
 		return destination{address: unixAddress(file.procPath()), file: &file}, nil
 	}
 	defer file.close()

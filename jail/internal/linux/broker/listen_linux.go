@@ -2,6 +2,7 @@ package broker
 
 import (
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,7 +35,7 @@ func (b *broker) listen(c *call) answer {
 	if err := unix.Fstat(socket, &stat); err != nil {
 		return errnoOf(err)
 	}
-	b.listeners.add(socketID{inode: stat.Ino})
+	b.listeners.add(SocketID{Inode: stat.Ino})
 	return errnoOf(unix.Listen(socket, c.intArg(1)))
 }
 
@@ -75,38 +76,54 @@ func (b *broker) recordSocketFile(c *call, socket int, local address) {
 	}
 }
 
-// A socketID identifies a socket or a socket file. For a socket, only the inode is set.
-type socketID struct {
-	inode        uint64
-	major, minor uint32
-	// born is needed because file systems use an inode number again.
-	born unix.StatxTimestamp
+// A SocketID identifies a socket or a socket file. For a socket, only the inode is set.
+type SocketID struct {
+	Inode        uint64
+	Major, Minor uint32
+	// Born is needed because file systems use an inode number again.
+	Born unix.StatxTimestamp
 }
 
-func socketFileID(file handle) (id socketID, isSocket bool) {
+func socketFileID(file handle) (id SocketID, isSocket bool) {
 	var stat unix.Statx_t
 	err := unix.Statx(int(file), "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &stat)
-	id = socketID{inode: stat.Ino, major: stat.Dev_major, minor: stat.Dev_minor, born: stat.Btime}
+	id = SocketID{Inode: stat.Ino, Major: stat.Dev_major, Minor: stat.Dev_minor, Born: stat.Btime}
 	return id, err == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
 }
 
-// listeners remembers the jail's listening sockets and their files. Nothing tells the broker when one
+// Listeners remembers the jail's listening sockets and their files. Nothing tells the broker when one
 // closes, so it keeps the maxListeners that were added or looked up most recently.
-type listeners struct {
-	recent []socketID // the oldest first
+type Listeners struct {
+	// Elsewhere, if set, reports whether a socket is among the listeners of another broker of the same jail.
+	Elsewhere func(SocketID) bool
+
+	mu     sync.Mutex
+	recent []SocketID // the oldest first
 }
 
 const maxListeners = 8192
 
-func (l *listeners) add(id socketID) {
+// allow reports whether commands may connect to a socket.
+func (l *Listeners) allow(id SocketID) bool {
+	if l.Has(id) {
+		return true
+	}
+	return l.Elsewhere != nil && l.Elsewhere(id)
+}
+
+func (l *Listeners) add(id SocketID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if len(l.recent) == maxListeners {
 		l.recent = slices.Delete(l.recent, 0, 1)
 	}
 	l.recent = append(l.recent, id)
 }
 
-// has reports whether id is remembered, and if so makes it the most recent.
-func (l *listeners) has(id socketID) bool {
+// Has reports whether id is remembered, and if so makes it the most recent.
+func (l *Listeners) Has(id SocketID) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	i := slices.Index(l.recent, id)
 	if i < 0 {
 		return false

@@ -207,14 +207,14 @@ func TestConnectFailsAsTheKernelsOwn(t *testing.T) {
 }
 
 func TestTheLeastRecentListenerIsForgotten(t *testing.T) {
-	var l listeners
+	var l Listeners
 	for inode := range uint64(maxListeners) {
-		l.add(socketID{inode: inode})
+		l.add(SocketID{Inode: inode})
 	}
-	l.has(socketID{inode: 0})
-	l.add(socketID{inode: maxListeners})
+	l.Has(SocketID{Inode: 0})
+	l.add(SocketID{Inode: maxListeners})
 	for inode, want := range map[uint64]bool{0: true, 1: false, 2: true, maxListeners: true} {
-		if got := l.has(socketID{inode: inode}); got != want {
+		if got := l.Has(SocketID{Inode: inode}); got != want {
 			t.Errorf("has inode %d: got %t, want %t", inode, got, want)
 		}
 	}
