@@ -2,7 +2,8 @@
 //
 // Start at settings.go, which defines each setting once for all three sources and for the help. To add
 // a setting, add it there, and run "go test ./internal/config -update" to update the manual. load.go
-// has the order in which the sources are read and the settings are checked.
+// has the order in which the sources are read and the settings are checked. grant.go has what
+// "termjail allow" adds to them.
 package config
 
 import (
@@ -38,6 +39,8 @@ type Config struct {
 	Gateway gateway.Settings
 	// Published lists the ports in the jail that the user's localhost reaches.
 	Published []uint16
+	// GrantedPorts is like Published, for those of grants. They are not part of the policy.
+	GrantedPorts []uint16
 	// AsksForNetwork is set if the user may be asked to allow more than Gateway does.
 	AsksForNetwork bool
 
@@ -88,6 +91,8 @@ type Config struct {
 	LogLevel slog.Level
 	// Notices are sentences about the settings, for the model and for the log.
 	Notices []string
+	// GrantNotices are those of the Notices that say why a grant is not in force.
+	GrantNotices []string
 
 	// policy holds the choices that only the jail needs.
 	policy jail.Policy
@@ -95,10 +100,17 @@ type Config struct {
 	spellings     map[string]string
 	networkChosen bool
 	shellChosen   bool
+	grants        grantState
 }
 
 // Policy returns the jail's policy. It may wait for the user's login shell.
 func (c *Config) Policy(ctx context.Context) (jail.Policy, error) {
+	options := termjail.Options{Shell: c.Shell, OrDefaultShell: !c.shellChosen, Terminal: c.Terminal}
+	return termjail.Policy(ctx, c.chosenPolicy(), options)
+}
+
+// chosenPolicy returns the policy without the defaults.
+func (c *Config) chosenPolicy() jail.Policy {
 	p := c.policy
 	p.Workspace = c.asSpelled(c.Workspace)
 	p.Read = c.asSpelled(c.AllowRead)
@@ -110,8 +122,7 @@ func (c *Config) Policy(ctx context.Context) (jail.Policy, error) {
 	p.MaxMemory = c.MaxMemory
 	p.MaxProcesses = c.MaxProcesses
 	p.Thorough = c.Thorough
-	options := termjail.Options{Shell: c.Shell, OrDefaultShell: !c.shellChosen, Terminal: c.Terminal}
-	return termjail.Policy(ctx, p, options)
+	return p
 }
 
 // ExpectMode returns the mode that the jail is likely to have. It does not start a jail.

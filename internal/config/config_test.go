@@ -68,6 +68,7 @@ func (s scratch) load(args ...string) *Config {
 	s.t.Helper()
 	c, err := Load(args)
 	check(s.t, err)
+	c.grants = grantState{} // it says which source each value came from, and tests compare the results
 	return c
 }
 

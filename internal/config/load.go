@@ -31,8 +31,9 @@ type loader struct {
 	checkOnly bool
 }
 
-// Load reads the flags in args, the environment and the config file. If all is well, it creates the
-// first workspace and the state folder. An error is one line that says what is wrong and what to do.
+// Load reads the flags in args, the environment, the config file and the workspace's grants. If all is
+// well, it creates the first workspace and the state folder. An error is one line that says what is
+// wrong and what to do.
 func Load(args []string) (*Config, error) { return newLoader().load(args) }
 
 // newLoader returns a loader that holds the defaults.
@@ -52,8 +53,25 @@ func newLoader() *loader {
 }
 
 func (l *loader) load(args []string) (*Config, error) {
-	if err := l.readSources(args); err != nil {
+	from, err := l.readSources(args)
+	if err != nil {
 		return nil, err
+	}
+	if err := l.build(from); err != nil {
+		return nil, err
+	}
+	withoutGrants := l.Config
+	l.grants = grantState{sources: from, withoutGrants: &withoutGrants}
+	if l.checkOnly {
+		return &l.Config, nil
+	}
+	return l.WithCurrentGrants(), nil
+}
+
+// build makes l.Config from the values of the sources.
+func (l *loader) build(from sources) error {
+	if err := l.applySources(from); err != nil {
+		return err
 	}
 	// The order matters: grantPaths finds the folders that commands can write, which the later steps
 	// check against, and protectOwnFiles finds the state folder. Nothing is created until all have passed.
@@ -69,38 +87,47 @@ func (l *loader) load(args []string) (*Config, error) {
 		l.createFolders,
 	} {
 		if err := step(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	l.finishTimeouts()
 	l.finishGuarantees()
 	l.finishUndo()
-	return &l.Config, nil
+	return nil
 }
 
-// readSources applies the values of every source, in rising order of precedence.
-func (l *loader) readSources(args []string) error {
+// sources are the settings as they were read, before any is checked.
+type sources struct {
+	locations locations
+	// values has those of each source in rising order of precedence, starting with the config file.
+	values [][]value
+}
+
+func (l *loader) readSources(args []string) (sources, error) {
 	flags, err := readFlags(args)
 	if err != nil {
-		return err
+		return sources{}, err
 	}
 	variables, err := readVariables()
 	if err != nil {
-		return err
+		return sources{}, err
 	}
 	l.locations, err = findLocations(slices.Concat(variables, flags))
 	if err != nil {
-		return err
+		return sources{}, err
 	}
 	file, err := l.readConfigFile()
-	if err != nil {
-		return err
-	}
+	return sources{locations: l.locations, values: [][]value{file, variables, flags}}, err
+}
+
+func (l *loader) applySources(from sources) error {
+	l.locations = from.locations
 	// The profile comes first, since it changes the defaults that the other settings override.
-	if err := l.chooseProfile(slices.Concat(file, variables, flags)); err != nil {
+	if err := l.chooseProfile(slices.Concat(from.values...)); err != nil {
 		return err
 	}
-	for _, source := range [][]value{file, l.otherServersVariables(), variables, flags} {
+	const afterFile = 1
+	for _, source := range slices.Insert(slices.Clone(from.values), afterFile, l.otherServersVariables()) {
 		if err := l.apply(source); err != nil {
 			return err
 		}

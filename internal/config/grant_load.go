@@ -1,0 +1,138 @@
+package config
+
+// This file puts the stored grants in force. A Config with grants is loaded from the same values as one
+// without, followed by those of the grants, so a grant passes every check that its flag would.
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/termjail/termjail/internal/base/paths"
+)
+
+// A grantState is what a Config needs in order to follow the stored grants.
+type grantState struct {
+	// sources and withoutGrants are as at the start. Nothing else is read again.
+	sources       sources
+	withoutGrants *Config
+	// seen is what the store held when this Config was made, and inForce the part of it that passed.
+	seen    []storedGrant
+	inForce []Grant
+}
+
+// A storedGrant is a grant, with what can change about it while it is stored.
+type storedGrant struct {
+	Grant
+	// fault is nil or one of the errors below, so that it can be compared.
+	fault error
+}
+
+var (
+	errGone   = errors.New("it is gone")
+	errLinked = errors.New("it now leads through a link")
+)
+
+func lookAt(g Grant) storedGrant {
+	if g.kind() != pathGrant {
+		return storedGrant{Grant: g}
+	}
+	if !paths.Equal(paths.Real(g.Value), g.Value) {
+		return storedGrant{Grant: g, fault: errLinked}
+	}
+	if _, err := os.Stat(g.Value); err != nil {
+		return storedGrant{Grant: g, fault: errGone}
+	}
+	return storedGrant{Grant: g}
+}
+
+// WithCurrentGrants returns the settings of c with the grants that are stored now. It returns c itself
+// if they are the same, which it finds out quickly. A grant that fails its checks is left out, and is
+// named in GrantNotices.
+func (c *Config) WithCurrentGrants() *Config {
+	var seen []storedGrant
+	for _, g := range c.grantStore().list() {
+		seen = append(seen, lookAt(g))
+	}
+	if slices.Equal(seen, c.grants.seen) {
+		return c
+	}
+	best := c.grants.withoutGrants
+	var inForce []Grant
+	var notices []string
+	for _, g := range seen {
+		err := g.fault
+		var l *loader
+		if err == nil {
+			l, err = c.loadAgain(append(slices.Clip(inForce), g.Grant))
+		}
+		if err != nil {
+			notices = append(notices, fmt.Sprintf("The grant %s is not in force: %v.", g.Grant, err))
+			continue
+		}
+		best = &l.Config
+		inForce = append(inForce, g.Grant)
+	}
+	next := c.derive(best, notices)
+	next.grants.seen = seen
+	next.grants.inForce = inForce
+	return next
+}
+
+// WithoutGrants returns the settings of c without its grants for files, for when those have kept a jail
+// from starting. They are tried again once the stored grants change.
+func (c *Config) WithoutGrants(why error) *Config {
+	notice := fmt.Sprintf("The grants for files are not in force, because the jail cannot have them: %v.", why)
+	next := c.derive(c.grants.withoutGrants, append(slices.Clip(c.GrantNotices), notice))
+	next.GrantedPorts = c.GrantedPorts
+	next.grants.inForce = nil
+	return next
+}
+
+// derive returns a copy of loaded that takes the place of c.
+func (c *Config) derive(loaded *Config, grantNotices []string) *Config {
+	plain := c.grants.withoutGrants
+	next := *loaded
+	next.grants = c.grants
+	next.Terminal = c.Terminal
+	next.Thorough = c.Thorough
+	next.Published = plain.Published
+	isFromFlag := func(port uint16) bool { return slices.Contains(plain.Published, port) }
+	next.GrantedPorts = slices.DeleteFunc(slices.Clone(loaded.Published), isFromFlag)
+	next.GrantNotices = grantNotices
+	next.Notices = slices.Concat(loaded.Notices, grantNotices)
+	return &next
+}
+
+// FileGrants returns the grants in force that are part of [Config.Policy].
+func (c *Config) FileGrants() []Grant {
+	return slices.DeleteFunc(slices.Clone(c.grants.inForce), func(g Grant) bool { return g.kind() == publishGrant })
+}
+
+// loadAgain loads the settings of the start, and the grants. It creates nothing.
+func (c *Config) loadAgain(grants []Grant) (*loader, error) {
+	l := newLoader()
+	l.checkOnly = true
+	l.StateDir = c.StateDir
+	from := c.grants.sources
+	var values []value
+	for _, g := range grants {
+		values = append(values, g.value())
+	}
+	from.values = append(slices.Clip(from.values), values)
+	if err := l.build(from); err != nil {
+		return nil, err
+	}
+	switch {
+	case !slices.Equal(l.Workspace, c.Workspace):
+		return nil, errors.New("the workspace has been replaced by a link; start termjail again")
+	case c.Approvals == "":
+		return nil, errStateExposed
+	case !l.isStateTrusted():
+		return nil, fmt.Errorf("commands could then write in %s, where termjail keeps its grants; "+
+			"name a folder that does not contain it", quoted(l.StateRoot))
+	}
+	policy := l.chosenPolicy()
+	return l, policy.CheckPaths()
+}
