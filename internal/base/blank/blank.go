@@ -1,0 +1,102 @@
+// Package blank replaces the values of secret files with markers, such as "[hidden: API_KEY]".
+//
+// [ValuesOf] says which texts of a file are its values, and a [Set] collects them. A Set blanks
+// a whole text, a stream that arrives in parts ([Writer], [Set.Reader]), or the rows of a screen.
+//
+// Only the exact text of a value is found. One that a program has encoded or taken apart is not.
+package blank
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	markerStart = "[hidden: "
+	markerEnd   = "]"
+	// maxValues bounds the memory of a Set. Later values are left out.
+	maxValues = 100_000
+)
+
+// A Value is a text to blank. It has no line end, so blanking changes no line's number.
+type Value struct {
+	// Name stands in the marker. It is the value's key, or else the name of its file.
+	Name string
+	Text string
+}
+
+func (v Value) marker() string { return markerStart + v.Name + markerEnd }
+
+// A Set holds values, and never forgets one. Its methods may be called from several goroutines at
+// once. The zero Set is empty, and so is a nil one.
+type Set struct {
+	// Update, if set, is called before a [Writer] takes more output. It may add values.
+	Update func()
+
+	mu sync.Mutex
+	// byText has every value that has been added.
+	byText  map[string]Value
+	current atomic.Pointer[matcher]
+}
+
+// Add adds values. A text that is known already keeps its first name.
+func (s *Set) Add(values []Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byText == nil {
+		s.byText = map[string]Value{}
+	}
+	before := len(s.byText)
+	for _, v := range values {
+		_, isKnown := s.byText[v.Text]
+		// A value that is part of its own marker would be blanked again in every later pass.
+		isUsable := len(v.Text) >= minLength && !strings.Contains(v.marker(), v.Text)
+		if isUsable && !isKnown && len(s.byText) < maxValues {
+			s.byText[v.Text] = v
+		}
+	}
+	if len(s.byText) > before {
+		s.current.Store(newMatcher(slices.Collect(maps.Values(s.byText))))
+	}
+}
+
+// matcher returns nil if the set is empty.
+func (s *Set) matcher() *matcher {
+	if s == nil {
+		return nil
+	}
+	return s.current.Load()
+}
+
+// IsEmpty reports whether there is nothing to blank.
+func (s *Set) IsEmpty() bool { return s.matcher() == nil }
+
+// String returns text with a marker in the place of each value. Values that overlap get one marker.
+func (s *Set) String(text string) string {
+	m := s.matcher()
+	if m == nil {
+		return text
+	}
+	var whole stream
+	return string(whole.advance(m, []byte(text), len(text)))
+}
+
+// MarkerIn returns the first marker in text that stands for one of the set's values, or "".
+func (s *Set) MarkerIn(text string) string {
+	m := s.matcher()
+	for m != nil {
+		_, rest, found := strings.Cut(text, markerStart)
+		if !found {
+			break
+		}
+		name, _, isClosed := strings.Cut(rest[:min(len(rest), maxNameLength+len(markerEnd))], markerEnd)
+		if isClosed && m.names[name] {
+			return Value{Name: name}.marker()
+		}
+		text = rest
+	}
+	return ""
+}
