@@ -162,9 +162,10 @@ func (j *Job) activity() screen.Activity {
 	var sum screen.Activity
 	for _, c := range j.captures() {
 		bytes, lines, midLine := c.stream.Extent()
-		sum.Bytes += bytes
+		held := c.blanker.Held()
+		sum.Bytes += bytes + int64(held)
 		sum.Lines += lines
-		sum.MidLine = sum.MidLine || midLine
+		sum.MidLine = sum.MidLine || midLine || held > 0
 	}
 	return sum
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/jobs/output"
 	"github.com/termjail/termjail/jail"
 )
@@ -61,9 +62,27 @@ type Job struct {
 // A capture is one output of a job: where it comes from, and where it is stored.
 type capture struct {
 	source
-	stream *output.Stream
+	// blanker stands between the source and the stream. It is nil if nothing is to be blanked.
+	blanker *blank.Writer
+	stream  *output.Stream
 	// unread is where the next [Job.Read] starts.
 	unread output.Mark
+}
+
+func newCapture(disk *output.Disk, values *blank.Set) *capture {
+	c := &capture{source: noSource{}, stream: disk.NewStream()}
+	if values != nil {
+		c.blanker = values.Writer(c.stream)
+	}
+	return c
+}
+
+// sink returns what the capture's source writes to.
+func (c *capture) sink() io.Writer {
+	if c.blanker != nil {
+		return c.blanker
+	}
+	return c.stream
 }
 
 // A source copies one output of a job into its stream.
@@ -94,13 +113,13 @@ func start(cmd *jail.Cmd, spec Spec, disk *output.Disk) (*Job, error) {
 		Observer: spec.Observer,
 		cmd:      cmd,
 		started:  time.Now(),
-		stdout:   &capture{source: noSource{}, stream: disk.NewStream()},
-		stderr:   &capture{source: noSource{}, stream: disk.NewStream()},
+		stdout:   newCapture(disk, spec.Blank),
+		stderr:   newCapture(disk, spec.Blank),
 	}
 	cmd.Dir = spec.Dir
 	var err error
 	if spec.Terminal {
-		err = j.startOnTerminal(spec.Stdin)
+		err = j.startOnTerminal(spec)
 	} else {
 		err = j.startOnPipes(spec)
 	}
@@ -122,7 +141,7 @@ func start(cmd *jail.Cmd, spec Spec, disk *output.Disk) (*Job, error) {
 }
 
 func (j *Job) startOnPipes(spec Spec) error {
-	var stdoutSink io.Writer = j.stdout.stream
+	stdoutSink := j.stdout.sink()
 	if spec.KeepLine != nil {
 		j.filter = &lineFilter{to: stdoutSink, keep: spec.KeepLine}
 		stdoutSink = j.filter
@@ -132,7 +151,7 @@ func (j *Job) startOnPipes(spec Spec) error {
 		return err
 	}
 	defer stdout.Close()
-	stderr, err := j.stderr.openPipe(j.stderr.stream)
+	stderr, err := j.stderr.openPipe(j.stderr.sink())
 	if err != nil {
 		return err
 	}
@@ -235,6 +254,7 @@ func (j *Job) completeOutput() {
 		j.filter.end()
 	}
 	for _, c := range j.captures() {
+		c.blanker.Flush()
 		c.stream.End()
 	}
 	j.closeFiles()

@@ -119,6 +119,7 @@ func (j *Job) read(excerpt func(c *capture, chars int) output.Excerpt) Reading {
 		// What led to this state may still be in a pipe.
 		for _, c := range j.captures() {
 			c.flush()
+			c.blanker.Flush()
 		}
 	}
 	r.Stderr = take(j.stderr, MaxChars/2)

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"strings"
 	"time"
+
+	"github.com/termjail/termjail/internal/base/blank"
 )
 
 // maxCommandBytes is how much of its command line a job remembers.
@@ -26,6 +28,8 @@ type Spec struct {
 	IdleTimeout time.Duration
 	// KeepLine, if set, chooses the lines of stdout that are stored.
 	KeepLine func(line string) bool
+	// Blank, if set, has the values that are blanked in the output before it is stored.
+	Blank *blank.Set
 	// Observer may be nil.
 	Observer Observer
 }

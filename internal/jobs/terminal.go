@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/jobs/screen"
 	"github.com/termjail/termjail/jail"
 )
@@ -24,11 +25,13 @@ const terminalDrainWait = 2 * time.Second
 type terminal struct {
 	*screen.Screen
 	device *jail.Terminal
+	// values are blanked in the picture. They may be nil.
+	values *blank.Set
 	// ended is closed once the device has no more output.
 	ended chan struct{}
 }
 
-func (j *Job) startOnTerminal(firstInput string) error {
+func (j *Job) startOnTerminal(spec Spec) error {
 	j.cmd.Env = append(j.cmd.Env, "TERM=xterm-256color", "GIT_TERMINAL_PROMPT=1")
 	device, err := j.cmd.StartTerminal(jail.TerminalSize{Columns: terminalColumns, Rows: terminalRows})
 	if err != nil {
@@ -36,8 +39,9 @@ func (j *Job) startOnTerminal(firstInput string) error {
 	}
 	j.input = &input{to: device}
 	t := &terminal{
-		Screen: screen.New(terminalColumns, terminalRows, j.stdout.stream, j.input),
+		Screen: screen.New(terminalColumns, terminalRows, j.stdout.sink(), j.input),
 		device: device,
+		values: spec.Blank,
 		ended:  make(chan struct{}),
 	}
 	j.terminal = t
@@ -46,8 +50,14 @@ func (j *Job) startOnTerminal(firstInput string) error {
 		_, _ = io.Copy(t, device)
 		close(t.ended)
 	}()
-	_, _ = io.WriteString(j.input, t.Keys(firstInput)) // no request is larger than maxUnreadInput
+	_, _ = io.WriteString(j.input, t.Keys(spec.Stdin)) // no request is larger than maxUnreadInput
 	return nil
+}
+
+// Picture is [screen.Screen.Picture], with the values blanked.
+func (t *terminal) Picture() (rows string, showing bool) {
+	rows, showing = t.Screen.Picture()
+	return t.values.Rows(rows), showing
 }
 
 // pump has nothing to do, as the device is copied from the start.

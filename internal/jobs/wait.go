@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/termjail/termjail/internal/jobs/output"
+	"github.com/termjail/termjail/internal/jobs/screen"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	stragglerWait = 20 * time.Millisecond
 	// screenSearchInterval is how often a terminal's screen is searched for a pattern.
 	screenSearchInterval = 50 * time.Millisecond
+	// heldBackWait is how long a search lets output be held back that may be the start of a secret value.
+	heldBackWait = 500 * time.Millisecond
 )
 
 // Wait waits until every process has ended, for at most limit.
@@ -45,6 +48,11 @@ func (j *Job) WaitForMatch(ctx context.Context, limit time.Duration, pattern *re
 	inStdout := j.stdout.search(pattern, fromLine)
 	inStderr := j.stderr.search(pattern, fromLine)
 	j.readMu.Unlock()
+	var releaseHeldBack <-chan time.Time
+	if j.stdout.blanker != nil {
+		releaseHeldBack = time.Tick(heldBackWait)
+	}
+	var seen screen.Activity
 	for ctx.Err() == nil && !j.isDone() {
 		// A terminal's last lines reach the stream only when they are asked for.
 		var searchScreenAgain <-chan time.Time
@@ -69,10 +77,24 @@ func (j *Job) WaitForMatch(ctx context.Context, limit time.Duration, pattern *re
 		case <-stdoutChanged:
 		case <-stderrChanged:
 		case <-searchScreenAgain:
+		case <-releaseHeldBack:
+			seen = j.releaseIfQuiet(seen)
 		case <-j.cmd.Done():
 		case <-ctx.Done():
 		}
 	}
+}
+
+// releaseIfQuiet stores the output that is held back, if the job has printed nothing since its activity
+// was as before. It returns the activity.
+func (j *Job) releaseIfQuiet(before screen.Activity) screen.Activity {
+	now := j.activity()
+	if now == before {
+		for _, c := range j.captures() {
+			c.blanker.Flush()
+		}
+	}
+	return now
 }
 
 func (c *capture) search(pattern *regexp.Regexp, fromLine int64) *output.Search {

@@ -187,6 +187,7 @@ func TestValuesOf(t *testing.T) {
 			hidden{apiKey: "API_KEY", "hunter2": "PGPASSWORD", "https://example.com/abc": "HOOK"}, []string{"live"}},
 		{".env", "DB=postgres://app:p%40ssword@db/app\n",
 			hidden{"postgres://app:p%40ssword@db/app": "DB", "p%40ssword": "DB", "p@ssword": "DB"}, []string{"app"}},
+		{".env", "A=hunter22\nB=otherwise\n", hidden{"hunter22": "A"}, []string{"otherwise"}},
 		{".env", "# OLD_TOKEN=retired\n" + apiKey + "\n", hidden{"retired": "OLD_TOKEN", apiKey: ".env"}, nil},
 		{".env", `PASS="ab\"cd\\ef"`, hidden{`ab\"cd\\ef`: "PASS", `ab"cd\ef`: "PASS"}, nil},
 		{".env", "HEADER=Bearer " + apiKey + "\nSQL=Server=db;Password=hunter2;\n",

@@ -7,14 +7,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The length in bytes from which a value is blanked, by its key.
 const (
 	// minLength is for a key with one of secretEndings. Nothing shorter is ever blanked.
 	minLength = 6
-	// minOtherLength is for a key with an ending in neither list.
-	minOtherLength = 12
+	// minOtherLength is for a key with an ending in neither list. minMixedLength takes its place for a
+	// value with both letters and digits.
+	minOtherLength, minMixedLength = 12, 8
 	// minSettingLength is for a key whose last word is one of settingWords.
 	minSettingLength = 32
 )
@@ -43,6 +45,10 @@ func leastLengthFor(key string) int {
 	}
 }
 
+func hasLetterAndDigit(s string) bool {
+	return strings.ContainsFunc(s, unicode.IsLetter) && strings.ContainsFunc(s, unicode.IsDigit)
+}
+
 // commonPasswords are the defaults of development set-ups. They are also everyday words in output.
 var commonPasswords = []string{
 	"password", "secret", "changeme", "example", "placeholder", "default", "development", "testing", "localhost",
@@ -51,7 +57,8 @@ var commonPasswords = []string{
 
 var (
 	// localAddress matches an address on this machine, with no password and no query.
-	localAddress = regexp.MustCompile(`^([a-z0-9+]+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:\d+)?(/[a-z_/-]*\d?)?$`)
+	localAddress = regexp.MustCompile(`^([a-z0-9+]+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])` +
+		`(:\d+)?(/[a-z_/-]*\d?)?$`)
 	// reference matches a value that only names another variable.
 	reference = regexp.MustCompile(`^\$(\{\w+\}|[A-Z_]+)$`)
 )

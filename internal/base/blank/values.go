@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/base/text"
@@ -85,6 +84,9 @@ func (l *valueList) addDotenv(name string, content []byte) {
 
 func (l *valueList) addEntry(entry dotenv.Entry) {
 	least := leastLengthFor(entry.Key)
+	if least == minOtherLength && hasLetterAndDigit(entry.Value) {
+		least = minMixedLength
+	}
 	if urlPassword.MatchString(entry.Value) {
 		least = minLength
 	}
@@ -176,7 +178,7 @@ func (l *valueList) addTokens(name, content string) {
 		}
 	}
 	for _, word := range longWord.FindAllString(content, -1) {
-		if strings.ContainsFunc(word, unicode.IsDigit) && strings.ContainsFunc(word, unicode.IsLetter) {
+		if hasLetterAndDigit(word) {
 			l.add(name, word, minLength)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/termjail/termjail/internal/base/blank"
 )
 
 // The names of a session's files have one prefix, and these endings.
@@ -25,6 +27,9 @@ const (
 
 // A Log may be used from several goroutines at once. A nil one records nothing.
 type Log struct {
+	// Blank, if set before the first call, has the values that are blanked in records and transcripts.
+	Blank *blank.Set
+
 	// prefix is the path of the session's files, less their endings.
 	prefix string
 
@@ -127,7 +132,7 @@ func (l *Log) write(r record, fields []Field) error {
 	r.Fields = map[string]string{}
 	truncated := make([]Field, len(fields))
 	for i, f := range fields {
-		truncated[i] = Field{f.Name, truncateValue(f.Value)}
+		truncated[i] = Field{f.Name, truncateValue(l.Blank.String(f.Value))}
 		r.Fields[f.Name] = truncated[i].Value
 	}
 	sessionLine := r.sessionLine(truncated)

@@ -40,7 +40,7 @@ func (c Call) Transcribe(command string) (*Transcript, error) {
 	t := &Transcript{call: c, file: f, sum: sha256.New()}
 	t.out = bufio.NewWriter(io.MultiWriter(f, t.sum))
 	prompt := "$ "
-	for line := range strings.SplitSeq(command, "\n") {
+	for line := range strings.SplitSeq(c.log.Blank.String(command), "\n") {
 		t.writeLine(prompt + escapeControls(line))
 		prompt = "> "
 	}
@@ -94,7 +94,7 @@ func (t *Transcript) Finish(stdout, stderr iter.Seq[string], exitCode int) error
 func (t *Transcript) writeStream(name string, lines iter.Seq[string]) {
 	t.writeLine("--- " + name + " ---")
 	for line := range lines {
-		line = escapeControls(line)
+		line = escapeControls(t.call.log.Blank.String(line))
 		// A backslash keeps output from passing for a heading or a command.
 		if strings.HasPrefix(line, "---") || strings.HasPrefix(line, "$ ") || strings.HasPrefix(line, `\`) {
 			line = `\` + line
