@@ -44,6 +44,7 @@ func (e *Explainer) diagnose(r Run, notes noteList) noteList {
 		listeningPorts: sync.OnceValue(listeningPorts),
 	}
 	d.examineOutput()
+	d.examineRepository()
 	failedSilently := d.failed() && d.Stderr == "" && d.Stdout == ""
 	hasUnexplainedError := d.unnamedError != noFileError || failedSilently
 	if len(d.notes) == 0 && hasUnexplainedError {
@@ -72,6 +73,7 @@ func (d *diagnosis) examineOutput() {
 // examineLine adds the note of the first explanation that fits.
 func (d *diagnosis) examineLine(l line) {
 	for _, explain := range []func(line) string{
+		d.explainKey, d.explainRepository,
 		d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
 		d.explainLoopback, d.explainLink, d.explainChangeOfFolder,
 		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,

@@ -30,6 +30,8 @@ type Explainer struct {
 	Mode jail.Mode
 	// IsRegistry, if set, reports whether --network packages would allow a target.
 	IsRegistry func(proxy.Target) bool
+	// Told, if set, is shared by all Explainers of one jail.
+	Told *Told
 }
 
 // A Run is what is known of a command. Any field may be left out.

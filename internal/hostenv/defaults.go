@@ -13,10 +13,8 @@ import (
 // have put links.
 const defaultsFolder = "defaults"
 
-// These are the files in defaultsFolder, apart from npm's files and the copies of certificates.
+// These are the files in defaultsFolder, apart from git's and npm's files and the copies of certificates.
 const (
-	gitConfigName  = "gitconfig"
-	gitIgnoreName  = "gitignore"
 	editorName     = "editor"
 	miseConfigName = "mise.toml"
 )
@@ -48,12 +46,9 @@ exit 1
 `
 
 // addDefaults writes the files of defaultsFolder, and lets commands read it.
-func (b *builder) addDefaults(npm npmSettings, git gitSettings) error {
+func (b *builder) addDefaults(npm npmSettings) error {
 	p := b.policy
-	p.GitIgnore = b.globalGitIgnore(git)
 	err := errors.Join(
-		writeDefault(p, gitConfigName, git.asSystemConfig(b.systemGitConfig(), defaultPath(p, gitIgnoreName))),
-		writeDefault(p, gitIgnoreName, p.GitIgnore),
 		writeDefault(p, editorName, editorScript),
 		writeDefault(p, npmrcName(p.Network), npm.asNpmrc(p.Network)),
 		writeDefault(p, miseConfigName, b.miseConfig()),

@@ -10,13 +10,3 @@ var (
 	ParseEnvironment = parseEnvironment
 	PrivateFiles     = privateFiles
 )
-
-// ReadGitUserName returns user.name as a user with this home folder has it in workspace.
-func ReadGitUserName(home, workspace string) string {
-	return (&account{home: home}).gitSettings(workspace).name
-}
-
-// SystemGitConfigFor returns the git config that commands get if the user has set only user.name.
-func SystemGitConfigFor(userName string) string {
-	return gitSettings{name: userName}.asSystemConfig("/etc/gitconfig", "")
-}

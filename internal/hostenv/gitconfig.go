@@ -1,119 +1,127 @@
 package hostenv
 
+// The functions in this file read git's config files. They do not run git, which could execute what a
+// command has put in a repository.
+
 import (
-	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/termjail/termjail/internal/base/gitconfig"
+	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
 )
 
 // maxGitConfigFiles bounds how many config files are read, and so ends a cycle of includes.
-const maxGitConfigFiles = 32
+const maxGitConfigFiles = 64
 
-// gitSettings is what commands get of the user's global git config. The rest of it may hold tokens.
-type gitSettings struct {
-	name, email   string
-	autoCRLF      string
-	defaultBranch string
-	// excludesFile and caFile are absolute, if they are set.
-	excludesFile, caFile string
+// A gitSetting is an entry of a git config, or a conditional include with the settings that it brings.
+type gitSetting struct {
+	gitconfig.Entry
+	// condition is that of an includeIf, with the path in it made absolute. If it is set, Entry is not.
+	condition string
+	included  []gitSetting
 }
 
-// gitSettings reads the user's global git config as git would in workspace. It does not run git, which
-// could execute what a command has put in the repository.
-func (a *account) gitSettings(workspace string) gitSettings {
-	files := []string{a.inConfigHome("git/config"), a.inHome(".gitconfig")}
-	if file := a.env["GIT_CONFIG_GLOBAL"]; filepath.IsAbs(file) {
-		files = []string{file}
-	}
-	gitDir, _ := linkedGitDir(workspace, nil)
-	r := gitConfigReader{home: a.home, gitDir: cmp.Or(gitDir, filepath.Join(workspace, ".git"))}
-	for _, file := range files {
-		r.read(file)
-	}
-	return r.settings
-}
-
-// A gitConfigReader collects settings from config files, and from those that they include.
+// A gitConfigReader reads config files, and those that they include.
 type gitConfigReader struct {
-	home string
-	// gitDir is the workspace's git folder, on which conditional includes depend.
-	gitDir    string
-	settings  gitSettings
-	filesRead int
+	*account
+	// files lists those that it has tried to read.
+	files []string
 }
 
-func (r *gitConfigReader) read(file string) {
-	if r.filesRead >= maxGitConfigFiles {
-		return
+// readGlobal returns the user's global git settings.
+func (r *gitConfigReader) readGlobal() []gitSetting {
+	if file := r.env["GIT_CONFIG_GLOBAL"]; filepath.IsAbs(file) {
+		return r.read(file)
 	}
-	r.filesRead++
-	content, _ := readSmall(file) // git skips a missing file too
-	config, err := gitconfig.Parse([]byte(content))
-	if err != nil {
-		return
+	return slices.Concat(r.read(r.inConfigHome("git/config")), r.read(r.inHome(".gitconfig")))
+}
+
+// read returns the settings of a file, with those of its plain includes in their places.
+func (r *gitConfigReader) read(file string) (settings []gitSetting) {
+	if len(r.files) >= maxGitConfigFiles {
+		return nil
 	}
-	for _, entry := range config.Entries {
-		if entry.Bare {
+	r.files = append(r.files, file)
+	if r.isExposed(file) {
+		return r.readExposed(file)
+	}
+	for _, entry := range gitEntriesIn(file) {
+		if !gitfs.NamesConfig(entry) {
+			settings = append(settings, gitSetting{Entry: entry})
 			continue
 		}
-		switch entry.Key() {
-		case "user.name":
-			r.settings.name = entry.Value
-		case "user.email":
-			r.settings.email = entry.Value
-		case "core.autocrlf":
-			r.settings.autoCRLF = entry.Value
-		case "core.excludesfile":
-			r.settings.excludesFile = r.absolute(entry.Value, file)
-		case "http.sslcainfo":
-			r.settings.caFile = r.absolute(entry.Value, file)
-		case "init.defaultbranch":
-			r.settings.defaultBranch = entry.Value
-		case "include.path":
-			r.read(r.absolute(entry.Value, file))
-		default:
-			condition, isConditional := strings.CutPrefix(entry.Section, "includeif.")
-			if isConditional && entry.Name == "path" && r.conditionHolds(condition, file) {
-				r.read(r.absolute(entry.Value, file))
-			}
+		included := r.read(paths.From(filepath.Dir(file), r.expandHome(entry.Value)))
+		if condition, isConditional := strings.CutPrefix(entry.Section, "includeif."); isConditional {
+			included = []gitSetting{{condition: r.absoluteCondition(condition, file), included: included}}
+		}
+		settings = append(settings, included...)
+	}
+	return settings
+}
+
+// readExposed reads a file that a command may have written, as in a workspace of dotfiles. It leaves
+// out whatever could name another file, since that file would then be shown to commands.
+func (r *gitConfigReader) readExposed(file string) (settings []gitSetting) {
+	if !paths.WithinAny(paths.Real(file), r.writable) {
+		return nil
+	}
+	for _, entry := range gitEntriesIn(file) {
+		if gitfs.Harmless(entry) || strings.HasPrefix(entry.Section, "filter.") || isSigningSwitch(entry) {
+			settings = append(settings, gitSetting{Entry: entry})
 		}
 	}
+	return settings
 }
 
-// absolute returns the absolute form of a path that is written in a config file.
-func (r *gitConfigReader) absolute(path, file string) string {
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-		return filepath.Join(r.home, rest)
+// gitEntriesIn returns no entries for a file that is missing or that git would refuse.
+func gitEntriesIn(file string) []gitconfig.Entry {
+	content, _ := readSmall(file)
+	config, err := gitconfig.Parse([]byte(content))
+	if err != nil {
+		return nil
 	}
-	return paths.From(filepath.Dir(file), path)
+	return config.Entries
 }
 
-// conditionHolds evaluates the condition of an includeIf in a config file (git-config(1), "Conditional
-// includes"). It knows only those on the git folder, by which people keep a work address apart from a
-// private one.
-func (r *gitConfigReader) conditionHolds(condition, file string) bool {
+// expandHome replaces the ~ at the start of a path by the user's home folder.
+func (a *account) expandHome(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return a.inHome(rest)
+	}
+	return path
+}
+
+// absoluteCondition returns a condition of an includeIf in file that means the same in any other file,
+// and with any HOME. See "Conditional includes" in git-config(1).
+func (a *account) absoluteCondition(condition, file string) string {
+	kind, glob, _ := strings.Cut(condition, ":")
+	start, rest, _ := strings.Cut(glob, "/")
+	folder := map[string]string{"~": paths.Real(a.home), ".": filepath.Dir(paths.Real(file))}[start]
+	if !strings.HasPrefix(kind, "gitdir") || folder == "" {
+		return condition
+	}
+	return kind + ":" + quote.Glob(filepath.ToSlash(folder)) + "/" + rest
+}
+
+// matchesGitDir evaluates a condition on the git folder. Any other condition counts as false.
+func matchesGitDir(condition, gitDir string) bool {
 	kind, glob, _ := strings.Cut(condition, ":")
 	if kind != "gitdir" && kind != "gitdir/i" {
 		return false
 	}
-	switch {
-	case strings.HasPrefix(glob, "~/"):
-		glob = quote.Glob(filepath.ToSlash(paths.Real(r.home))) + glob[1:]
-	case strings.HasPrefix(glob, "./"):
-		glob = quote.Glob(filepath.ToSlash(paths.Real(filepath.Dir(file)))) + glob[1:]
-	case !filepath.IsAbs(glob):
-		glob = filepath.VolumeName(r.gitDir) + "/**/" + glob
+	if !filepath.IsAbs(glob) {
+		glob = filepath.VolumeName(gitDir) + "/**/" + glob
 	}
 	if strings.HasSuffix(glob, "/") {
 		glob += "**"
 	}
-	gitDir := filepath.ToSlash(r.gitDir)
+	gitDir = filepath.ToSlash(gitDir)
 	if kind == "gitdir/i" {
 		glob, gitDir = strings.ToLower(glob), strings.ToLower(gitDir)
 	}
@@ -121,39 +129,38 @@ func (r *gitConfigReader) conditionHolds(condition, file string) bool {
 	return matches
 }
 
-// globalGitIgnore returns the content of the user's global ignore file.
-func (a *account) globalGitIgnore(git gitSettings) string {
-	file := cmp.Or(git.excludesFile, a.inConfigHome("git/ignore"))
-	if a.isExposed(file) {
-		// A command could make it a link to any file, and then read the copy.
-		return ""
-	}
-	content, _ := readSmall(file)
-	return content + "\n"
-}
-
-// asSystemConfig returns a config file that includes the system's original one and takes its place.
-// That is git's lowest level, so a command's and a repository's own settings still override it.
-func (g gitSettings) asSystemConfig(original, excludesFile string) string {
-	entries := []gitconfig.Entry{
-		{Section: "include", Name: "path", Value: original},
-		// An empty helper clears the list, so that none answers for the user or opens a window.
-		{Section: "credential", Name: "helper"},
-		// Git need not distrust another owner's repository, since its settings run in the jail.
-		{Section: "safe", Name: "directory", Value: "*"},
-		// Git must not take a work tree for deleted because it lies outside the jail.
-		{Section: "gc", Name: "worktreePruneExpire", Value: "never"},
-	}
-	for _, entry := range []gitconfig.Entry{
-		{Section: "core", Name: "autocrlf", Value: g.autoCRLF},
-		{Section: "core", Name: "excludesFile", Value: excludesFile},
-		{Section: "init", Name: "defaultBranch", Value: g.defaultBranch},
-		{Section: "user", Name: "email", Value: g.email},
-		{Section: "user", Name: "name", Value: g.name},
-	} {
-		if entry.Value != "" {
-			entries = append(entries, entry)
+// gitEntriesWhere returns the entries of settings, with those of each include whose condition holds.
+func gitEntriesWhere(settings []gitSetting, holds func(condition string) bool) (entries []gitconfig.Entry) {
+	for _, s := range settings {
+		switch {
+		case s.condition == "":
+			entries = append(entries, s.Entry)
+		case holds(s.condition):
+			entries = append(entries, gitEntriesWhere(s.included, holds)...)
 		}
 	}
-	return gitconfig.Format(entries...)
+	return entries
+}
+
+// gitValues has the last value of each key, as [gitconfig.Entry.Key] spells it.
+type gitValues map[string]string
+
+// gitValuesFor returns the values that settings have in a repository.
+func gitValuesFor(settings []gitSetting, gitDir string) gitValues {
+	values := gitValues{}
+	values.override(gitEntriesWhere(settings, func(condition string) bool { return matchesGitDir(condition, gitDir) }))
+	return values
+}
+
+func (v gitValues) override(entries []gitconfig.Entry) {
+	for _, entry := range entries {
+		v[entry.Key()] = entry.Value
+		if entry.Bare {
+			v[entry.Key()] = "true"
+		}
+	}
+}
+
+func (v gitValues) isTrue(key string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(v[key]))
 }

@@ -98,13 +98,17 @@ func (b *builder) build() error {
 
 	npm := b.npmSettings()
 	cacheEnv := b.addCaches(npm)
-	git := b.gitSettings(paths.Real(p.Workspace[0]))
-	if err := b.addDefaults(npm, git); err != nil {
+	if err := b.addDefaults(npm); err != nil {
+		return err
+	}
+	gitEnv, err := b.addGit()
+	if err != nil {
 		return err
 	}
 
 	env := b.commandVariables()
-	env.override(b.addCertificates(environment{"NPM_CONFIG_CAFILE": npm.caFile, "GIT_SSL_CAINFO": git.caFile}))
+	env.override(b.addCertificates(environment{"NPM_CONFIG_CAFILE": npm.caFile}))
+	env.override(gitEnv)
 	env.override(tools.env)
 	env.override(cacheEnv)
 	b.addDefaultVersions(env)

@@ -26,6 +26,8 @@ type Jail struct {
 	// Refusal is set, and the embedded jail is nil, if a required guarantee is open. Only
 	// [Session.JailOrRefusal] returns such a Jail.
 	Refusal *jail.OpenError
+
+	told explain.Told
 }
 
 // TrustedProgram returns the path of a program that commands cannot have changed, or "".
@@ -39,6 +41,7 @@ func (j *Jail) Explainer() *explain.Explainer {
 		HasGateway: j.HasGateway(),
 		Mode:       j.Mode(),
 		IsRegistry: j.Gateway.IsRegistry,
+		Told:       &j.told,
 	}
 }
 

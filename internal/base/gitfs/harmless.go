@@ -53,6 +53,7 @@ var harmlessKeys = map[string]string{
 	"index": "version sparse threads recordendofindexentries recordoffsettable",
 	"init":  "defaultbranch",
 	"lfs":   "repositoryformatversion",
+	"lfs.*": "access locksverify",
 	"log": "date decorate follow abbrevcommit initialdecorationset excludedecoration diffmerges " +
 		"graphcolors showroot mailmap",
 	"mailinfo":    "scissors",
