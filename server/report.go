@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/jobs"
 	"github.com/termjail/termjail/internal/session"
@@ -79,6 +80,9 @@ func (s *Server) timeoutNote(job *jobs.Job, r jobs.Reading) string {
 	}
 	switch job.Timeout {
 	case s.cfg.MaxTimeout:
+		if s.cfg.Profile == config.Whitelist {
+			return explain.HitOnlyTimeout(job.Timeout)
+		}
 		return explain.HitMaxTimeout(job.Timeout)
 	case s.cfg.Timeout:
 		return explain.TimedOut(job.Timeout) + advice

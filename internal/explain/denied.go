@@ -2,8 +2,8 @@ package explain
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/paths"
@@ -11,7 +11,10 @@ import (
 	"github.com/termjail/termjail/jail"
 )
 
-const whyProtected = "it is protected: something outside the jail would later execute or obey it"
+const (
+	whyProtected  = "it is protected: something outside the jail would later execute or obey it"
+	whyOutOfReach = "it holds credentials or termjail's own state, or the user has hidden it"
+)
 
 // Denied says why the jail keeps commands from reading or writing an absolute path, or returns "" if
 // it does not.
@@ -22,37 +25,122 @@ func (e *Explainer) Denied(path string, write bool) string {
 	return e.denial(path, reading)
 }
 
-// denial is [Explainer.Denied] for an intent. One that is in doubt counts as reading.
+// denial is [Explainer.Denied] for an intent.
 func (e *Explainer) denial(path string, wanted intent) string {
+	reason, path := e.reasonFor(path, wanted)
+	return e.wordDenial(reason, path)
+}
+
+// A reason is why the jail denies a path. Paths with equal reasons can share a note.
+type reason struct {
+	kind   reasonKind
+	wanted intent
+	// objection is why the usual advice does not fit the path, if it does not.
+	objection string
+}
+
+type reasonKind int
+
+const (
+	notDenied reasonKind = iota
+	isSecretFile
+	isOutOfReach
+	isHostSocket
+	isNowhere
+	isOutOfSight
+	isProtectedFile
+	isReadOnlyWorkspace
+	isOutsideForWriting
+)
+
+// reasonFor also returns the path as a setting would take it. An intent in doubt counts as reading.
+func (e *Explainer) reasonFor(path string, wanted intent) (reason, string) {
 	access := e.Access(path)
 	path = e.pathForSetting(path, access)
-	name := quote.Display(path)
-	writes := wanted == writing
+	writes := wanted.changes()
+	var r reason
 	switch {
 	case access == jail.AccessSecret:
-		return name + " is a secret file, which the jail lets commands neither read nor write. " + e.howToReveal(path)
+		r.kind = isSecretFile
 	case access == jail.AccessDenied:
-		return "The jail keeps " + name + " out of reach, as it holds credentials or termjail's own state. " + noSetting
+		r.kind = isOutOfReach
 	case access == jail.AccessNone && isSocket(path):
-		return socketNote(path)
+		r.kind = isHostSocket
 	case access == jail.AccessNone && !writes && !paths.Exists(path):
-		return name + " is outside the workspace, and the user's own account finds nothing there."
+		r.kind = isNowhere
 	case access == jail.AccessNone && !writes:
-		return name + " is outside the workspace, so the jail keeps it out of sight. " +
-			howToRead(path) + e.secretWarning(path)
+		r = reason{kind: isOutOfSight, objection: e.objection(allowRead, path)}
 	case !writes:
-		return ""
 	case access == jail.AccessProtected:
-		return fmt.Sprintf("The jail lets commands read %s but not change it, because %s. %s",
-			name, whyProtected, e.howToUnprotect(path))
+		r = reason{kind: isProtectedFile, objection: e.objection(unprotect, path)}
 	case access == jail.AccessRead && e.isInReadOnlyWorkspace(path):
+		r.kind = isReadOnlyWorkspace
+	case access == jail.AccessNone, access == jail.AccessRead, access == jail.AccessSystem:
+		r = reason{kind: isOutsideForWriting, wanted: wanted, objection: e.objection(allowWrite, nearestExisting(path))}
+	}
+	return r, path
+}
+
+// wordDenial returns the one note for the files that are denied for a reason, or "" if it is none.
+func (e *Explainer) wordDenial(r reason, files ...string) string {
+	name := quote.Display(files[0])
+	if len(files) > 1 {
+		name += " (like " + nameSome(files[1:]) + ")"
+	}
+	switch r.kind {
+	case isSecretFile:
+		return name + " is a secret file, which the jail lets commands neither read nor write. " +
+			e.advise("it", reveal, files[:min(len(files), maxAdvised)]...)
+	case isOutOfReach:
+		return "The jail keeps " + name + " out of reach, as " + whyOutOfReach + ". " + noSetting
+	case isHostSocket:
+		return socketNote(files[0])
+	case isNowhere:
+		return name + " is outside the workspace, and the user's own account finds nothing there."
+	case isOutOfSight:
+		return name + " is outside the workspace, so the jail keeps it out of sight. " + e.howToRead(files...)
+	case isProtectedFile:
+		return fmt.Sprintf("The jail lets commands read %s but not change it, because %s. %s",
+			name, whyProtected, e.howToUnprotect(files...))
+	case isReadOnlyWorkspace:
 		return "The jail refused a change to " + name + ", because the workspace is read-only. " +
 			"The user can allow it by " + readOnly.turnedOff() + "."
-	case access == jail.AccessNone, access == jail.AccessRead, access == jail.AccessSystem:
-		return name + " is outside the workspace, so the jail lets no command write there. " + howToWrite(path)
+	case isOutsideForWriting:
+		advice := e.howToWrite
+		if r.wanted == removing {
+			advice = e.howToRemove
+		}
+		return name + " is outside the workspace, so the jail lets no command write there. " + advice(files...)
 	default:
 		return ""
 	}
+}
+
+// A sharedNote is the note for all the files that one command was denied for one reason.
+type sharedNote struct {
+	files []string
+	text  string
+}
+
+// sharedDenial is [Explainer.denial] for a command. If the command has a note for the same reason, it
+// adds the path to that one, and returns it.
+func (d *diagnosis) sharedDenial(path string, wanted intent) string {
+	r, path := d.reasonFor(path, wanted)
+	shared := d.sharedNotes[r]
+	if r.kind == isHostSocket || r.kind == notDenied {
+		return d.wordDenial(r, path)
+	}
+	if slices.Contains(shared.files, path) {
+		return shared.text
+	}
+	earlier := slices.Index(d.notes, shared.text)
+	shared.files = append(shared.files, path)
+	shared.text = d.wordDenial(r, shared.files...)
+	d.sharedNotes[r] = shared
+	if earlier >= 0 {
+		d.notes[earlier] = shared.text
+	}
+	return shared.text
 }
 
 // pathForSetting returns the spelling of path that a setting takes. That is where its links lead,
@@ -78,19 +166,7 @@ func selects(patterns jail.Patterns, path, rel string) bool {
 	if err != nil {
 		return false // no jail starts with such patterns
 	}
-	info, err := os.Stat(path)
-	isDir := err == nil && info.IsDir()
-	return compiled.Match(filepath.ToSlash(rel), isDir)
-}
-
-// secretWarning warns that a file outside the jail would be hidden once it is granted, or returns "".
-// Patterns start at the grant, so the folders above the file do not count.
-func (e *Explainer) secretWarning(path string) string {
-	name := filepath.Base(path)
-	if !selects(e.Policy.Secret, path, name) {
-		return ""
-	}
-	return " It looks like a secret file, so it may also take " + reveal.with(quote.Glob(name)) + "."
+	return compiled.Match(filepath.ToSlash(rel), isFolder(path))
 }
 
 func socketNote(path string) string {

@@ -52,12 +52,12 @@ func TestFoldersGetOnlyASettingThatWorks(t *testing.T) {
 	}
 }
 
-func TestSecretWarningFollowsTheJailsPatterns(t *testing.T) {
+func TestNoGrantIsAdvisedForASecretFile(t *testing.T) {
 	s := newFixture(t)
 	s.Policy.Secret = jail.Patterns{Match: []string{".env*", "id_{rsa,dsa}", "keys/"}, Except: []string{".env.example"}}
 	for name, isSecret := range map[string]bool{".env": true, "id_dsa": true, ".env.example": false, "keys": false} {
 		must(t, os.WriteFile(s.root+"/out/"+name, nil, 0o600))
-		if note := s.denial(s.root+"/out/"+name, reading); strings.Contains(note, "--reveal") != isSecret {
+		if note := s.denial(s.root+"/out/"+name, reading); strings.Contains(note, "--allow-read") == isSecret {
 			t.Errorf("%s: %q", name, note)
 		}
 	}

@@ -20,6 +20,8 @@ type diagnosis struct {
 	*Explainer
 	Run
 	notes noteList
+	// sharedNotes has the files that were denied so far, by the reason.
+	sharedNotes map[reason]sharedNote
 
 	// commandLine returns what Command does with files and variables. It parses at most once.
 	commandLine func() *commandLine
@@ -40,6 +42,7 @@ func (e *Explainer) diagnose(r Run, notes noteList) noteList {
 		Explainer:      e,
 		Run:            r,
 		notes:          notes,
+		sharedNotes:    map[reason]sharedNote{},
 		commandLine:    sync.OnceValue(func() *commandLine { return readCommandLine(r.Command) }),
 		listeningPorts: sync.OnceValue(listeningPorts),
 	}
@@ -74,7 +77,7 @@ func (d *diagnosis) examineOutput() {
 func (d *diagnosis) examineLine(l line) {
 	for _, explain := range []func(line) string{
 		d.explainKey, d.explainRepository,
-		d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
+		d.explainBrowser, d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
 		d.explainLoopback, d.explainLink, d.explainChangeOfFolder,
 		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,
 	} {

@@ -3,7 +3,8 @@
 // Start at [Explainer.Explain], which returns the notes for a command. A few refusals are known
 // for certain, because the jail or the proxy reports them (notices.go, held.go, network.go). Most come
 // straight from the kernel, and are worked out from what the command printed and what the policy
-// grants (diagnosis.go). Only settings.go knows how a user changes a setting.
+// grants (diagnosis.go). advice.go decides whether a setting may be advised, and only settings.go knows
+// how a user changes one.
 //
 // A note only explains: nothing is allowed or refused because of one.
 package explain
@@ -32,6 +33,8 @@ type Explainer struct {
 	IsRegistry func(proxy.Target) bool
 	// Told, if set, is shared by all Explainers of one jail.
 	Told *Told
+	// AllowsPackages says that --network packages is given.
+	AllowsPackages bool
 }
 
 // A Run is what is known of a command. Any field may be left out.

@@ -110,7 +110,7 @@ func (d *diagnosis) examineCommandPaths() {
 		}
 		// A system path on a command line is most likely a program, not what the command failed to write.
 		wanted := d.intentOf(line{}, name)
-		if wanted == writing || d.Access(path) != jail.AccessSystem {
+		if wanted.changes() || d.Access(path) != jail.AccessSystem {
 			d.notes.add(d.explainPath(path, kind, wanted))
 		}
 	}
@@ -138,15 +138,21 @@ func (d *diagnosis) explainPath(path string, kind fileError, wanted intent) stri
 	case kind == noSpace:
 		return ""
 	case kind == busy && access == jail.AccessPinned:
-		return quote.Display(path) + " holds a protected file, so the jail lets no command move or remove it. " +
-			d.howToUnprotect(path)
+		return d.pinnedNote(path)
 	case kind == readOnlyFS, kind == busy:
-		return d.denial(path, writing)
+		return d.sharedDenial(path, max(wanted, writing))
 	case kind == missing:
 		return d.explainMissing(path, access, wanted)
 	default:
-		return d.denial(path, d.deniedIntent(path, access, wanted))
+		return d.sharedDenial(path, d.deniedIntent(path, access, wanted))
 	}
+}
+
+// pinnedNote explains a folder that cannot be moved or removed. It offers no setting, since one for the
+// folder would free all that is ever protected in it.
+func (d *diagnosis) pinnedNote(path string) string {
+	return quote.Display(path) + " holds a protected file, so the jail lets no command move or remove it. " +
+		"Commands can move the other files in it. For the folder itself, ask the user to do it outside the jail."
 }
 
 // deniedIntent improves a guess of what a command wanted, given that it was denied permission.
@@ -156,7 +162,7 @@ func (d *diagnosis) deniedIntent(path string, access jail.Access, guess intent) 
 	case isReadable && guess == readingOrWriting && d.Exit.Code != exitCannotExecute:
 		return writing // a read would have succeeded
 	case access == jail.AccessNone && !paths.Exists(path):
-		return writing // a read would have failed because the file is missing
+		return max(guess, writing) // a read would have failed because the file is missing
 	default:
 		return guess
 	}
@@ -168,20 +174,20 @@ func (d *diagnosis) explainMissing(path string, access jail.Access, wanted inten
 	folder := filepath.Dir(path)
 	switch {
 	case access == jail.AccessPrivate && paths.Exists(path) && !d.isInStateDir(path):
-		return quote.Display(path) + replaced + howToRead(path)
-	case access == jail.AccessPrivate && wanted == writing && paths.Exists(folder) && !paths.Exists(path):
-		return quote.Display(folder) + replaced + howToWrite(path)
+		return quote.Display(path) + replaced + d.howToRead(path)
+	case access == jail.AccessPrivate && wanted.changes() && paths.Exists(folder) && !paths.Exists(path):
+		return quote.Display(folder) + replaced + d.howToWrite(path)
 	case access != jail.AccessNone && access != jail.AccessDenied && access != jail.AccessSecret:
 		return ""
 	case paths.Exists(path):
-		return d.denial(path, wanted)
+		return d.sharedDenial(path, wanted)
 	case access == jail.AccessSecret || wanted == reading || !paths.Exists(folder):
 		return ""
-	case wanted == writing:
-		return d.denial(path, writing)
+	case wanted.changes():
+		return d.sharedDenial(path, wanted)
 	case access == jail.AccessNone && folder != filepath.Dir(folder):
 		return quote.Display(path) +
-			" does not exist, and no command could create it, since it is outside the workspace. " + howToWrite(path)
+			" does not exist, and no command could create it, since it is outside the workspace. " + d.howToWrite(path)
 	default:
 		return ""
 	}
@@ -198,6 +204,9 @@ func (d *diagnosis) explainPrivateHome(rel string, kind fileError) string {
 	}
 	const private = "HOME is a private folder in the jail, not the user's own. "
 	if note := d.denial(usersFile, reading); note != "" {
+		if d.objection(allowRead, usersFile) != "" {
+			return private + note
+		}
 		return private + note + " Commands must name the user's files by their full path."
 	}
 	return private + "Name the user's file by its full path, " + quote.Display(usersFile) + "."

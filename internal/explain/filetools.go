@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"strings"
+
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/workspace"
@@ -15,7 +17,7 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 	case workspace.Protected:
 		return name + " can be read but not changed or moved, because " + whyProtected + ". " + e.whatWasHeld(r)
 	case workspace.Denied:
-		return name + " is out of reach, as it holds credentials or termjail's own state. " + noSetting
+		return name + " is out of reach, as " + whyOutOfReach + ". " + noSetting
 	case workspace.Reserved:
 		return name + " is in .git or .trash, which file tools leave alone. " +
 			"Use git for the first; move_path brings an item back from the second."
@@ -33,10 +35,14 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 	case paths.IsRemote(r.Path) || isKernelPath(r.Path):
 		return name + " is outside the workspace, on another machine or among the system's devices. " +
 			"Name a file in the workspace."
+	case r.Removes:
+		return name + " is outside the workspace, so it cannot be changed. " + e.howToRemove(r.Path)
 	case r.Write:
-		return name + " is outside the workspace, so it cannot be changed. " + howToWrite(r.Path)
+		return name + " is outside the workspace, so it cannot be changed. " + e.howToWrite(r.Path)
+	case !paths.Exists(r.Path):
+		return e.wordDenial(reason{kind: isNowhere}, r.Path)
 	}
-	return name + " is outside the workspace. " + howToRead(r.Path)
+	return name + " is outside the workspace. " + e.howToRead(r.Path)
 }
 
 // whatWasHeld says what became of a refused change to a protected file.
@@ -54,5 +60,5 @@ func (e *Explainer) whatWasHeld(r *workspace.RefusalError) string {
 	if gitFolderOf(r.Path) != "" {
 		return text // No setting opens .git to the file tools.
 	}
-	return text + " " + e.howToAlwaysAllow(r.Path)
+	return strings.TrimSpace(text + " " + e.howToAlwaysAllow(r.Path))
 }

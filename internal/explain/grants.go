@@ -1,71 +1,95 @@
 package explain
 
-// Each howTo function here returns a sentence that tells how the user can give access to a path.
+// Each howTo function here chooses the narrowest grant for some paths, and returns the advice for it.
 
 import (
 	"path/filepath"
 	"slices"
 
-	"github.com/termjail/termjail/internal/base/quote"
-	"github.com/termjail/termjail/internal/config"
-	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/jail"
 )
 
-// noSetting ends a note about something that the user cannot allow.
-const noSetting = "No setting allows that; ask the user to do it outside the jail."
+// maxAdvised bounds the values that one note gives to a setting.
+const maxAdvised = 5
 
-func howToRead(path string) string {
-	return "The user can allow reading it by " + allowRead.with(path) + "."
+func (e *Explainer) howToRead(files ...string) string {
+	return e.advise("reading it", allowRead, e.fewest(allowRead, files)...)
 }
 
-// howToWrite names the narrowest grant that exists, but never all of a home folder or a disk.
-func howToWrite(path string) string {
-	switch grant := nearestExisting(path); {
-	case isKernelPath(path) || hostenv.IsSystemFolder(path) || !config.CanWrite(grant):
-		return noSetting
-	case hostenv.IsSystemFolder(grant) || isWithin(userHome(), grant):
-		return "The user can allow it by creating it, and " + allowWrite.with(path) + "."
-	case grant == "/tmp" || grant == "/private/tmp":
-		return "Temporary files can go in $TMPDIR instead. The user can allow it by " + allowWrite.with(grant) + "."
-	default:
-		return "The user can allow it by " + allowWrite.with(grant) + "."
+// howToWrite is for files that are to be changed in place, or to be made.
+func (e *Explainer) howToWrite(files ...string) string {
+	var grants []string
+	for _, path := range files {
+		grants = append(grants, nearestExisting(path))
 	}
-}
-
-func (e *Explainer) howToReveal(path string) string {
-	return "The user can allow it by " + reveal.with(e.patternFor(path)) + "."
-}
-
-// howToUnprotect offers no setting for the files in which git keeps a rebase or the like, since
-// they come and go.
-func (e *Explainer) howToUnprotect(path string) string {
-	stateFolders := []string{"rebase-merge", "rebase-apply", "sequencer"}
-	if gitFolderOf(path) != "" && slices.Contains(stateFolders, filepath.Base(filepath.Dir(path))) {
-		return "Ask the user to do it outside the jail."
+	grants = e.fewest(allowWrite, grants)
+	switch e.objection(allowWrite, grants[0]) {
+	case tooBroad, holdsCredentials, noSetting:
+		// A file that the user has made can be granted without its folder.
+		if !paths.Exists(files[0]) && e.objection(allowWrite, files[0]) == "" {
+			return e.advise("it, after creating it,", allowWrite, files[:min(len(files), maxAdvised)]...)
+		}
 	}
-	return "The user can allow it by " + e.unprotecting(path) + "."
+	return e.advise("it", allowWrite, grants...)
 }
 
-// howToAlwaysAllow follows the words on a change that is held.
+// howToRemove is for files that are to be moved or removed, which changes their folders.
+func (e *Explainer) howToRemove(files ...string) string {
+	var folders []string
+	for _, path := range files {
+		folders = append(folders, nearestExisting(filepath.Dir(path)))
+	}
+	folders = e.fewest(allowWrite, folders)
+	if e.objection(allowWrite, folders[0]) == tooBroad {
+		return onlyOutside
+	}
+	return e.advise("it", allowWrite, folders...)
+}
+
+func (e *Explainer) howToReveal(path string) string { return e.advise("it", reveal, path) }
+
+func (e *Explainer) howToUnprotect(files ...string) string {
+	return e.advise("it", unprotect, e.toUnprotect(files)...)
+}
+
+// howToAlwaysAllow follows the words on a change that is held. It returns "" if there is no sound advice.
 func (e *Explainer) howToAlwaysAllow(path string) string {
-	return "The user can allow all such changes by " + e.unprotecting(path) + "."
+	subjects := e.toUnprotect([]string{path})
+	if e.objection(unprotect, subjects[0]) != "" {
+		return ""
+	}
+	return e.advise("all such changes", unprotect, subjects...)
 }
 
-// unprotecting names the folder of a file that is yet to be made, if that is protected too: an
+// toUnprotect names the folder of a file that is yet to be made, if that is protected too: an
 // exception for the file alone would leave the folder read-only.
-func (e *Explainer) unprotecting(path string) string {
-	if folder := nearestExisting(path); e.Access(folder) == jail.AccessProtected {
-		path = folder
+func (e *Explainer) toUnprotect(files []string) (subjects []string) {
+	for _, path := range files {
+		if folder := nearestExisting(path); e.Access(folder) == jail.AccessProtected {
+			path = folder
+		}
+		subjects = append(subjects, path)
 	}
-	return unprotect.with(e.patternFor(path))
+	return e.fewest(unprotect, subjects)
 }
 
-// patternFor returns a pattern of [jail.Patterns] that matches path.
-func (e *Explainer) patternFor(path string) string {
-	rel := relativeTo(path, e.grantedFolders()...)
-	if rel == "" || rel == "." {
-		rel = filepath.Base(path)
+// fewest leaves out the subjects that lie within others. If too many remain, it returns the folder that
+// holds them all, or if that cannot be advised, the first of them.
+func (e *Explainer) fewest(s setting, subjects []string) (kept []string) {
+	for _, path := range slices.Sorted(slices.Values(subjects)) {
+		if !isWithin(path, kept...) {
+			kept = append(kept, path)
+		}
 	}
-	return quote.Glob(filepath.ToSlash(rel))
+	if len(kept) <= maxAdvised {
+		return kept
+	}
+	folder := commonFolder(kept)
+	// An exception for an ordinary folder would free all that is ever protected in it.
+	freesTooMuch := s == unprotect && e.Access(folder) != jail.AccessProtected
+	if freesTooMuch || e.objection(s, folder) != "" {
+		return kept[:maxAdvised]
+	}
+	return []string{folder}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/termjail/termjail/jail"
 )
 
-// maxNamedPaths bounds the files that a note names.
-const maxNamedPaths = 3
-
 // Held returns the changes that the notices name and that still wait, in the order of the notices.
 func (e *Explainer) Held(notices []jail.Notice) []held.Summary {
 	var ids []string
@@ -91,7 +88,7 @@ func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) stri
 	if len(paths) == 1 && gitFolderOf(paths[0]) == "" {
 		sentences = append(sentences, e.howToAlwaysAllow(paths[0]))
 	}
-	return strings.Join(sentences, " ")
+	return strings.TrimSpace(strings.Join(sentences, " "))
 }
 
 func whyProtectedAll(paths []string) string {
@@ -102,14 +99,11 @@ func whyProtectedAll(paths []string) string {
 }
 
 func (e *Explainer) namePaths(paths []string) string {
-	var names []string
-	for _, path := range paths[:min(len(paths), maxNamedPaths)] {
-		names = append(names, quote.Display(e.ShortPath(path)))
+	short := make([]string, len(paths))
+	for i, path := range paths {
+		short[i] = e.ShortPath(path)
 	}
-	if more := len(paths) - len(names); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return nameSome(short)
 }
 
 // refusedKeys lists the git settings that were kept out of the held files, or returns "".

@@ -10,11 +10,18 @@ const (
 	// readingOrWriting is for an error that is worded alike for both, as Go's are.
 	readingOrWriting
 	writing
+	// removing is for taking a file out of its folder, which needs the right to change that folder.
+	removing
 )
+
+func (i intent) changes() bool { return i == writing || i == removing }
+
+// removingWords are like writingWords, for an error that shows an attempt to move or remove the file.
+var removingWords = []string{"remov", "unlink", "rmdir", "renam", "move"}
 
 // writingWords are words, or their stems, by which an error shows that a change was attempted.
 var writingWords = []string{
-	"creat", "touch", "mkdir", "writ", "remov", "unlink", "rmdir", "renam", "move", " lock", "chmod", "chown",
+	"creat", "touch", "mkdir", "writ", " lock", "chmod", "chown",
 	"set-content", "add-content", "out-file", "new-item", "changing ", "setting ", "truncat", "nonexistent", "tee:",
 	"couldn't open temporary", "output file",
 }
@@ -30,6 +37,8 @@ func (d *diagnosis) intentOf(l line, name string) intent {
 	// Go, Node, Python and Rust report a failed open without saying what it was for.
 	isAmbiguous := message.has("open ", "[errno", "os error") && !message.has("cannot open", "can't open")
 	switch {
+	case message.has(removingWords...):
+		return removing
 	case message.has(writingWords...), d.commandLine().writesTo(name):
 		return writing
 	case !isAmbiguous:

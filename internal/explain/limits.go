@@ -20,6 +20,12 @@ func HitMaxTimeout(after time.Duration) string {
 	return KilledAfter(after) + " No call may ask for more; the user can allow it by " + maxTimeout.raised() + "."
 }
 
+// HitOnlyTimeout is [HitMaxTimeout] for a profile in which the usual timeout is also the longest.
+func HitOnlyTimeout(after time.Duration) string {
+	return KilledAfter(after) + " No call may ask for more; the user can allow it by " + timeout.raised() +
+		", and a higher " + maxTimeout.name() + " if that is given."
+}
+
 // KilledAfter is the note for a command that outlived a timeout which the call itself chose.
 func KilledAfter(d time.Duration) string {
 	return fmt.Sprintf("The command and all that it started were killed after the timeout of %g s.", d.Seconds())

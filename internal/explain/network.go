@@ -25,17 +25,20 @@ func (e *Explainer) proxyNote(refusals []*proxy.RefusalError) string {
 			target += " (it leads to the private or local address " + r.Address.String() + ")"
 		}
 		targets = append(targets, target)
-		if domain := r.Remedy().String(); !slices.Contains(domains, domain) {
+		if domain := r.Remedy().String(); !r.IsMetadata() && !slices.Contains(domains, domain) {
 			domains = append(domains, domain)
 		}
 	}
 	if len(refusals) > maxNamedHosts {
 		targets = append(targets, "and more")
 	}
-	note := "The jail refused to connect to " + strings.Join(targets, ", ") + ". " +
-		e.howToAllowDomains(allowDomain.with(domains...), domains...)
+	note := "The jail refused to connect to " + strings.Join(targets, ", ") + ". "
+	if len(domains) == 0 {
+		return note + "That is where a cloud hands out the machine's credentials. " + onlyOutside
+	}
+	note += e.howToAllowDomains(allowDomain.with(domains...), domains...)
 	isRegistry := func(r *proxy.RefusalError) bool { return e.IsRegistry != nil && e.IsRegistry(r.Target) }
-	if slices.ContainsFunc(refusals, isRegistry) {
+	if !e.AllowsPackages && slices.ContainsFunc(refusals, isRegistry) {
 		note += " The user can allow all package registries by " + network.with("packages") + "."
 	}
 	return note
@@ -81,8 +84,12 @@ func (e *Explainer) howToConnect() string {
 			"The user can allow it by " + network.with("on") + ", or less of it by adding " + acceptOpen.name() +
 			" network to " + allowPort.name() + ", " + publish.name() + " or " + allowDomain.name() + "."
 	}
-	return "Commands reach the servers that they start themselves, " +
-		"and through the proxy in HTTPS_PROXY the hosts that the user has allowed. " +
-		"The user can allow package registries by " + network.with("packages") +
+	const reachable = "Commands reach the servers that they start themselves, " +
+		"and through the proxy in HTTPS_PROXY the hosts that the user has allowed"
+	if e.AllowsPackages {
+		return reachable + ", package registries among them. Have the program use that proxy. " +
+			"For one that cannot, the user can open the whole network by " + network.with("on") + "."
+	}
+	return reachable + ". The user can allow package registries by " + network.with("packages") +
 		", a host with " + allowDomain.name() + ", or all with " + network.name() + " on, which needs no proxy."
 }

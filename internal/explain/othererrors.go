@@ -26,6 +26,20 @@ func (d *diagnosis) explainSudo(l line) string {
 	return ""
 }
 
+// browserSandboxPhrases are how Chromium, and Electron with it, says that its own sandbox cannot start.
+var browserSandboxPhrases = []string{
+	"no usable sandbox", "running as root without --no-sandbox", "suid sandbox helper binary was found",
+	"the setuid sandbox is not running as root", "failed to move to new namespace", "chromium sandboxing failed",
+}
+
+func (d *diagnosis) explainBrowser(l line) string {
+	if !l.has(browserSandboxPhrases...) {
+		return ""
+	}
+	return "Chromium's own sandbox cannot start inside the jail. Give Chromium or Electron the flag --no-sandbox " +
+		"(in Puppeteer among args, in Playwright as chromiumSandbox: false). The jail still confines it."
+}
+
 func (d *diagnosis) explainTerminal(l line) string {
 	needsTerminal := l.has("there is no tty", "problem with the editor", "terminal is dumb", "error opening terminal",
 		"terminal prompts disabled", "a terminal is required", "requires a terminal", "eof when reading a line")
@@ -170,5 +184,6 @@ func (d *diagnosis) variableNote(name string) string {
 	if isPassed || isSetByCommand || slices.Contains(suppliedVariables, name) || os.Getenv(name) == "" {
 		return ""
 	}
-	return "The variable " + name + " is not passed into the jail. The user can allow it by " + passEnv.with(name) + "."
+	return "The variable " + name + " is not passed into the jail. " +
+		d.advise("every command to read it", passEnv, name)
 }

@@ -2,12 +2,15 @@ package explain
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/quote"
 )
 
 // relativeTo returns path relative to the first of the folders that holds it, or "" if none does.
@@ -48,6 +51,37 @@ func nearestExisting(path string) string {
 		path = filepath.Dir(path)
 	}
 	return path
+}
+
+// commonFolder returns the deepest folder that holds all of several paths.
+func commonFolder(files []string) string {
+	folder := filepath.Dir(files[0])
+	for _, path := range files[1:] {
+		for !isWithin(path, folder) && folder != filepath.Dir(folder) {
+			folder = filepath.Dir(folder)
+		}
+	}
+	return folder
+}
+
+// maxNamedPaths bounds the files that a note names.
+const maxNamedPaths = 3
+
+// nameSome lists the first of the paths, and counts the rest.
+func nameSome(files []string) string {
+	var names []string
+	for _, path := range files[:min(len(files), maxNamedPaths)] {
+		names = append(names, quote.Display(path))
+	}
+	if more := len(files) - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ")
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func isSocket(path string) bool {

@@ -1,13 +1,21 @@
 package explain
 
+import (
+	"errors"
+
+	rulebook "github.com/termjail/termjail/internal/permit/whitelist"
+)
+
 // NotListed words a refusal by the whitelist. rules lists the whitelist's rules, and may be empty.
 func NotListed(why error, rules string) string {
+	message := "nothing ran, because " + why.Error() + ". The whitelist has: " + rules + "."
 	if rules == "" {
-		return "nothing ran, because the whitelist is empty: " + why.Error() +
-			". The user can allow programs by " + whitelist.with("PROGRAM") + "."
+		message = "nothing ran, because the whitelist is empty: " + why.Error() + "."
 	}
-	return "nothing ran, because " + why.Error() + ". The whitelist has: " + rules +
-		". The user can allow more by " + whitelist.with("RULE") + "."
+	if refusal, ok := errors.AsType[*rulebook.RefusalError](why); ok && refusal.Remedy != "" {
+		return message + " The user can allow it by " + whitelist.with(refusal.Remedy) + "."
+	}
+	return message
 }
 
 // Unapproved words the refusal of a call that waits for approval under id. If err is set, it is why

@@ -79,18 +79,15 @@ func AboutTheJail(mode jail.Mode, failures []string) (notes []string) {
 	return notes
 }
 
-// privateTempFolders are the folders for which the jail supplies empty ones of its own.
-var privateTempFolders = []string{"/tmp", "/var/tmp", "/dev/shm"}
-
 // CannotStartIn says why commands cannot start in a folder that the jail supplies.
 func (e *Explainer) CannotStartIn(path string) string {
 	message := quote.Display(path) +
 		" is outside the workspace, and commands start only there and in folders that the user allowed. "
 	// A grant changes nothing for a folder that belongs to the system or to the jail.
 	grantWouldHelp := e.Access(path) == jail.AccessPrivate && paths.Exists(path) &&
-		!slices.Contains(privateTempFolders, path) && !e.isInStateDir(path)
+		!slices.Contains(sharedTempFolders, path) && !e.isInStateDir(path)
 	if grantWouldHelp {
-		return message + howToRead(path)
+		return message + e.howToRead(path)
 	}
 	return message + "Begin the command with cd instead."
 }

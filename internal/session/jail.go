@@ -27,7 +27,8 @@ type Jail struct {
 	// [Session.JailOrRefusal] returns such a Jail.
 	Refusal *jail.OpenError
 
-	told explain.Told
+	told           explain.Told
+	allowsPackages bool
 }
 
 // TrustedProgram returns the path of a program that commands cannot have changed, or "".
@@ -42,6 +43,8 @@ func (j *Jail) Explainer() *explain.Explainer {
 		Mode:       j.Mode(),
 		IsRegistry: j.Gateway.IsRegistry,
 		Told:       &j.told,
+
+		AllowsPackages: j.allowsPackages,
 	}
 }
 
@@ -112,6 +115,7 @@ func (s *Session) openJail(ctx context.Context, j *Jail) (err error) {
 	if s.AskUser != nil {
 		j.Gateway.AskUser = func(_ context.Context, r *proxy.RefusalError) bool { return s.AskUser(j.Gateway, r) }
 	}
+	j.allowsPackages = s.cfg.Gateway.Packages
 	j.Shell = s.cfg.Shell
 	if j.Jail, err = jail.New(ctx, j.Policy); err != nil {
 		return err

@@ -155,7 +155,7 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 	isHeldHook := op.holding != nil && op.isHook(loc)
 	write := want.has(toChange)
 	refuse := func(r Reason) (location, error) {
-		return location{}, &RefusalError{Reason: r, Path: path, Write: write}
+		return location{}, &RefusalError{Reason: r, Path: path, Write: write, Removes: write && want.has(noFollow)}
 	}
 	switch {
 	case access == jail.AccessNone || access == jail.AccessDenied:

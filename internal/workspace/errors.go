@@ -169,6 +169,8 @@ type RefusalError struct {
 	Path string
 	// Write says that a change was asked for.
 	Write bool
+	// Removes says that the change would make or remove the path itself, and so change its folder.
+	Removes bool
 	// HeldID is set if a change to a protected file waits for the user. NotHeld is why one does not.
 	HeldID  string
 	NotHeld error

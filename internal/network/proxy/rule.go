@@ -132,6 +132,15 @@ func (r *RefusalError) Remedy() Rule {
 	return ruleFor(r.Target)
 }
 
+// IsMetadata reports whether the connection was for an address of a cloud's metadata service.
+func (r *RefusalError) IsMetadata() bool {
+	address := r.Address
+	if !address.IsValid() {
+		address, _ = netip.ParseAddr(r.Host)
+	}
+	return address.IsValid() && within(unwrapIPv4(address), metadataRanges())
+}
+
 func (r *RefusalError) Error() string {
 	if r.Address.IsValid() {
 		return fmt.Sprintf("%s leads to the private or local address %s, which the user has not allowed",

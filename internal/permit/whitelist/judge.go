@@ -27,11 +27,15 @@ type Finder func(name string) string
 type RefusalError struct {
 	// Why is a clause, which names the program if one is the cause.
 	Why string
+	// Remedy is a rule that would allow the call. It is empty if none would.
+	Remedy string
 }
 
 func (r *RefusalError) Error() string { return r.Why }
 
-func refuse(format string, args ...any) error { return &RefusalError{fmt.Sprintf(format, args...)} }
+func refuse(format string, args ...any) error {
+	return &RefusalError{Why: fmt.Sprintf(format, args...)}
+}
 
 // shown quotes a piece of a command for a refusal.
 func shown(text string) string { return quote.Short(text, maxShown) }
@@ -117,9 +121,10 @@ func (j *judge) checkCall(typed string, args []word) (string, error) {
 	permitsCall := func(r rule) bool { return listsProgram(r) && r.surelyMatches(args) }
 	switch {
 	case !slices.ContainsFunc(j.rules, listsProgram):
-		return "", refuse("%s is not on the whitelist", shown(typed))
+		return "", &RefusalError{Why: shown(typed) + " is not on the whitelist", Remedy: j.remedy(typed, nil)}
 	case !slices.ContainsFunc(j.rules, permitsCall):
-		return "", refuse("%s is not on the whitelist with these arguments", shown(typed))
+		why := shown(typed) + " is not on the whitelist with these arguments"
+		return "", &RefusalError{Why: why, Remedy: j.remedy(typed, args)}
 	case strings.Contains(name, "/"):
 		return typed, nil
 	}
@@ -132,6 +137,29 @@ func (j *judge) checkCall(typed string, args []word) (string, error) {
 	}
 	return "", refuse("%s is on the whitelist, "+
 		"but no program of that name is in a folder of the PATH that commands cannot write", shown(typed))
+}
+
+// remedy returns a rule that allows a program with the arguments up to its first operand, such as
+// "git log". It returns "" if there is no such program, or no rule can name it.
+func (j *judge) remedy(typed string, args []word) string {
+	name := canonical(typed)
+	isBuiltIn := j.isBuiltIn != nil && j.isBuiltIn(name)
+	if !strings.Contains(name, "/") && !isBuiltIn && j.find(name) == "" {
+		return ""
+	}
+	remedy := ""
+	for i, w := range append([]word{{text: typed}}, args...) {
+		longer := strings.TrimSpace(remedy + " " + w.text)
+		r, err := parseRule(longer)
+		if err != nil || w.expands || len(r.args) != i || r.effect != allow || !r.surelyMatches(args) {
+			break
+		}
+		remedy = longer
+		if i > 0 && !isOption(w.text) {
+			break
+		}
+	}
+	return remedy
 }
 
 // checkRestrictions applies the rules that deny or ask. They err on the strict side: one applies to

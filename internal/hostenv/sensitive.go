@@ -1,0 +1,43 @@
+package hostenv
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/termjail/termjail/internal/base/paths"
+)
+
+// credentialPlaces are the files and folders, as paths from the home folder, in which programs keep
+// keys, tokens, passwords or cookies. Unlike secretGlobs, they include what lies beside those.
+var credentialPlaces = []string{
+	".ssh", ".gnupg", ".password-store", ".pki", ".local/share/keyrings", ".local/share/kwalletd",
+	".aws", ".azure", ".oci", ".kube", ".docker", ".terraform.d/credentials.tfrc.json",
+	".config/gcloud", ".config/gh", ".config/glab-cli", ".config/hub", ".config/op", ".config/rclone",
+	".config/sops", ".config/git/credentials", ".config/containers/auth.json", ".config/github-copilot",
+	".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".cache/huggingface/token",
+	".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties",
+	".claude.json", ".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".config/Claude",
+	".bash_history", ".zsh_history", ".local/share/fish/fish_history",
+	".mozilla", ".thunderbird", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware",
+	".config/microsoft-edge", "snap/firefox", "snap/chromium",
+	"Library/Keychains", "Library/Cookies", "Library/Application Support/Claude",
+	"Library/Application Support/Firefox", "Library/Application Support/Google/Chrome",
+	"AppData/Roaming/Claude", "AppData/Roaming/GitHub CLI", "AppData/Roaming/gcloud", "AppData/Roaming/gnupg",
+	"AppData/Roaming/Mozilla", "AppData/Local/Google/Chrome", "AppData/Local/Microsoft/Edge",
+}
+
+// ExposesCredentials reports whether a grant of a real path would reach a place in the home folder where
+// programs keep credentials. It knows only the usual places.
+func ExposesCredentials(path, home string) bool {
+	return slices.ContainsFunc(credentialPlaces, func(name string) bool {
+		place := paths.Real(filepath.Join(home, name))
+		if paths.Within(path, place) {
+			return true
+		}
+		return paths.Within(place, path) && paths.Exists(place)
+	})
+}
+
+// IsTooBroad reports whether a real path holds far more than any one task needs, as a disk, a home folder
+// and /tmp do.
+func IsTooBroad(path, home string) bool { return (&account{home: home}).isTooBroad(path) }
