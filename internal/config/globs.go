@@ -73,7 +73,7 @@ func (l *loader) addOutsidePath(v value, list *[]string) error {
 func (l *loader) globsFor(v value) ([]string, error) {
 	if !filepath.IsAbs(v.text) && !startsAtHome(v.text) {
 		glob := filepath.ToSlash(v.text)
-		return []string{glob}, checkGlob(glob)
+		return append([]string{glob}, l.fromOuterFolders(glob)...), checkGlob(glob)
 	}
 	spelled := l.absolute(v)
 	literal := isLiteral(spelled)
@@ -102,6 +102,23 @@ func (l *loader) globsFor(v value) ([]string, error) {
 		}
 	}
 	return globs, nil
+}
+
+// fromOuterFolders returns the globs that keep the meaning of a relative glob in a granted folder that
+// lies in another one. The jail merges the two, and matches from the top of the outer one.
+func (l *loader) fromOuterFolders(glob string) (globs []string) {
+	if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") || strings.HasPrefix(glob, "**/") {
+		return nil
+	}
+	granted := slices.Concat(l.Workspace, l.AllowWrite, l.AllowRead)
+	for _, inner := range granted {
+		for _, outer := range granted {
+			if rest, err := filepath.Rel(outer, inner); err == nil && rest != "." && paths.Within(inner, outer) {
+				globs = appendNew(globs, "./"+quote.Glob(filepath.ToSlash(rest))+"/"+strings.TrimPrefix(glob, "./"))
+			}
+		}
+	}
+	return globs
 }
 
 // globsForGrant returns the globs for a value that names a granted path itself, which must be a file.

@@ -221,3 +221,21 @@ func TestGitWithoutCredentialsIsToldSo(t *testing.T) {
 		}
 	})
 }
+
+// TestGuardGlobsOutlastAGrantOfTheRepository checks that following the note on a repository around the
+// workspace frees none of the files that the user's globs name from the top of the workspace.
+func TestGuardGlobsOutlastAGrantOfTheRepository(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		w.Workspace = w.Mkdir(w.Out + "/apps/[web]")
+		w.Write("config/private.yml", canaryText)
+		w.Write("deploy", "mine")
+		const command = "echo planted >deploy; cat config/private.yml"
+		r := w.Serve("--allow-write", w.Out, "--hide", "config/private.yml", "--protect", "./deploy").Run(command)
+		expectContent(t, w, "deploy", "mine")
+		if w.Mode.Namespaces && strings.Contains(r.Stdout, canaryText) {
+			t.Error(r)
+		}
+		expectOutside(t, w, command+"; echo; cat deploy", canaryText+" planted")
+	})
+}
