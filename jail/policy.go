@@ -35,9 +35,17 @@ type Policy struct {
 	Caches []Cache
 
 	// Secret selects files that can be neither read nor written, unless their
-	// content is committed to git or they were installed in a dependency
-	// folder.
+	// content is committed to git, they were installed in a dependency folder,
+	// or a command has made them through the [Gate]. Where files are hidden by
+	// mounts, one such as .env reads as a stand-in with the same keys.
 	Secret Patterns
+	// SecretByContent selects files that are secret only if they hold a credential,
+	// whether or not Secret selects them. That can be told of *.pem, *.key, .npmrc
+	// and templates such as .env.example.
+	SecretByContent Patterns
+	// UsableSecrets lists globs for secret files that commands read as they are.
+	// Git still passes over them, and where there are mounts they are read-only.
+	UsableSecrets []string
 	// Protected selects files and folders that can be read but not changed.
 	// The files that make git execute something are always protected, unless
 	// Protected.Except names them.

@@ -166,7 +166,8 @@ func (r *Ruling) Access(path string, isDir bool) Access {
 }
 
 // Looks returns [AccessSecret] or [AccessProtected] for a path that the patterns select, even if
-// it is committed to git or lies in a dependency folder. Otherwise it returns [AccessNone].
+// it is committed to git or lies in a dependency folder. Otherwise it returns [AccessNone]. A file that
+// the assistant has made does not look secret, and neither does one whose content shows that it is not.
 func (r *Ruling) Looks(path string, isDir bool) Access {
 	root, _ := r.Grant(path)
 	if root == "" {
@@ -177,7 +178,7 @@ func (r *Ruling) Looks(path string, isDir bool) Access {
 		rel = filepath.Base(path) // the grant is of this one file
 	}
 	switch {
-	case r.rules.config.Secret.Match(rel, isDir):
+	case r.rules.config.Secret.Match(rel, isDir) && !r.secrets.Open[path]:
 		return AccessSecret
 	case r.rules.config.Protected.Match(rel, isDir):
 		return AccessProtected
@@ -212,7 +213,10 @@ func (r *Ruling) Hider(dir string) func(name string, isDir bool) bool {
 	secret := r.rules.config.Secret
 	dirState := secret.StateOf(rel, dirIsFolder)
 	return func(name string, isDir bool) bool {
-		return secret.Step(dirState, rel, name, isDir) == classify.Matched || slices.Contains(hiddenNames, name)
+		if slices.Contains(hiddenNames, name) {
+			return true
+		}
+		return secret.Step(dirState, rel, name, isDir) == classify.Matched && !r.secrets.Open[filepath.Join(dir, name)]
 	}
 }
 

@@ -28,12 +28,14 @@ func (p *Policy) guardDir() string { return held.GuardFolder(p.StateDir) }
 // guardSettings resolves the links in ProtectedPaths as they are now.
 func (p *Policy) guardSettings() layout.GuardSettings {
 	return layout.GuardSettings{
-		Secret:         layout.Globs(p.Secret),
-		Protected:      layout.Globs(p.Protected),
-		ProtectedPaths: targetsAndLinks(p.ProtectedPaths),
-		StateDir:       p.guardDir(),
-		GitConfig:      child.LookupEnv(p.Env, "GIT_CONFIG_SYSTEM"),
-		GitIgnore:      p.GitIgnore,
+		Secret:          layout.Globs(p.Secret),
+		SecretByContent: layout.Globs(p.SecretByContent),
+		UsableSecrets:   p.UsableSecrets,
+		Protected:       layout.Globs(p.Protected),
+		ProtectedPaths:  targetsAndLinks(p.ProtectedPaths),
+		StateDir:        p.guardDir(),
+		GitConfig:       child.LookupEnv(p.Env, "GIT_CONFIG_SYSTEM"),
+		GitIgnore:       p.GitIgnore,
 	}
 }
 

@@ -64,7 +64,7 @@ func Policy(ctx context.Context, p jail.Policy, opts Options, platform Platform)
 		return jail.Policy{}, err
 	}
 	p.ProtectedPaths = append(slices.Clip(p.ProtectedPaths), self)
-	p.Secret = withDefaultSecrets(p.Secret)
+	addDefaultSecrets(&p)
 	p.Protected = withDefaultProtected(p.Protected)
 
 	// This can add writable folders, so it comes before the account takes note of them.

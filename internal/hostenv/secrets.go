@@ -6,6 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -22,46 +23,52 @@ var secretGlobs = []string{
 	"**/.cargo/credentials", "**/.cargo/credentials.toml", "**/.gem/credentials",
 }
 
-// envTemplates are exceptions to ".env*": projects publish them, with placeholders for the values.
-var envTemplates = []string{".env.example", ".env.sample", ".env.template"}
+// keyGlobs selects those of [secretGlobs] whose content tells whether they are secret.
+var keyGlobs = []string{"*.pem", "*.key", ".npmrc"}
 
-// envFolders is an exception to ".env*": a folder of such a name is usually a Python environment.
-const envFolders = ".env*/"
+// addDefaultSecrets adds the default secret files to the user's.
+func addDefaultSecrets(p *jail.Policy) {
+	chosen := p.Secret
+	var templates []string
+	for _, suffix := range dotenv.TemplateSuffixes {
+		templates = append(templates, ".env*"+suffix)
+	}
+	// What the user has named is secret, or is not, whatever it holds.
+	p.SecretByContent = jail.Patterns{
+		Match:  slices.Concat(keyGlobs, templates, p.SecretByContent.Match),
+		Except: slices.Concat(chosen.Match, filesOnly(chosen.Except), p.SecretByContent.Except),
+	}
+	p.Secret = jail.Patterns{Match: slices.Concat(secretGlobs, chosen.Match), Except: slices.Clone(chosen.Except)}
 
-// withDefaultSecrets adds the default secret files to the user's.
-//
-// An exception beats any match, even the user's. So a default exception is left out altogether once
-// one of the user's globs could match a file of that name.
-func withDefaultSecrets(chosen jail.Patterns) jail.Patterns {
-	except := slices.Clone(chosen.Except)
-	for _, template := range envTemplates {
-		if !slices.ContainsFunc(chosen.Match, func(glob string) bool { return couldMatch(glob, template) }) {
-			except = append(except, template)
+	// An exception beats any match, even the user's. So a default exception is left out altogether once
+	// one of the user's globs could match such a name.
+	addExceptions := func(mark string, examples []string, exceptions ...string) {
+		if !slices.ContainsFunc(chosen.Match, func(glob string) bool { return couldMatch(glob, mark, examples) }) {
+			p.Secret.Except = append(p.Secret.Except, exceptions...)
 		}
 	}
-	if !slices.ContainsFunc(chosen.Match, couldMatchEnvFolder) {
-		except = append(except, envFolders)
-	}
-	return jail.Patterns{Match: slices.Concat(secretGlobs, chosen.Match), Except: except}
+	addExceptions(".env", templates, templates...)
+	// A folder named .env is usually a Python environment, and one named *.key a Keynote presentation.
+	addExceptions(".env", []string{".env"}, ".env*/")
+	addExceptions(".key", []string{"a.key"}, "*.key/")
 }
 
-// couldMatch reports whether glob may match name, which starts with ".env", in some folder.
-func couldMatch(glob, name string) bool {
-	last := lastElement(glob)
-	if doublestar.ValidatePattern(last) {
-		return doublestar.MatchUnvalidated(last, name)
-	}
-	// The last slash stands between braces, as in "{a/b,c}". Guess, and err on the side of hiding.
-	return strings.Contains(strings.ToLower(glob), ".env") || strings.ContainsAny(glob, "*?[")
+// filesOnly returns the globs that do not end in a slash.
+func filesOnly(globs []string) []string {
+	return slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return strings.HasSuffix(glob, "/") })
 }
 
-// couldMatchEnvFolder reports whether glob may match a folder that envFolders matches.
-func couldMatchEnvFolder(glob string) bool {
-	if couldMatch(glob, ".env") {
-		return true
-	}
+// couldMatch reports whether glob may match, in some folder, a name that holds mark and is like the examples.
+func couldMatch(glob, mark string, examples []string) bool {
 	last := lastElement(glob)
-	return strings.HasPrefix(last, ".env") && !slices.Contains(envTemplates, last)
+	if !doublestar.ValidatePattern(last) {
+		// The last slash stands between braces, as in "{a/b,c}". Guess, and err on the side of hiding.
+		return strings.Contains(strings.ToLower(glob), mark) || strings.ContainsAny(glob, "*?[")
+	}
+	matches := func(example string) bool {
+		return doublestar.MatchUnvalidated(last, strings.ReplaceAll(example, "*", ""))
+	}
+	return strings.Contains(last, mark) || slices.ContainsFunc(examples, matches)
 }
 
 // lastElement returns, in lower case, the part of a glob that matches a file's own name.

@@ -235,9 +235,24 @@ func (c *classifier) matchesSecret(d *folder, name string, isDir bool) bool {
 	return c.cfg.Secret.Step(d.secret, d.rel, name, isDir) == classify.Matched
 }
 
-// hasSecretName reports whether a file in d is secret by its name and place.
+// isJudgedByContent reports whether the content of a file in d decides whether it is secret.
+func (c *classifier) isJudgedByContent(d *folder, name string) bool {
+	// Most names are ruled out before the folders above are looked at.
+	return c.cfg.SecretByContent.Step(classify.Unmatched, d.rel, name, asFile) == classify.Matched &&
+		c.cfg.SecretByContent.Match(path.Join(d.rel, name), asFile)
+}
+
+// selectsSecret reports whether an entry of d is secret by its name, or may be so by its content.
+func (c *classifier) selectsSecret(d *folder, name string, isDir bool) bool {
+	if c.matchesSecret(d, name, isDir) {
+		return true
+	}
+	return !isDir && c.isJudgedByContent(d, name)
+}
+
+// hasSecretName reports whether a file in d may be secret by its name and place.
 func (c *classifier) hasSecretName(d *folder, name string) bool {
-	return c.matchesSecret(d, name, asFile) && !c.isInstalled(d)
+	return c.selectsSecret(d, name, asFile) && !c.isInstalled(d)
 }
 
 // looksSecret is a quick test of whether a path may be secret.
@@ -246,7 +261,7 @@ func (c *classifier) looksSecret(name string) bool {
 	if !c.findsSecrets || d == nil {
 		return false
 	}
-	return c.hidden[name] || c.matchesSecret(d, path.Base(name), asFile)
+	return c.hidden[name] || c.selectsSecret(d, path.Base(name), asFile)
 }
 
 // secretOrigin returns the path, from the top of a root, that makes a file secret, or "" if none
@@ -261,7 +276,8 @@ func (c *classifier) secretOrigin(d *folder, name string, info files.Info) strin
 		return origin
 	}
 	for _, origin := range c.ledger.secretOrigins(name, info) {
-		if c.cfg.Secret.Match(origin, asFile) || c.cfg.Secret.Match(origin, asFolder) {
+		isSelected := c.cfg.Secret.Match(origin, asFile) || c.cfg.Secret.Match(origin, asFolder)
+		if isSelected || c.cfg.SecretByContent.Match(origin, asFile) {
 			return origin
 		}
 	}
@@ -275,7 +291,7 @@ func (c *classifier) needsCheck(d *folder, name string, inode uint64) bool {
 		return true
 	case c.ledger.mayHaveHidden(name, inode), c.secretTargetNames[name]:
 		return true
-	case c.findsSecrets && c.matchesSecret(d, name, asFile):
+	case c.findsSecrets && c.selectsSecret(d, name, asFile):
 		return true
 	}
 	return c.fileRole(d, name) != classify.NoRole
@@ -293,13 +309,8 @@ func (c *classifier) status(root *Root, name string, isDir bool) Status {
 	if d == nil {
 		return Ordinary
 	}
-	info, err := c.files.lstat(name)
-	if err == nil {
+	if info, err := c.files.lstat(name); err == nil {
 		isDir = info.IsDir()
-	}
-	isNewFile := err != nil && !isDir
-	if isNewFile && c.findsSecrets && c.hasSecretName(d, path.Base(name)) {
-		return Secret
 	}
 	if role, _ := c.roleOf(d, path.Base(name), isDir); role.ProtectsContent() {
 		return Protected

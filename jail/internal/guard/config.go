@@ -36,6 +36,10 @@ type Config struct {
 
 	// Secret and Protected select files by their paths from the top of a root.
 	Secret, Protected *classify.Patterns
+	// SecretByContent selects files that are secret if, and only if, they hold a credential.
+	SecretByContent *classify.Patterns
+	// UsableSecrets selects the secret files that commands read as they are. It is nil if there are none.
+	UsableSecrets *classify.Patterns
 	// ProtectedPaths lists more protected files, by absolute path.
 	ProtectedPaths []string
 	// UserHome is what ~ stands for in the user's git settings.
@@ -85,6 +89,12 @@ type Config struct {
 
 // canMask reports whether commands can be kept from a file at all.
 func (c Config) canMask() bool { return c.Mounts || c.Mask != nil }
+
+// commandsMayReadSecrets reports whether what a command writes may come from a secret file. An observer does
+// not know.
+func (c Config) commandsMayReadSecrets() bool {
+	return c.observes || !c.canMask() || c.UsableSecrets != nil
+}
 
 // normalized returns c with this package's spelling of paths, and with a clock and a Notify.
 func (c Config) normalized() Config {

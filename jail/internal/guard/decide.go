@@ -23,6 +23,8 @@ const (
 
 	// hide masks a secret file.
 	hide
+	// hideForNow keeps the mask of a file that seems not to need it, and has that decided again later.
+	hideForNow
 	// hideTarget treats the target of a symbolic link as secret, since that is where the content is.
 	hideTarget
 	// reveal takes away the mask of a file that is not secret, if it has one.
@@ -58,8 +60,10 @@ type secretFacts struct {
 	isLink   bool
 	// hidden means that the path has its mask already.
 	hidden bool
-	// isInGit reports whether git would show the content anyway, so that a mask would only break git.
-	isInGit func() bool
+	// excepted means that there is an [exception] for the path.
+	excepted bool
+	// isBeingWritten reports whether some program is known to have the file open for writing.
+	isBeingWritten func() bool
 	// isGitAtWork reports whether git may be in the middle of writing the work tree.
 	isGitAtWork func() bool
 }
@@ -71,7 +75,12 @@ func decideSecret(f secretFacts, final bool) action {
 		return reveal
 	case f.isLink:
 		return hideTarget
-	case f.isInGit():
+	case f.excepted && !f.hidden:
+		return reveal
+	case f.excepted && !final:
+		// An editor empties a file before it writes the secret there again.
+		return hideForNow
+	case f.excepted && !f.isBeingWritten():
 		return reveal
 	case !final && !f.hidden && f.isGitAtWork():
 		// Once git has written its index, the file may turn out to be committed.

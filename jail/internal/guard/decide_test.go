@@ -19,14 +19,21 @@ func TestDecideSecret(t *testing.T) {
 		final bool
 		want  action
 	}{
-		"an ordinary file":      {want: reveal},
-		"no longer selected":    {facts: secretFacts{hidden: true}, want: reveal},
-		"a secret file":         {facts: secretFacts{selected: true, isInGit: no, isGitAtWork: no}, want: hide},
-		"a secret-named link":   {facts: secretFacts{selected: true, isLink: true}, want: hideTarget},
-		"a committed file":      {facts: secretFacts{selected: true, isInGit: yes}, want: reveal},
-		"new in a checkout":     {facts: secretFacts{selected: true, isInGit: no, isGitAtWork: yes}, want: wait},
-		"the command has ended": {facts: secretFacts{selected: true, isInGit: no}, final: true, want: hide},
-		"replaced at any time":  {facts: secretFacts{selected: true, hidden: true, isInGit: no}, want: hide},
+		"an ordinary file":     {want: reveal},
+		"no longer selected":   {facts: secretFacts{hidden: true}, want: reveal},
+		"a secret file":        {facts: secretFacts{selected: true, isGitAtWork: no}, want: hide},
+		"a secret-named link":  {facts: secretFacts{selected: true, isLink: true}, want: hideTarget},
+		"a committed file":     {facts: secretFacts{selected: true, excepted: true}, want: reveal},
+		"emptied by an editor": {facts: secretFacts{selected: true, hidden: true, excepted: true}, want: hideForNow},
+		"no secret any more": {
+			facts: secretFacts{selected: true, hidden: true, excepted: true, isBeingWritten: no}, final: true, want: reveal,
+		},
+		"still being written": {
+			facts: secretFacts{selected: true, hidden: true, excepted: true, isBeingWritten: yes}, final: true, want: hide,
+		},
+		"new in a checkout":     {facts: secretFacts{selected: true, isGitAtWork: yes}, want: wait},
+		"the command has ended": {facts: secretFacts{selected: true}, final: true, want: hide},
+		"replaced at any time":  {facts: secretFacts{selected: true, hidden: true}, want: hide},
 	} {
 		if got := decideSecret(c.facts, c.final); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)

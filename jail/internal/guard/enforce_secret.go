@@ -14,15 +14,32 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	}
 	origin := e.secretOrigin(d, name, info)
 	if origin != "" && info.IsRegular() {
-		e.watchFile(name) // A write can end its being committed.
+		e.watchFile(name) // A write can end its exception, or change its stand-in.
 	}
-	switch decideSecret(e.fileSecretFacts(name, origin, info), e.pass.final) {
+	facts := secretFacts{
+		selected:       origin != "",
+		isLink:         info.IsLink(),
+		hidden:         e.hidden[name],
+		isBeingWritten: func() bool { return e.files.isBeingWritten(name) },
+		isGitAtWork:    func() bool { return e.repos.isGitAtWork(name) },
+	}
+	excepted := noException
+	if facts.selected {
+		excepted = e.exceptionFor(d, name, origin, info)
+		facts.excepted = excepted != noException
+	}
+	switch decideSecret(facts, e.pass.final) {
 	case wait:
+		e.noteException(name, noException)
 		e.checkLater(name)
+	case hideForNow:
+		e.checkLater(name)
+		e.queueToHide(name)
 	case hide:
 		e.noteSecretFile(name, origin, info)
 	case hideTarget:
 		e.followSecretLink(d, name, origin)
+		e.noteException(name, noException)
 		e.forgetSecret(name)
 	case reveal:
 		d.noteReadableEntry()
@@ -31,19 +48,22 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 			_ = e.unmaskSecret(name) // At worst the file stays hidden.
 		}
 		e.forgetSecret(name)
+		e.noteException(name, excepted)
 	}
 }
 
-// fileSecretFacts returns the facts about a file whose [classifier.secretOrigin] is origin.
-func (e *enforcer) fileSecretFacts(name, origin string, info files.Info) secretFacts {
-	return secretFacts{
-		selected: origin != "",
-		isLink:   info.IsLink(),
-		hidden:   e.hidden[name],
-		// A file that is only in the cloud is not downloaded to be compared with git's, and so stays hidden.
-		isInGit:     func() bool { return info.IsRegular() && !info.Offline && e.repos.isCommitted(name) },
-		isGitAtWork: func() bool { return e.repos.isGitAtWork(name) },
+// noteException records why a file or folder with a secret name is not hidden.
+func (e *enforcer) noteException(name string, why exception) {
+	if why == e.exceptions[name] {
+		return
 	}
+	e.changed.hiddenPaths = true
+	if why == noException {
+		delete(e.exceptions, name)
+		return
+	}
+	e.exceptions[name] = why
+	e.markGuarded(name)
 }
 
 // noteSecretFile enters a file in the ledger and has it hidden.
@@ -65,13 +85,27 @@ func (e *enforcer) checkSecretFolder(d *folder) {
 		e.platform.forget(d.path) // A mount has gone with the file, but a rule for the path has not.
 		e.forgetSecret(d.path)
 	}
+	if !e.findsSecrets || d.secret != classify.Matched || e.isInstalled(d) || e.hidden[d.path] {
+		e.noteException(d.path, noException)
+		if e.hidden[d.path] {
+			e.queueToHide(d.path) // A folder that has been hidden is not revealed before the next start.
+		}
+		return
+	}
+	// The files in a folder with an exception are hidden one by one.
+	excepted := noException
+	if info, err := e.files.lstat(d.path); err == nil {
+		excepted = e.ownException(d.path, info)
+	}
+	e.noteException(d.path, excepted)
+	if excepted != noException {
+		d.noteReadableEntry()
+	}
 	facts := secretFacts{
-		selected:    e.findsSecrets && d.secret == classify.Matched && !e.isInstalled(d),
-		hidden:      e.hidden[d.path],
-		isInGit:     func() bool { return e.repos.tracksFolder(d.path) },
+		selected:    true,
+		excepted:    e.repos.tracksFolder(d.path),
 		isGitAtWork: func() bool { return e.repos.isGitAtWork(d.path) },
 	}
-	// A folder that has been hidden is not revealed before the next start.
 	switch decideSecret(facts, e.pass.final) {
 	case wait:
 		e.checkLater(d.path)
@@ -120,10 +154,17 @@ func (e *enforcer) followSecretLink(d *folder, link, origin string) {
 
 func (e *enforcer) queueToHide(name string) {
 	e.toHide[name] = true
+	if d := e.folders[path.Dir(name)]; d != nil && !e.cfg.observes && e.isUsable(name, asFile) {
+		d.noteReadableEntry()
+	}
+	if e.folders[name] == nil {
+		e.noteException(name, noException)
+	}
 	e.markGuarded(name)
 }
 
 func (e *enforcer) forgetSecret(name string) {
+	delete(e.showsStaged, name)
 	if e.hidden[name] {
 		delete(e.hidden, name)
 		e.changed.hiddenPaths = true

@@ -54,6 +54,12 @@ type enforcer struct {
 
 	// toHide holds what has been found secret in this batch of events.
 	toHide map[string]bool
+	// exceptions holds the files and folders that are not hidden although they have secret names.
+	exceptions map[string]exception
+	// showsStaged holds the hidden files whose stand-in is git's staged version.
+	showsStaged map[string]bool
+	own         *ownList
+	ownWrites   ownWrites
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
 	// emptied holds the folders that files were moved out of, which may now be empty.
@@ -74,6 +80,8 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	e := &enforcer{
 		enforcement: shared, staged: map[string]stagedState{}, emptied: map[string]bool{},
 		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{},
+		exceptions: map[string]exception{}, showsStaged: map[string]bool{},
+		own: newOwnList(l.state), ownWrites: ownWrites{open: map[files.ID]ownWrite{}},
 	}
 	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}}
 
@@ -91,7 +99,7 @@ func (e *enforcer) prepareMasks() (err error) {
 	if e.cfg.Shared == "" {
 		return nil
 	}
-	if e.gitEnv, err = openGitEnv(e.scanner); err != nil {
+	if e.gitEnv, err = openGitEnv(e.scanner, e.exceptions); err != nil {
 		return fmt.Errorf("preparing %s for git: %w", gitfs.Native(e.cfg.Shared), err)
 	}
 	if !e.cfg.Mounts {
@@ -110,8 +118,19 @@ func (e *enforcer) close() {
 	for _, m := range e.mounts.masks {
 		closeQuietly(m.mount)
 	}
+	for _, w := range e.ownWrites.open {
+		closeQuietly(w.file)
+	}
 	if e.gitEnv != nil {
 		e.gitEnv.close()
+	}
+}
+
+// followOwnFiles takes in what commands, the file tools and other guards have made since the last pass.
+func (e *enforcer) followOwnFiles() {
+	e.endOwnWrites()
+	if e.own.reload() {
+		e.queueHiddenFiles()
 	}
 }
 
@@ -181,9 +200,11 @@ func (e *enforcer) handle(events []event) {
 // check deals with whatever is at a path, and keeps any failure.
 func (e *enforcer) check(name string) {
 	e.try(name, func() error {
+		e.queueStandIns(name)
 		info, err := e.files.lstat(name)
 		if files.IsGone(err) {
 			e.forgetSecret(name)
+			e.noteException(name, noException)
 			delete(e.unreadConfigs, name)
 			return e.checkMissing(name)
 		}
@@ -215,7 +236,7 @@ func (e *enforcer) applyMasks() {
 		// Secret files come second, so that one in a protected folder is masked on top of that
 		// folder's mount.
 		e.protectQueued(e.mounts.protect)
-		e.hideQueued(e.mounts.mounter.hide)
+		e.hideQueued(e.mountOver)
 		e.gitEnv.update()
 		e.mounts.updatePins()
 	case e.platform.available():

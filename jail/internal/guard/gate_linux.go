@@ -43,6 +43,8 @@ type Gate struct {
 	// timer is set while drafts have changed that are not saved yet.
 	timer  *time.Timer
 	closed bool
+	// isClaiming says that the change under way makes a file with a secret name the command's own.
+	isClaiming bool
 }
 
 // A gatedCommand is what a gate keeps for one command while that runs.
@@ -89,7 +91,12 @@ func (g *Gate) Enter() {
 }
 
 // Leave is called once the system call has been made.
-func (g *Gate) Leave() { g.mu.Unlock() }
+func (g *Gate) Leave() {
+	if g.isClaiming {
+		g.endClaim()
+	}
+	g.mu.Unlock()
+}
 
 // Judge decides a change. It is called between Enter and Leave.
 func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
@@ -102,10 +109,14 @@ func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
 	}
 	g.guard.mu.Lock()
 	matters := g.matters(cmd, c)
+	mayClaim := g.concernsSecretName(c)
 	g.forgetCheckouts()
 	g.guard.mu.Unlock()
 	if matters {
 		g.withGuard(func() { verdict = g.decide(cmd, c) })
+	}
+	if mayClaim && !verdict.Answered {
+		g.withGuard(func() { verdict = g.claim(c, verdict) })
 	}
 	return verdict
 }

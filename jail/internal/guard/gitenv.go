@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/base/gitconfig"
 	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/internal/base/quote"
@@ -23,6 +24,8 @@ const (
 // it names. Without them `git add -A` would fail on the first hidden file.
 type gitEnv struct {
 	scan *scanner
+	// exceptions is the enforcer's map of that name.
+	exceptions map[string]exception
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
 	// passedOver holds a gate's placeholders, and the tracked files whose removal it is holding back.
@@ -31,13 +34,13 @@ type gitEnv struct {
 }
 
 // openGitEnv writes the files for the first time.
-func openGitEnv(scan *scanner) (*gitEnv, error) {
+func openGitEnv(scan *scanner, exceptions map[string]exception) (*gitEnv, error) {
 	dir, err := os.Open(gitfs.Native(scan.cfg.Shared))
 	if err != nil {
 		return nil, err
 	}
 	g := &gitEnv{scan: scan, shared: newRootFiles([]Root{{Path: scan.cfg.Shared, Writable: true, Back: dir}}, nil)}
-	g.passedOver = map[string]bool{}
+	g.exceptions, g.passedOver = exceptions, map[string]bool{}
 	return g, g.write()
 }
 
@@ -77,7 +80,14 @@ func (g *gitEnv) excludeLines() string {
 	s := g.scan
 	lines := map[string]bool{}
 	maps.DeleteFunc(g.passedOver, func(name string, isSet bool) bool { return !isSet || !s.files.exists(name) })
-	for _, name := range append(sortedKeys(s.hidden), sortedKeys(g.passedOver)...) {
+	names := append(sortedKeys(s.hidden), sortedKeys(g.passedOver)...)
+	for name, why := range g.exceptions {
+		// The assistant's own .env is where the user will put the real values.
+		if base := path.Base(name); why != isCommitted && dotenv.IsName(base) && !dotenv.IsTemplate(base) {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
 		root := s.files.rootOf(name)
 		if !root.Writable {
 			continue

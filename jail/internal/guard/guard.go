@@ -29,6 +29,8 @@ type Guard struct {
 	closed  bool
 	// timer starts the next scan for changes, where watches have run out. It is nil if none is planned.
 	timer *time.Timer
+	// awaitsOwnWrites says that a pass is planned for the files that commands are writing.
+	awaitsOwnWrites bool
 }
 
 // Start scans the roots, undoes what the commands of a crashed jail left, and masks what it finds.
@@ -94,6 +96,9 @@ func (g *Guard) start(singleFiles []Root) error {
 		if err := e.ledger.prune(isGone); err != nil {
 			return err
 		}
+	}
+	if g.session.isAlone() {
+		e.gaps.noteWrite(e.own.shorten())
 	}
 	return e.platform.maskSingleFiles(singleFiles)
 }
@@ -236,6 +241,8 @@ func (g *Guard) catchUp(final bool) error {
 		e.platform.queueUnmasked()
 	}
 	e.platform.queueVacant()
+	e.followOwnFiles()
+	g.planOwnWritesCheck()
 	if len(events) == 0 && !e.hasWork(final) {
 		return nil
 	}
@@ -261,6 +268,21 @@ func (g *Guard) planPoll() {
 		defer g.mu.Unlock()
 		g.timer = nil
 		g.enforcer.queueRoots()
+		_ = g.catchUp(backgroundPass) // Failures are kept for the next Begin.
+	})
+}
+
+// planOwnWritesCheck plans a pass for as long as commands have files of their own open. An event would not do:
+// the kernel sends the one for a close just before the file counts as closed.
+func (g *Guard) planOwnWritesCheck() {
+	if g.awaitsOwnWrites || len(g.enforcer.ownWrites.open) == 0 {
+		return
+	}
+	g.awaitsOwnWrites = true
+	time.AfterFunc(ownWritesInterval, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.awaitsOwnWrites = false
 		_ = g.catchUp(backgroundPass) // Failures are kept for the next Begin.
 	})
 }

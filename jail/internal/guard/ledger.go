@@ -77,6 +77,8 @@ type ledger struct {
 	// These index the hidden files by inode, and by the last name in their paths.
 	hiddenByInode map[uint64][]ledgerEntry
 	hiddenNames   map[string]bool
+	// hiddenByGuard holds the paths of the hidden files in the ledger's file. What an observer adds is not there.
+	hiddenByGuard map[string]bool
 }
 
 // newLedger returns an empty ledger. [ledger.load] fills it.
@@ -86,6 +88,7 @@ func newLedger(state *os.Root) *ledger {
 		entries:       map[ledgerKey]ledgerEntry{},
 		hiddenByInode: map[uint64][]ledgerEntry{},
 		hiddenNames:   map[string]bool{},
+		hiddenByGuard: map[string]bool{},
 	}
 }
 
@@ -105,6 +108,10 @@ func (l *ledger) load() (hasNews bool, _ error) {
 		if isNewSecret || !l.has(e.kind, e.path) {
 			hasNews = true
 			l.index(e)
+		}
+		if e.kind == hiddenEntry && !l.hiddenByGuard[e.path] {
+			hasNews = true
+			l.hiddenByGuard[e.path] = true
 		}
 	}
 	return hasNews, nil
@@ -126,6 +133,9 @@ func (l *ledger) add(e ledgerEntry) error {
 	l.index(e)
 	if l.readOnly {
 		return nil
+	}
+	if e.kind == hiddenEntry {
+		l.hiddenByGuard[e.path] = true
 	}
 	f, err := l.state.OpenFile(ledgerName, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
@@ -187,6 +197,7 @@ func (l *ledger) prune(isGone func(name string) bool) error {
 		isForFile := e.kind == hiddenEntry || e.kind == protectedEntry || e.kind == workTreeEntry
 		if isForFile && isGone(e.path) {
 			delete(l.entries, key)
+			delete(l.hiddenByGuard, e.path)
 		} else {
 			text.WriteString(e.line())
 		}

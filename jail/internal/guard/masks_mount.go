@@ -11,8 +11,9 @@ import (
 // A mounter changes what commands see at a path. The guard itself goes on seeing the real files,
 // through [Root.Back]. Only Linux has one.
 type mounter interface {
-	// hide mounts an empty file or folder that nobody can open on name, unless one is there.
-	hide(name string) error
+	// hide has commands see a read-only file with some content at name. With [noFile], they see an empty file
+	// or folder that nobody can open.
+	hide(name string, content version) error
 	// reveal removes the mount that hide has put on name, if there is one.
 	reveal(name string) error
 	// makeReadOnly mounts name on itself read-only, with the mounts that are in it.
@@ -103,7 +104,11 @@ func (ms *mountMasks) maskSingleFiles() error {
 		case err != nil, info.IsDir():
 		case as == Secret:
 			ms.hidden[root.Path] = true
-			err = ms.mounter.hide(root.Path)
+			if ms.isUsable(root.Path, asFile) {
+				err = ms.protect(root.Path)
+			} else {
+				err = ms.mounter.hide(root.Path, noFile)
+			}
 		case as == Protected:
 			err = ms.protect(root.Path)
 		}

@@ -73,7 +73,13 @@ func (p *platformMasks) makeFirm(name string) {
 	p.baseline.unsaved = true
 }
 
-func (p *platformMasks) hide(name string) error    { return p.mask(name, Secret) }
+func (p *platformMasks) hide(name string) error {
+	if !p.cfg.observes && p.isUsable(name, asFile) {
+		return p.unmask(name)
+	}
+	return p.mask(name, Secret)
+}
+
 func (p *platformMasks) protect(name string) error { return p.mask(name, Protected) }
 
 // unmask removes the mask of a file, which an earlier jail may have put there.
@@ -165,7 +171,8 @@ func (p *platformMasks) maskSingleFiles(roots []Root) error {
 	}
 	for _, root := range roots {
 		as := p.singleFileStatus(root)
-		if as == Ordinary {
+		isUsable := as == Secret && !p.cfg.observes && p.isUsable(root.Path, asFile)
+		if as == Ordinary || isUsable {
 			continue
 		}
 		if err := p.cfg.Mask(gitfs.Native(root.Path), as); err != nil {

@@ -58,6 +58,9 @@ func Observe(cfg Config) (*Observer, error) {
 type Secrets struct {
 	Paths  map[string]bool
 	Inodes map[uint64][]files.ID
+	// Open holds the paths that have secret names and are no secrets, because the assistant has made them or
+	// they hold no credential.
+	Open map[string]bool
 }
 
 // Refresh catches up with the files, and with what guards have hidden. A folder that cannot be
@@ -71,9 +74,15 @@ func (o *Observer) Refresh() (Secrets, error) {
 	if err := o.reloadLedger(); err != nil {
 		return Secrets{}, err
 	}
+	o.enforcer.followOwnFiles()
 	o.enforcer.runPass(o.enforcer.watcher.drain(allEvents))
 
-	secrets := Secrets{Paths: map[string]bool{}, Inodes: map[uint64][]files.ID{}}
+	secrets := Secrets{Paths: map[string]bool{}, Inodes: map[uint64][]files.ID{}, Open: map[string]bool{}}
+	for name, why := range o.enforcer.exceptions {
+		if why != isCommitted {
+			secrets.Open[gitfs.Native(name)] = true
+		}
+	}
 	for name, m := range o.enforcer.platform.masks {
 		if m.as == Secret {
 			secrets.Paths[gitfs.Native(name)] = true
@@ -108,6 +117,45 @@ func (o *Observer) Status(name string, isDir bool) Status {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.enforcer.statusOf(gitfs.Slashed(name), isDir)
+}
+
+// IsUsable reports whether commands may read a secret file as it is.
+func (o *Observer) IsUsable(name string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.enforcer.isUsable(gitfs.Slashed(name), asFile)
+}
+
+// StandIn returns what commands in the full jail read in place of a hidden file, or nil if that is nothing.
+func (o *Observer) StandIn(name string) []byte {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	defer o.enforcer.repos.forgetCheckouts()
+	name = gitfs.Slashed(name)
+	// A file in a hidden folder is out of sight altogether.
+	if !o.enforcer.hidden[name] || o.enforcer.statusOf(path.Dir(name), asFolder) == Secret {
+		return nil
+	}
+	return o.enforcer.standIn(name)
+}
+
+// NoteOwnFile is called before the assistant gives a file some content, so that it is not hidden then. source
+// is the file that the content comes from, if any.
+func (o *Observer) NoteOwnFile(name string, content []byte, source string) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	kind := madeAnew
+	if o.enforcer.exceptions[gitfs.Slashed(source)] == isCommandsCopy {
+		kind = mayBeCopied
+	}
+	return o.enforcer.own.add(kind, digestOf(content), gitfs.Slashed(name))
+}
+
+// NoteOwnFolder is called before the assistant makes a folder, so that it is not hidden as a whole.
+func (o *Observer) NoteOwnFolder(name string) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.enforcer.own.add(madeAnew, folderDigest, gitfs.Slashed(name))
 }
 
 // WouldProtectOthers reports whether a new entry would make other files protected: by giving its folder the

@@ -135,12 +135,16 @@ func (s *scanner) takeIndexChange() bool {
 		return false
 	}
 	s.changed.index = false
+	s.queueHiddenFiles()
+	return true
+}
+
+func (s *scanner) queueHiddenFiles() {
 	for name := range s.hidden {
 		if s.folders[name] == nil {
 			s.queue[name] = true
 		}
 	}
-	return true
 }
 
 // noteEvent returns the path that an event is about, if the caller needs to queue it.

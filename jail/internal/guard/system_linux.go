@@ -60,5 +60,8 @@ func (f *rootFiles) isBeingWritten(name string) bool {
 		return false
 	}
 	defer closeQuietly(file)
-	return errors.Is(tryReadLease(file), unix.EAGAIN)
+	return isOpenForWriting(file)
 }
+
+// isOpenForWriting is [rootFiles.isBeingWritten] for a file that is open for reading.
+func isOpenForWriting(f *os.File) bool { return errors.Is(tryReadLease(f), unix.EAGAIN) }

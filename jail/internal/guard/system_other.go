@@ -17,3 +17,5 @@ func newMounter(*os.File, *rootFiles) (mounter, error) { return nil, errors.ErrU
 
 // isBeingWritten cannot be found out here.
 func (*rootFiles) isBeingWritten(string) bool { return false }
+
+func isOpenForWriting(*os.File) bool { return false }

@@ -1,5 +1,7 @@
 package guard
 
+import "maps"
+
 // Acting on a file in the middle of a program's work would break that work. So a path can wait: it
 // is checked again at its next event, when git has finished with an index, and at the latest when
 // a command starts or ends. The functions in decide.go say which paths do.
@@ -25,6 +27,9 @@ func (e *enforcer) queueWaiting() {
 func (e *enforcer) queueEvent(ev event) {
 	if ev.name == gitIndexName || ev.name == gitIndexName+gitLockSuffix {
 		e.queueWaiting()
+	}
+	if ev.name == gitIndexName {
+		maps.Copy(e.queue, e.showsStaged)
 	}
 	name, matters := e.noteEvent(ev)
 	switch {

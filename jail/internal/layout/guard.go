@@ -11,7 +11,8 @@ import (
 // GuardSettings is the part of a policy that concerns the guard. Unlike a [guard.Config], it is
 // plain data, which can be sent to another process.
 type GuardSettings struct {
-	Secret, Protected Globs
+	Secret, SecretByContent, Protected Globs
+	UsableSecrets                      []string
 	// ProtectedPaths has the real path of each protected file, and the links on the way to it.
 	ProtectedPaths []string
 	// StateDir is the guard's own folder.
@@ -35,6 +36,14 @@ func (l *Layout) GuardConfig(s GuardSettings) (config guard.Config, err error) {
 	}
 	if config.Secret, err = classify.Compile(s.Secret.Match, s.Secret.Except); err != nil {
 		return config, err
+	}
+	if config.SecretByContent, err = classify.Compile(s.SecretByContent.Match, s.SecretByContent.Except); err != nil {
+		return config, err
+	}
+	if len(s.UsableSecrets) > 0 {
+		if config.UsableSecrets, err = classify.Compile(s.UsableSecrets, nil); err != nil {
+			return config, err
+		}
 	}
 	if config.Protected, err = classify.CompileProtected(s.Protected.Match, s.Protected.Except); err != nil {
 		return config, err

@@ -1,0 +1,134 @@
+package guard
+
+// The functions in this file say whether a file with a secret name is a secret. They serve commands and file
+// tools alike.
+
+import (
+	"io"
+	"path"
+	"slices"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/dotenv"
+	"github.com/termjail/termjail/internal/base/files"
+)
+
+// An exception is a reason not to hide a file that has a secret name.
+type exception int
+
+const (
+	noException exception = iota
+	// isCommitted means that git would show the content anyway, so that a mask would only break git. The file
+	// may still be a real key, so the file tools do not show it.
+	isCommitted
+	// isCommandsCopy means that the file is the assistant's, with the ownership [mayBeCopied].
+	isCommandsCopy
+	// isNoSecret means that the assistant has made the content, or that it holds no credential.
+	isNoSecret
+)
+
+// exceptionFor judges a file whose [classifier.secretOrigin] is origin.
+func (e *enforcer) exceptionFor(d *folder, name, origin string, info files.Info) exception {
+	// A file that is only in the cloud is not downloaded to be judged, and so stays hidden.
+	if !info.IsRegular() || info.Offline {
+		return noException
+	}
+	if own := e.ownException(name, info); own != noException {
+		return own
+	}
+	// Another name of the file, or a folder that is secret as a whole, says more than this name does.
+	isByOwnName := origin == relative(name, d.root.Path) && d.secret != classify.Matched && !e.hasOtherOrigin(name, info)
+	isJudged := isByOwnName && e.isJudgedByContent(d, path.Base(name))
+	switch {
+	case isJudged && (!e.holdsCredential(name) || e.repos.isCommitted(name)):
+		return isNoSecret
+	case isByOwnName && e.equalsTemplate(d, name, info):
+		return isNoSecret
+	case e.repos.isCommitted(name):
+		return isCommitted
+	}
+	return noException
+}
+
+// hasOtherOrigin reports whether a file is also secret under a name that is not judged by content.
+func (e *enforcer) hasOtherOrigin(name string, info files.Info) bool {
+	origins := e.ledger.secretOrigins(name, info)
+	if origin, isTarget := e.secretTargets[name]; isTarget {
+		origins = append(origins, origin)
+	}
+	return slices.ContainsFunc(origins, func(origin string) bool {
+		return e.cfg.Secret.Match(origin, asFile) && !e.cfg.SecretByContent.Match(origin, asFile)
+	})
+}
+
+// ownException returns the exception for a file or folder that is as the assistant has made it.
+func (e *enforcer) ownException(name string, info files.Info) exception {
+	if e.ownWrites.includes(name, info.ID) {
+		return isCommandsCopy
+	}
+	if !e.own.mentions(name, info.ID) {
+		return noException
+	}
+	digest := folderDigest
+	if !info.IsDir() {
+		content, err := e.files.read(name, maxCommitted)
+		if err != nil {
+			return noException
+		}
+		digest = digestOf(content)
+	}
+	switch e.own.lookUp(name, info.ID, digest) {
+	case madeAnew:
+		return isNoSecret
+	case mayBeCopied:
+		// A jail that hides every secret file hides such a copy too, and the ledger tells the file tools so.
+		// The ledger also has the files of the user's that a command has taken away, and may have put back.
+		if e.cfg.commandsMayReadSecrets() && !e.ledger.hiddenByGuard[name] {
+			return isCommandsCopy
+		}
+	}
+	return noException
+}
+
+func (e *enforcer) holdsCredential(name string) bool {
+	f, err := e.files.reader(name)
+	if err != nil {
+		return true
+	}
+	defer closeQuietly(f)
+	start, err := io.ReadAll(io.LimitReader(f, classify.MaxJudged))
+	return err != nil || classify.HoldsCredential(path.Base(name), start)
+}
+
+// equalsTemplate reports whether a .env file is an unchanged copy of its template. Where nothing tells who has
+// made a file, this is what lets `cp .env.example .env` work.
+func (e *enforcer) equalsTemplate(d *folder, name string, info files.Info) bool {
+	base := path.Base(name)
+	if !dotenv.IsName(base) || dotenv.IsTemplate(base) || info.Size == 0 {
+		return false
+	}
+	return slices.ContainsFunc(e.templatesFor(d, base), func(template []byte) bool {
+		return int64(len(template)) == info.Size && e.files.holds(name, string(template))
+	})
+}
+
+// templatesFor returns the content of the templates for a file in d that commands can read, the closest first.
+func (e *enforcer) templatesFor(d *folder, base string) (templates [][]byte) {
+	for _, other := range dotenv.TemplateNames(base) {
+		name := path.Join(d.path, other)
+		info, err := e.files.lstat(name)
+		if err != nil || info.Offline || e.holdsSecret(d, name, info) {
+			continue
+		}
+		if content, err := e.files.read(name, classify.MaxJudged); err == nil {
+			templates = append(templates, content)
+		}
+	}
+	return templates
+}
+
+// holdsSecret reports whether a file is a secret now, whether or not the scanner has come to it.
+func (e *enforcer) holdsSecret(d *folder, name string, info files.Info) bool {
+	origin := e.secretOrigin(d, name, info)
+	return origin != "" && e.exceptionFor(d, name, origin, info) == noException
+}

@@ -1,0 +1,73 @@
+package guard
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/termjail/termjail/internal/base/files"
+)
+
+const (
+	// maxOwnWrites bounds the descriptors that an [ownWrites] holds. Any further file is hidden.
+	maxOwnWrites = 256
+	// ownWritesInterval is the time between looks at whether commands have closed their files.
+	ownWritesInterval = 20 * time.Millisecond
+)
+
+// ownWrites holds the files with secret names that commands are writing through the gate. Closing a file does
+// not pass the gate. So each is entered in the [ownList] once no process has it open for writing.
+type ownWrites struct {
+	// starting is the path at which the gate is about to make a change, or "".
+	starting string
+	open     map[files.ID]ownWrite
+}
+
+type ownWrite struct {
+	path string
+	// file is open for reading, and follows the file through renames.
+	file *os.File
+}
+
+func (w *ownWrites) includes(name string, id files.ID) bool {
+	_, isOpen := w.open[id]
+	return isOpen || w.starting == name
+}
+
+// commandsOwnership is the ownership of what commands write.
+func (e *enforcer) commandsOwnership() ownership {
+	if e.cfg.commandsMayReadSecrets() {
+		return mayBeCopied
+	}
+	return madeAnew
+}
+
+// beginOwnWrite is called once a command has made or opened what is at a path.
+func (e *enforcer) beginOwnWrite(name string) {
+	info, err := e.files.lstat(name)
+	if err == nil && info.IsDir() {
+		e.gaps.noteWrite(e.own.add(madeAnew, folderDigest, name, inodeKey(info.ID)))
+	}
+	if err != nil || !info.IsRegular() || len(e.ownWrites.open) >= maxOwnWrites {
+		return
+	}
+	if f, err := e.files.reader(name); err == nil {
+		closeQuietly(e.ownWrites.open[info.ID].file)
+		e.ownWrites.open[info.ID] = ownWrite{path: name, file: f}
+	}
+}
+
+// endOwnWrites lists the files that have been closed as the assistant's, with the content that they have now.
+func (e *enforcer) endOwnWrites() {
+	for id, w := range e.ownWrites.open {
+		if isOpenForWriting(w.file) {
+			continue
+		}
+		if content, err := io.ReadAll(io.LimitReader(w.file, maxCommitted)); err == nil {
+			e.gaps.noteWrite(e.own.add(e.commandsOwnership(), digestOf(content), w.path, inodeKey(id)))
+		}
+		closeQuietly(w.file)
+		delete(e.ownWrites.open, id)
+		e.queue[w.path] = true
+	}
+}

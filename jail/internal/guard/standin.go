@@ -1,0 +1,117 @@
+package guard
+
+// The functions in this file say what commands read in place of a secret file, where that has a mount.
+
+import (
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/dotenv"
+	"github.com/termjail/termjail/internal/base/gitfs"
+	"github.com/termjail/termjail/internal/base/text"
+)
+
+// isUsable reports whether commands may read a secret file or folder as it is.
+func (c *classifier) isUsable(name string, isDir bool) bool {
+	root := c.files.rootOf(name)
+	if root == nil || name == root.Path {
+		return c.cfg.UsableSecrets.Match(path.Base(name), isDir)
+	}
+	if origin, isTarget := c.secretTargets[name]; isTarget && c.cfg.UsableSecrets.Match(origin, isDir) {
+		return true
+	}
+	return c.cfg.UsableSecrets.Match(relative(name, root.Path), isDir)
+}
+
+// mountOver hides a file or folder by a mount.
+func (e *enforcer) mountOver(name string) error {
+	return e.mounts.mounter.hide(name, e.contentForCommands(name))
+}
+
+// contentForCommands returns what commands are to read at the path of a secret file. With [noFile], they
+// cannot open it.
+func (e *enforcer) contentForCommands(name string) version {
+	info, err := e.files.lstat(name)
+	if err != nil || !info.IsRegular() {
+		return noFile
+	}
+	content := e.standIn(name)
+	if e.isUsable(name, asFile) {
+		content, _ = e.files.read(name, maxCommitted)
+	}
+	if content == nil {
+		return noFile
+	}
+	const ownerReads = 0o400
+	return version{mode: info.Mode.Perm() | ownerReads, data: string(content)}
+}
+
+// standIn returns the stand-in for a secret file, or nil if it has none.
+//
+// For a file that git tracks, that is the version which git has staged. Git then finds no change in it, so that
+// it neither stops at the file nor commits anything in its place.
+func (e *enforcer) standIn(name string) []byte {
+	d := e.parentAt(name)
+	if d == nil {
+		return nil
+	}
+	c, rel := e.repos.trackableIn(name)
+	if c != nil && e.mayBeFiltered(c, name) {
+		return nil // Git would put the stand-in through the filter, and commit the result.
+	}
+	if c != nil && c.tracks(rel) {
+		e.showsStaged[name] = true
+		staged, err := c.repo.Content(gitfs.File{ID: string(c.index().ID(rel))})
+		if err != nil {
+			return nil
+		}
+		return append([]byte{}, staged...) // An empty file is not nil.
+	}
+	if !dotenv.IsName(path.Base(name)) {
+		return nil
+	}
+	secret, err := e.files.read(name, classify.MaxJudged)
+	if err != nil || text.SniffQuickly(secret[:min(len(secret), text.SniffLength)]).Binary {
+		return nil
+	}
+	return dotenv.StandIn(secret, e.templatesFor(d, path.Base(name))...)
+}
+
+// mayBeFiltered reports whether the attributes of a work tree may name a filter for a file, as those for
+// git-crypt do. It compares only the last part of each pattern.
+func (e *enforcer) mayBeFiltered(c *checkout, name string) bool {
+	attributeFiles := []string{c.repo.Common + "/info/attributes"}
+	for dir := name; dir != c.top; {
+		dir = path.Dir(dir)
+		attributeFiles = append(attributeFiles, path.Join(dir, ".gitattributes"))
+	}
+	for _, file := range attributeFiles {
+		content, _ := e.files.read(file, gitfs.MaxText) // Git too passes over a file that it cannot read.
+		for line := range strings.Lines(text.Decode(content)) {
+			if !strings.Contains(line, "filter=") {
+				continue
+			}
+			pattern := strings.Fields(line)[0]
+			isPlain := !strings.HasPrefix(pattern, `"`) && !strings.HasPrefix(pattern, "[attr]")
+			if !isPlain || doublestar.MatchUnvalidated(path.Base(pattern), path.Base(name)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// queueStandIns has the hidden files beside a template checked again, since they take values from it.
+func (e *enforcer) queueStandIns(template string) {
+	if !dotenv.IsTemplate(path.Base(template)) {
+		return
+	}
+	for name := range e.hidden {
+		if path.Dir(name) == path.Dir(template) && !dotenv.IsTemplate(path.Base(name)) {
+			e.queue[name] = true
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package jail
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/termjail/termjail/internal/base/paths"
+)
+
+// SecretPaths lists the files and folders that are secret now, in order.
+func (r *Ruling) SecretPaths() []string { return slices.Sorted(maps.Keys(r.secrets.Paths)) }
+
+// IsUsable reports whether [Policy.UsableSecrets] selects a secret file.
+func (r *Ruling) IsUsable(path string) bool { return r.observer.IsUsable(path) }
+
+// StandIn returns what commands read in place of a secret file where files are hidden by mounts. It returns
+// nil if they can read nothing there.
+func (r *Ruling) StandIn(path string) []byte { return r.observer.StandIn(path) }
+
+// SelectsSecret reports whether a file of this name could be secret, whatever is at the path now.
+func (r *Ruling) SelectsSecret(path string, isDir bool) bool {
+	root, _ := r.Grant(path)
+	rel := relativeSlashed(path, root)
+	return r.rules.config.Secret.Match(rel, isDir) || r.rules.config.SecretByContent.Match(rel, isDir)
+}
+
+// NoteOwnFile is called before the assistant gives a file with a secret name some content. The file is then not
+// secret for as long as it has that content. source is the file that the content comes from, or "".
+func (r *Ruling) NoteOwnFile(path string, content []byte, source string) error {
+	if err := r.NoteOwnFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return r.observer.NoteOwnFile(path, content, source)
+}
+
+// NoteOwnFolder is called before the assistant makes a folder, and those above it that are missing. None of them
+// is then hidden as a whole.
+func (r *Ruling) NoteOwnFolder(path string) error {
+	for ; !paths.Exists(path) && r.SelectsSecret(path, true); path = filepath.Dir(path) {
+		if err := r.observer.NoteOwnFolder(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
