@@ -10,7 +10,8 @@ import (
 const Heading = "# This is a stand-in, made by termjail. The real file is secret, and cannot be changed from the jail."
 
 const (
-	explanation = "# It has the same keys. The values here are those of the template, or else placeholders."
+	explanation = "# It has the same keys. The values here are those of the template, or else placeholders.\n" +
+		"# The user can give programs the real values with --use-secret."
 	placeholder = "placeholder"
 )
 

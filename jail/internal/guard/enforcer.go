@@ -60,6 +60,8 @@ type enforcer struct {
 	showsStaged map[string]bool
 	own         *ownList
 	ownWrites   ownWrites
+	// busySince is about when the commands that are running began.
+	busySince time.Time
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
 	// emptied holds the folders that files were moved out of, which may now be empty.

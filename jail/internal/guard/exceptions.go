@@ -7,6 +7,7 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/dotenv"
@@ -38,14 +39,17 @@ func (e *enforcer) exceptionFor(d *folder, name, origin string, info files.Info)
 	}
 	// Another name of the file, or a folder that is secret as a whole, says more than this name does.
 	isByOwnName := origin == relative(name, d.root.Path) && d.secret != classify.Matched && !e.hasOtherOrigin(name, info)
-	isJudged := isByOwnName && e.isJudgedByContent(d, path.Base(name))
+	base := path.Base(name)
+	isJudged := isByOwnName && e.isJudgedByContent(d, base)
+	// Projects commit their templates and their .npmrc on purpose, and the file tools must be able to edit those.
+	isSetting := dotenv.IsTemplate(base) || strings.EqualFold(base, ".npmrc")
 	switch {
-	case isJudged && (!e.holdsCredential(name) || e.repos.isCommitted(name)):
-		return isNoSecret
-	case isByOwnName && e.equalsTemplate(d, name, info):
+	case isJudged && !e.holdsCredential(name), isJudged && isSetting && e.repos.isCommitted(name):
 		return isNoSecret
 	case e.repos.isCommitted(name):
 		return isCommitted
+	case isByOwnName && e.mayBeCopyOfTemplate(d, name, info):
+		return isNoSecret
 	}
 	return noException
 }
@@ -100,16 +104,21 @@ func (e *enforcer) holdsCredential(name string) bool {
 	return err != nil || classify.HoldsCredential(path.Base(name), start)
 }
 
-// equalsTemplate reports whether a .env file is an unchanged copy of its template. Where nothing tells who has
-// made a file, this is what lets `cp .env.example .env` work.
-func (e *enforcer) equalsTemplate(d *folder, name string, info files.Info) bool {
+// mayBeCopyOfTemplate reports whether a command may have made a .env file by copying its template, and if so
+// lists the file as the assistant's. It is for jails without a gate, where nothing tells who has made a file.
+func (e *enforcer) mayBeCopyOfTemplate(d *folder, name string, info files.Info) bool {
 	base := path.Base(name)
-	if !dotenv.IsName(base) || dotenv.IsTemplate(base) || info.Size == 0 {
+	isDotenv := dotenv.IsName(base) && !dotenv.IsTemplate(base)
+	if e.cfg.Gated || !isDotenv || !e.pass.commandsRunning || info.Changed.Before(e.busySince) {
 		return false
 	}
-	return slices.ContainsFunc(e.templatesFor(d, base), func(template []byte) bool {
-		return int64(len(template)) == info.Size && e.files.holds(name, string(template))
-	})
+	for _, template := range e.templatesFor(d, base) {
+		if len(template) > 0 && e.files.holds(name, string(template)) {
+			e.gaps.noteWrite(e.own.add(madeAnew, digestOf(template), name, inodeKey(info.ID)))
+			return true
+		}
+	}
+	return false
 }
 
 // templatesFor returns the content of the templates for a file in d that commands can read, the closest first.

@@ -118,6 +118,7 @@ func (g *Guard) Begin() error {
 	}
 	g.running++
 	if g.running == 1 {
+		g.enforcer.busySince = time.Now().Add(-clockSlack)
 		g.setBusy(true)
 		g.planPoll()
 	}

@@ -97,9 +97,9 @@ func TestCommittedSecretIsHiddenWhileOnlyInTheCloud(t *testing.T) {
 	name := c.path(".env")
 	info, err := o.enforcer.files.lstat(name)
 	c.must(err)
-	for offline, want := range map[bool]action{true: hide, false: reveal} {
+	for offline, want := range map[bool]exception{true: noException, false: isCommitted} {
 		info.Offline = offline
-		if got := decideSecret(o.enforcer.fileSecretFacts(name, name, info), finalPass); got != want {
+		if got := o.enforcer.exceptionFor(o.enforcer.parentAt(name), name, ".env", info); got != want {
 			t.Errorf("offline is %v: got %v, want %v", offline, got, want)
 		}
 	}
