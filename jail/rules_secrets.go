@@ -14,8 +14,8 @@ func (r *Ruling) SecretPaths() []string { return slices.Sorted(maps.Keys(r.secre
 // IsUsable reports whether [Policy.UsableSecrets] selects a secret file.
 func (r *Ruling) IsUsable(path string) bool { return r.observer.IsUsable(path) }
 
-// StandIn returns what commands read in place of a secret file where files are hidden by mounts. It returns
-// nil if they can read nothing there.
+// StandIn returns a file with the keys of a secret file such as .env, and none of its values. For any other file
+// it returns nil.
 func (r *Ruling) StandIn(path string) []byte { return r.observer.StandIn(path) }
 
 // SelectsSecret reports whether a file of this name could be secret, whatever is at the path now.

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/dotenv"
 )
 
 // The test process plays the user. It starts itself again as a resident, in new
@@ -304,13 +305,14 @@ func (r *rig) refused(scripts ...string) {
 	}
 }
 
-// hidden checks that the user can read each file, and commands cannot.
+// hidden checks that the user can read each file, and that commands can read at most a stand-in.
 func (r *rig) hidden(names ...string) {
 	r.Helper()
 	for _, name := range names {
 		r.user("cat " + name)
-		if answer := r.attempt("cat " + name); !strings.Contains(answer.Text, "Permission denied") {
-			r.Errorf("cat %s: %q, want EACCES", name, answer.Text)
+		text := r.attempt("cat " + name).Text
+		if !strings.Contains(text, "Permission denied") && !strings.HasPrefix(text, dotenv.Heading) {
+			r.Errorf("cat %s: %q, want EACCES or a stand-in", name, text)
 		}
 	}
 }

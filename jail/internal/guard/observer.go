@@ -126,7 +126,7 @@ func (o *Observer) IsUsable(name string) bool {
 	return o.enforcer.isUsable(gitfs.Slashed(name), asFile)
 }
 
-// StandIn returns what commands in the full jail read in place of a hidden file, or nil if that is nothing.
+// StandIn returns a file with the keys of a hidden file such as .env. For any other file it returns nil.
 func (o *Observer) StandIn(name string) []byte {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -136,7 +136,7 @@ func (o *Observer) StandIn(name string) []byte {
 	if !o.enforcer.hidden[name] || o.enforcer.statusOf(path.Dir(name), asFolder) == Secret {
 		return nil
 	}
-	return o.enforcer.standIn(name)
+	return o.enforcer.keysOf(name)
 }
 
 // NoteOwnFile is called before the assistant gives a file some content, so that it is not hidden then. source

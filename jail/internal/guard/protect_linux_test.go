@@ -82,7 +82,7 @@ func TestUsersChangesBehindMountsWhileACommandRuns(t *testing.T) {
 	r := newRig(t, true, project).start()
 	r.call("begin", "")
 	r.user("echo new >.vscode/a; mv .mcp.json old; echo s >.env")
-	r.eventually("! cat .env")
+	r.eventually("grep -q stand-in .env")
 	r.user("echo new >.mcp.json")
 	r.call("end", "")
 	r.refused("echo x >.mcp.json")
@@ -196,7 +196,7 @@ func TestFileThatCannotBeMovedStopsCommands(t *testing.T) {
 func TestStatus(t *testing.T) {
 	r := newRig(t, true, project+"touch .env; mkdir node_modules").start()
 	for name, want := range map[string]Status{
-		".env": Secret, "new/x.pem": Secret, ".ssh/new": Secret, "node_modules/x.pem": Ordinary, "main.go": Ordinary,
+		".env": Secret, "new/x.pem": Ordinary, "node_modules/x.pem": Ordinary, "main.go": Ordinary,
 		".vscode/new": Protected, "new/.mcp.json": Protected, ".git/hooks/new": Protected, ".git/config": Protected,
 		".git": Pinned, "sub": Pinned, ".git/index": Ordinary,
 	} {

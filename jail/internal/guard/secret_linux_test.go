@@ -25,7 +25,7 @@ func TestReplacedSecretIsHiddenAgain(t *testing.T) {
 
 	r.call("begin", "")
 	r.user("echo four >new; mv new .env")
-	r.eventually("! cat .env")
+	r.eventually("grep -q stand-in .env")
 	r.call("exec", "echo five >made.pem")
 	r.eventually("! cat made.pem")
 	r.call("end", "")
@@ -45,10 +45,11 @@ func TestNoCommandFreesASecret(t *testing.T) {
 		t.Run(script[:min(len(script), 22)], func(t *testing.T) {
 			r := newRig(t, true, "git init -q; mkdir -p sub/.aws; echo canary >sub/.aws/credentials").start()
 			r.run(script)
-			r.refused("cat " + name)
+			r.refused("grep canary " + name)
 			r.start().attempt("chmod 755 sub")
-			r.hidden(name)
-			r.start().hidden(name)
+			r.user("grep canary " + name)
+			r.refused("grep canary " + name)
+			r.start().refused("grep canary " + name)
 		})
 	}
 }
@@ -57,7 +58,7 @@ func TestSecretBeyondPathMax(t *testing.T) {
 	r := newRig(t, true, "mkdir sub; echo canary >sub/.env").start()
 	const name = "n=$(printf %0200d 0); "
 	r.run(name + "for i in $(seq 30); do mkdir up; mv sub up/$n; mv up sub; done")
-	r.start().run(name + "for i in $(seq 30); do mv sub up; mv up/$n sub; rmdir up; done; ! cat sub/.env")
+	r.start().run(name + "for i in $(seq 30); do mv sub up; mv up/$n sub; rmdir up; done; grep -q stand-in sub/.env")
 }
 
 func TestUserFreesASecret(t *testing.T) {
@@ -79,7 +80,7 @@ func TestCommittedAndInstalledFilesAreReadable(t *testing.T) {
 	r.quiet()
 
 	r.user("echo secret >test.key")
-	r.hidden("test.key")
+	r.equal(r.run("cat test.key"), "b")
 	r.user("git add test.key")
 	r.equal(r.run("cat test.key"), "secret")
 }

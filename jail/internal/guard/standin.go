@@ -54,10 +54,6 @@ func (e *enforcer) contentForCommands(name string) version {
 // For a file that git tracks, that is the version which git has staged. Git then finds no change in it, so that
 // it neither stops at the file nor commits anything in its place.
 func (e *enforcer) standIn(name string) []byte {
-	d := e.parentAt(name)
-	if d == nil {
-		return nil
-	}
 	c, rel := e.repos.trackableIn(name)
 	if c != nil && e.mayBeFiltered(c, name) {
 		return nil // Git would put the stand-in through the filter, and commit the result.
@@ -70,7 +66,13 @@ func (e *enforcer) standIn(name string) []byte {
 		}
 		return append([]byte{}, staged...) // An empty file is not nil.
 	}
-	if !dotenv.IsName(path.Base(name)) {
+	return e.keysOf(name)
+}
+
+// keysOf returns the stand-in that has the keys of a file such as .env. For any other file it returns nil.
+func (e *enforcer) keysOf(name string) []byte {
+	d := e.parentAt(name)
+	if d == nil || !dotenv.IsName(path.Base(name)) {
 		return nil
 	}
 	secret, err := e.files.read(name, classify.MaxJudged)
