@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/wire"
@@ -20,6 +21,15 @@ func (v brokerView) Writable(path string) bool {
 	// A grant lets commands use a device, but not change its mode.
 	return g.Writable() && !layout.IsDevice(path)
 }
+
+func (v brokerView) LeadsToGrant(path string) bool {
+	isBeneath := func(g layout.Grant) bool { return g.Access != layout.Denied && paths.Within(g.Path, path) }
+	return v.r.spec.Layout.Find(path).Access == layout.None && slices.ContainsFunc(v.r.spec.Layout.Grants, isBeneath)
+}
+
+func (v brokerView) Substitutes() broker.Substitutes { return v.r.substitutes }
+
+func (v brokerView) PIDs() []int { return v.r.supervisor.PIDs() }
 
 func (v brokerView) Owns(pid int) bool {
 	_, inJail := v.r.supervisor.Owner(pid)

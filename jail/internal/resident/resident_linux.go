@@ -48,6 +48,8 @@ type resident struct {
 	spawner    *spawner
 	writes     writeTracking
 	listeners  broker.Listeners
+	// substitutes is zero unless the broker has the duty of that name.
+	substitutes broker.Substitutes
 	// brokerFailed is nil if there is no broker.
 	brokerFailed <-chan error
 	// reachable has the addresses outside the jail to which the broker lets commands connect.

@@ -153,7 +153,23 @@ func (r *rootFS) addLayout(l *layout.Layout) error {
 	for _, link := range l.Links {
 		r.pending = append(r.pending, rootEntry{path: link.Path, linkTarget: link.Target})
 	}
+	r.addPostgresLinks(l)
 	return r.addTempPlaceholders()
+}
+
+// addPostgresLinks lets PostgreSQL start with its default settings, where a distribution has built it to keep
+// its socket in /var/run/postgresql. A link is left out where a grant shows the host's own files.
+func (r *rootFS) addPostgresLinks(l *layout.Layout) {
+	links := []rootEntry{{path: "/var/run", linkTarget: "/run"}, {path: "/run/postgresql", linkTarget: "/tmp"}}
+	for _, link := range links {
+		overlaps := func(g layout.Grant) bool {
+			isNear := paths.Within(g.Path, link.path) || paths.Within(link.path, g.Path)
+			return isNear && g.Access != layout.Denied
+		}
+		if !slices.ContainsFunc(l.Grants, overlaps) {
+			r.pending = append(r.pending, link)
+		}
+	}
 }
 
 func (r *rootFS) addGrant(g layout.Grant) error {

@@ -46,11 +46,13 @@ const (
 func newFilter(p plan.Plan, residentPID, spawnerTID int) *seccomp.Filter {
 	f := &seccomp.Filter{}
 	refuseEscapes(f)
-	protectResident(f)
-	limitSockets(f, p)
+	protectResident(f, p, uint32(residentPID))
+	if p.Duties().IP || p.AllowsTCPByPort() {
+		refuseUncheckedConnections(f)
+	}
 	if !p.Namespaces {
 		limitSignals(f, p, uint32(residentPID), uint32(spawnerTID))
-		refuseSharedIPC(f)
+		refuseSharedIPC(f, p)
 		refuseInodeSettings(f)
 		refuseUncheckedDeviceOpens(f, p)
 	}
@@ -66,6 +68,8 @@ func newFilter(p plan.Plan, residentPID, spawnerTID int) *seccomp.Filter {
 		f.On(unix.SYS_FCNTL, seccomp.Refuse(unix.EINVAL), seccomp.Is(1, unix.F_SETLEASE))
 	}
 	p.Duties().Route(f)
+	// This comes last, because it refuses every socket that the broker does not make.
+	limitSockets(f, p)
 	return f
 }
 
@@ -111,7 +115,7 @@ var faultSignals = []unix.Signal{
 }
 
 // protectResident keeps commands from crashing the resident process, or escaping its notice.
-func protectResident(f *seccomp.Filter) {
+func protectResident(f *seccomp.Filter, p plan.Plan, residentPID uint32) {
 	for _, signal := range faultSignals {
 		sig := uint32(signal)
 		f.On(unix.SYS_RT_SIGQUEUEINFO, notPermitted, seccomp.Is(1, sig))
@@ -120,6 +124,10 @@ func protectResident(f *seccomp.Filter) {
 		f.On(unix.SYS_FCNTL, notPermitted, seccomp.Is(1, unix.F_SETSIG), seccomp.Is(2, sig))
 	}
 
+	// Commands start in the session of the resident process. In its process group too, they could signal it
+	// as one of their own.
+	f.On(unix.SYS_SETPGID, notPermitted, seccomp.Is(1, residentPID))
+
 	// A process must keep the resource limit that holds its tag. It may set only its own limits,
 	// where the kernel would let it set those of any process of the user's. See prlimit(2).
 	const self = 0
@@ -127,7 +135,9 @@ func protectResident(f *seccomp.Filter) {
 	f.On(unix.SYS_SETRLIMIT, notPermitted, seccomp.Is(0, tree.TagLimit))
 	f.On(unix.SYS_PRLIMIT64, seccomp.Allow, onlyReadsLimit...)
 	f.On(unix.SYS_PRLIMIT64, notPermitted, seccomp.Is(1, tree.TagLimit))
-	f.On(unix.SYS_PRLIMIT64, notPermitted, seccomp.IsNot(0, self))
+	if !p.Duties().Limits {
+		f.On(unix.SYS_PRLIMIT64, notPermitted, seccomp.IsNot(0, self))
+	}
 }
 
 func refuseIoctls(f *seccomp.Filter, requests ...uint32) {
@@ -151,9 +161,6 @@ func limitSockets(f *seccomp.Filter, p plan.Plan) {
 	limitUnixSockets(f, p)
 	limitIPSockets(f, p, socketFamily(unix.AF_INET))
 	limitIPSockets(f, p, socketFamily(unix.AF_INET6))
-	if p.Duties().IP || p.AllowsTCPByPort() {
-		refuseUncheckedConnections(f)
-	}
 
 	// Programs list interfaces and sockets through netlink.
 	netlink := socketFamily(unix.AF_NETLINK)
@@ -198,7 +205,7 @@ func limitIPSockets(f *seccomp.Filter, p plan.Plan, family seccomp.Test) {
 	f.On(unix.SYS_SOCKET, accessDenied, family)
 }
 
-// refuseUncheckedConnections refuses the ways for a TCP socket to reach an address that was not
+// refuseUncheckedConnections refuses the ways for an IP socket to reach an address that was not
 // given to connect(2), where Landlock and the broker check it.
 func refuseUncheckedConnections(f *seccomp.Filter) {
 	// TCP Fast Open connects as it sends (https://github.com/landlock-lsm/linux/issues/41).
@@ -209,6 +216,15 @@ func refuseUncheckedConnections(f *seccomp.Filter) {
 	// A routing header sends packets elsewhere than to their address. Either option sets one.
 	for _, option := range []uint32{unix.IPV6_RTHDR, unix.IPV6_2292PKTOPTIONS} {
 		f.On(unix.SYS_SETSOCKOPT, notPermitted, seccomp.Is(1, unix.IPPROTO_IPV6), seccomp.Is(2, option))
+	}
+	// Joining a group sends a report to the network. See ip(7) and ipv6(7).
+	for _, join := range []struct{ level, option uint32 }{
+		{unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP}, {unix.IPPROTO_IP, unix.IP_ADD_SOURCE_MEMBERSHIP},
+		{unix.IPPROTO_IP, unix.MCAST_JOIN_GROUP}, {unix.IPPROTO_IP, unix.MCAST_JOIN_SOURCE_GROUP},
+		{unix.IPPROTO_IPV6, unix.IPV6_JOIN_GROUP}, {unix.IPPROTO_IPV6, unix.IPV6_JOIN_ANYCAST},
+		{unix.IPPROTO_IPV6, unix.MCAST_JOIN_GROUP}, {unix.IPPROTO_IPV6, unix.MCAST_JOIN_SOURCE_GROUP},
+	} {
+		f.On(unix.SYS_SETSOCKOPT, notPermitted, seccomp.Is(1, join.level), seccomp.Is(2, join.option))
 	}
 }
 
@@ -241,9 +257,11 @@ func limitSignals(f *seccomp.Filter, p plan.Plan, residentPID, spawnerTID uint32
 
 // refuseSharedIPC stands in for an IPC namespace. System V objects and POSIX message queues would
 // be shared with the user's other programs. See sysvipc(7).
-func refuseSharedIPC(f *seccomp.Filter) {
-	f.OnAll(notImplemented, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
-		unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+func refuseSharedIPC(f *seccomp.Filter, p plan.Plan) {
+	if !p.Duties().Substitutes {
+		f.OnAll(notImplemented, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL)
+	}
+	f.OnAll(notImplemented, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
 }
 

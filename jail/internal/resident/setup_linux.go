@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/termjail/termjail/internal/base/paths"
@@ -13,6 +14,7 @@ import (
 	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/cgroup"
+	"github.com/termjail/termjail/jail/internal/linux/shm"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/wire"
 )
@@ -79,6 +81,12 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 	if spec.Plan.Namespaces {
 		limits.Tmpfs = base.temp.File
 	}
+	if spec.Plan.Duties().Substitutes {
+		if r.substitutes, err = newSubstitutes(spec); err != nil {
+			return err
+		}
+		limits.Held = r.substitutes.Memory.Bytes
+	}
 	if r.supervisor, err = tree.Supervise(spec.Family, limits, r.commandEnded); err != nil {
 		return err
 	}
@@ -97,6 +105,15 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 	defaults := []string{"HOME=" + spec.Home, "TMPDIR=" + cmp.Or(spec.Temp, "/tmp")}
 	r.env = child.MergeEnv(defaults, slices.Concat(spec.Env, r.guard.Env())...)
 	return nil
+}
+
+func newSubstitutes(spec *wire.Spec) (broker.Substitutes, error) {
+	s := broker.Substitutes{
+		Memory:      shm.NewStore(spec.MaxMemory),
+		Temp:        paths.Real(spec.Temp),
+		EmptyFolder: filepath.Join(spec.Shared, "empty"),
+	}
+	return s, os.MkdirAll(s.EmptyFolder, 0o700)
 }
 
 // hostFiles are the handles that the resident process keeps on the host's file system.

@@ -68,13 +68,19 @@ func (s *spawner) confine(p plan.Plan, ruleset *os.File, group *cgroup.Group) (e
 	return err
 }
 
-// start starts a program in a session of its own. files are its descriptors, from 0.
+// start starts a program in a process group of its own. files are its descriptors, from 0.
+//
+// Only a program on a terminal leads a session. Any other stays in that of the resident process, which has no
+// terminal. As a leader it would take the first terminal that it opens for its own, and be hung up with it.
 func (s *spawner) start(command *wire.Start, env []string, files []uintptr) (pid int, err error) {
 	attr := &syscall.ProcAttr{
 		Dir:   command.Dir,
 		Env:   env,
 		Files: files,
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: command.OnTerminal, Pdeathsig: unix.SIGKILL},
+		Sys: &syscall.SysProcAttr{
+			Setsid: command.OnTerminal, Setctty: command.OnTerminal, Setpgid: !command.OnTerminal,
+			Pdeathsig: unix.SIGKILL,
+		},
 	}
 	done := make(chan struct{})
 	s.work <- func() {

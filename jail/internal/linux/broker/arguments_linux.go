@@ -25,6 +25,23 @@ func (c *call) readMemory(address uint64, size int) ([]byte, error) {
 	return buf, err
 }
 
+// writeMemory copies to the memory of the calling process. It goes through a descriptor, because the thread's
+// id could pass to another process between the check and the write.
+func (c *call) writeMemory(address uint64, data []byte) error {
+	memory, err := unix.Open(c.procPath("mem"), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(memory)
+	if !c.isWaiting() {
+		return unix.ESRCH
+	}
+	if n, _ := unix.Pwrite(memory, data, int64(address)); n < len(data) {
+		return unix.EFAULT
+	}
+	return nil
+}
+
 // readString copies a C string from the memory of the calling process. No single read crosses the end
 // of a page, because the next page may be unmapped (process_vm_readv(2)).
 func (c *call) readString(address uint64) (string, error) {

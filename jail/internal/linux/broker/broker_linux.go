@@ -8,9 +8,9 @@
 // "Design goals; use of SECCOMP_USER_NOTIF_FLAG_CONTINUE".
 //
 // Start with routes_linux.go, which says which calls come here and how to add one. The handlers are
-// in the files for the gate, metadata, signals, connect, listen and terminal. They are built from
-// call_linux.go (receiving and answering), arguments_linux.go (memory and descriptors) and
-// place_linux.go (paths).
+// in the files for the gate, metadata, signals, limits, connect, listen, datagram, terminal and
+// substitutes. They are built from call_linux.go (receiving and answering), arguments_linux.go
+// (memory and descriptors) and place_linux.go (paths).
 package broker
 
 import (
@@ -40,8 +40,14 @@ const (
 type Jail interface {
 	// Writable reports whether commands may change the file at a real path.
 	Writable(path string) bool
+	// LeadsToGrant reports whether commands may not read a folder, but may read something beneath it.
+	LeadsToGrant(path string) bool
+	// Substitutes is called once, and only for the duty of that name.
+	Substitutes() Substitutes
 	// Owns reports whether a process or thread is in the jail.
 	Owns(pid int) bool
+	// PIDs lists the jail's processes.
+	PIDs() []int
 	// OwnsGroup reports whether a process group is in the jail.
 	OwnsGroup(group int) bool
 	// Opens reports whether commands may connect to an address outside the jail.
@@ -60,6 +66,8 @@ type broker struct {
 	jail   Jail
 	// gate is nil without the duty Writes.
 	gate Gate
+	// substitutes is zero without the duty Substitutes.
+	substitutes Substitutes
 	// blocked is a semaphore that counts the threads of [broker.answerLater].
 	blocked chan struct{}
 
@@ -76,6 +84,9 @@ func Serve(listener int, d Duties, jail Jail, gate Gate, listeners *Listeners) <
 	b.listeners = listeners
 	if d.Writes {
 		b.gate = gate
+	}
+	if d.Substitutes {
+		b.substitutes = jail.Substitutes()
 	}
 	wakeOnSameCPU(listener)
 	return onOwnThread(func() error { return b.serve(listener) })

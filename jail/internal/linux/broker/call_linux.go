@@ -41,6 +41,8 @@ type call struct {
 	threads threadCache
 	// mayDuplicate says that [call.dup] works here.
 	mayDuplicate bool
+	// temp is [Substitutes.Temp], or empty.
+	temp string
 }
 
 // wakeOnSameCPU makes the round trip to the broker quicker. Kernels before 6.6 refuse, which is harmless.
@@ -51,7 +53,7 @@ func wakeOnSameCPU(listener int) {
 // receive waits for the next call.
 func (b *broker) receive(listener int) (*call, error) {
 	for {
-		c := &call{listener: listener, jail: b.jail, threads: b.threads}
+		c := &call{listener: listener, jail: b.jail, threads: b.threads, temp: b.substitutes.Temp}
 		c.mayDuplicate = b.duties.Writes || b.duties.Terminals
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); errno {
 		case 0:

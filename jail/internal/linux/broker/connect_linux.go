@@ -38,12 +38,17 @@ func (b *broker) connect(c *call) answer {
 		return errnoOf(err)
 	}
 	to := destination{address: raw}
+	redirected := c.redirectedSocket(to.address)
 	switch isUnix := to.address.family() == unix.AF_UNIX; {
+	case redirected != "":
+		to, err = b.checkSocketFile(c, redirected)
 	case isUnix && !b.duties.Unix:
 		// Landlock checks this call, and refuses it if the command swaps in an IP address.
 		return continueCall
 	case isUnix:
 		to, err = b.checkUnix(c, to.address)
+	case to.address.isIP() && b.isClosedSocket(c):
+		return unix.ENETUNREACH
 	case b.duties.IP && to.address.isIP():
 		err = b.checkIP(c, to.address.ip())
 	}

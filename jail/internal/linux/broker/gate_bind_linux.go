@@ -20,12 +20,18 @@ func (b *broker) bind(c *call) error {
 		return errContinue
 	}
 	raw, err := c.readMemory(c.Args[1], size)
+	if err == nil && address(raw).ip().IsValid() && b.isClosedSocket(c) {
+		return bindClosedSocket(raw)
+	}
 	if err != nil || address(raw).family() != unix.AF_UNIX {
 		return errContinue
 	}
 	name, isAbstract := address(raw).unixName()
 	if isAbstract {
 		return errContinue
+	}
+	if redirected := c.redirect(name); redirected != name {
+		name, raw = redirected, unixAddress(redirected)
 	}
 	socket, err := c.dup(c.intArg(0))
 	if err != nil {

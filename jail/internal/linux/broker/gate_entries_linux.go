@@ -102,6 +102,9 @@ func (b *broker) unlink(c *call, read pathReader, flags int) error {
 	}
 	arg, _ := read(c, 0)
 	p, err := b.locateEntry(c, arg)
+	if err != nil && flags == 0 && b.unlinkSharedFile(c, arg) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -149,6 +152,9 @@ func (b *broker) link(c *call, read pathReader, flags int) error {
 	}
 	fromArg, next := read(c, 0)
 	toArg, _ := read(c, next)
+	if isShared, err := b.linkSharedFile(c, fromArg, toArg); isShared {
+		return err
+	}
 	openFlags := flags & unix.AT_EMPTY_PATH
 	if flags&unix.AT_SYMLINK_FOLLOW == 0 {
 		openFlags |= unix.AT_SYMLINK_NOFOLLOW

@@ -103,7 +103,7 @@ func (b *broker) locateEntry(c *call, arg pathArgument) (place, error) {
 	if err != nil {
 		return place{}, err
 	}
-	p, err := c.locate(arg.dir, name, entryItself)
+	p, err := c.locate(arg.dir, c.redirect(name), entryItself)
 	if errors.Is(err, unix.ENAMETOOLONG) {
 		return place{}, errContinue // The kernel may find another error first.
 	} else if err != nil {

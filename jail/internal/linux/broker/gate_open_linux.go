@@ -24,7 +24,7 @@ const knownFlags = writingFlags | unix.O_EXCL | unix.O_NOCTTY | unix.O_APPEND | 
 	unix.O_ASYNC | unix.O_DIRECT | unix.O_NOFOLLOW | unix.O_NOATIME | unix.O_CLOEXEC | unix.O_PATH | unix.O_TMPFILE
 
 // openRoutes are the calls that open a file for writing. Opening for reading does not pass the gate,
-// apart from openat2, whose flags a filter cannot see.
+// apart from openat2, whose flags a filter cannot see, and [readingRoutes].
 var openRoutes = []route{
 	gateRoute(seccomp.Open, plainPath, (*broker).open, seccomp.HasAny(1, writingFlags)),
 	gateRoute(unix.SYS_OPENAT, pathInDir, (*broker).open, seccomp.HasAny(2, writingFlags)),
@@ -50,7 +50,7 @@ func (o opening) creates() bool { return o.has(unix.O_CREAT) || o.has(unix.O_TMP
 // canChange is false for a request that changes nothing, or fails, whatever its path leads to.
 func (o opening) canChange(name string) bool {
 	switch {
-	case o.has(unix.O_PATH):
+	case o.has(unix.O_PATH), o.flags&writingFlags == 0:
 		return false
 	case o.has(unix.O_TMPFILE): // This includes the bit of O_DIRECTORY.
 		return !o.has(unix.O_CREAT) && o.flags&unix.O_ACCMODE != unix.O_RDONLY
@@ -98,16 +98,22 @@ func (b *broker) openat2(c *call, read pathReader) error {
 // openFor opens a file for a command, if it is in a writable folder.
 func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	name, err := c.readPath(arg.address)
-	if err != nil || !o.canChange(name) {
+	if err != nil {
+		return err
+	}
+	if err := b.openSubstitute(c, name, o); err != nil {
+		return err
+	}
+	if !o.canChange(name) {
 		return errContinue
 	}
-	p, err := c.locateForOpening(arg.dir, name, o)
+	p, err := c.locateForOpening(arg.dir, c.redirect(name), o)
 	if err != nil {
 		return err
 	}
 	defer p.close()
 	if !b.jail.Writable(p.path) {
-		return errContinue
+		return b.openTerminal(c, p, o)
 	}
 	what := &change.Change{Kind: change.Open, Flags: o.flags}
 	if o.has(unix.O_TMPFILE) {

@@ -24,7 +24,7 @@ func (b *broker) listen(c *call) answer {
 		return errnoOf(err)
 	}
 	switch isUnix := local.family() == unix.AF_UNIX; {
-	case isUnix && b.duties.Unix:
+	case isUnix && b.duties.Unix, isUnix && b.duties.Substitutes:
 		b.recordSocketFile(c, socket, local)
 	case !isUnix && b.duties.IP:
 		if err := bindToLoopback(socket); err != nil {

@@ -66,6 +66,7 @@ func (l locator) orDescriptor() locator {
 // openAt is like [call.open], but takes the address of the path, and AT_ flags.
 func (c *call) openAt(dir int, pathAddress uint64, flags int) (place, error) {
 	path, err := c.readString(pathAddress)
+	path = c.redirect(path)
 	switch {
 	case flags&^(unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH) != 0:
 		return place{}, unix.EINVAL

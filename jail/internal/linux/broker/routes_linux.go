@@ -25,11 +25,17 @@ type Duties struct {
 	// Writes is the write gate: the broker makes every change to a writable folder for the commands.
 	// Their Landlock domain must allow them no such change.
 	Writes bool
+	// Limits lets a process set its own resource limits by its id.
+	Limits bool
+	// Substitutes gives commands shared memory of their own, and a place for PostgreSQL's socket. It needs Writes.
+	Substitutes bool
+	// Datagrams gives commands UDP sockets that can neither send nor receive. It needs Writes and IP.
+	Datagrams bool
 }
 
 // A route sends one system call to its handler. Both the seccomp rules and the dispatch are made
 // from the routes, so to broker another call, write a handler and add a route to the list of its duty.
-// A call may have only one route.
+// All routes of one call must have the same handler.
 type route struct {
 	call seccomp.Call
 	// only narrows the route to calls that pass all these tests. The broker never sees the others.
@@ -51,7 +57,16 @@ func (d Duties) routes() []route {
 	if d.Writes {
 		routes = slices.Concat(routes, openRoutes, entryRoutes, bindRoutes)
 	}
-	if d.IP || d.Unix {
+	if d.Limits {
+		routes = append(routes, limitRoutes...)
+	}
+	if d.Substitutes {
+		routes = slices.Concat(routes, readingRoutes, segmentRoutes)
+	}
+	if d.Datagrams {
+		routes = append(routes, datagramRoutes...)
+	}
+	if d.IP || d.Unix || d.Substitutes {
 		routes = append(routes, socketRoutes...)
 	}
 	if d.Terminals {

@@ -28,7 +28,7 @@ func targetIn(arg int) handler {
 // checkTarget decides whether a command may signal a target, which is given as in kill(2).
 func (b *broker) checkTarget(c *call, target int) answer {
 	switch {
-	case target == 0: // the command's own process group, which is in a session that the jail began
+	case target == 0: // the command's own process group, which only commands can be in
 		return continueCall
 	case target > 0 && b.jail.Owns(target):
 		return continueCall

@@ -23,12 +23,21 @@ func (b *broker) openPeer(c *call) answer {
 		return unix.ESRCH
 	}
 	asked := c.intArg(2)
+	peer, err := peerOf(master, asked)
+	if err != nil {
+		return errnoOf(err)
+	}
+	defer unix.Close(peer)
+	return c.answerWithDescriptor(peer, asked&unix.O_CLOEXEC)
+}
+
+// peerOf opens the other end of a pseudo-terminal, with the flags that a command has asked for.
+func peerOf(master, asked int) (int, error) {
 	// The terminal must not become this process's controlling terminal, nor pass to what it starts.
 	flags := asked&(unix.O_ACCMODE|unix.O_NONBLOCK) | unix.O_NOCTTY | unix.O_CLOEXEC
 	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, uintptr(flags))
 	if errno != 0 {
-		return errno
+		return -1, errno
 	}
-	defer unix.Close(int(peer))
-	return c.answerWithDescriptor(int(peer), asked&unix.O_CLOEXEC)
+	return int(peer), nil
 }

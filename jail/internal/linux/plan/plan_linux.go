@@ -73,14 +73,19 @@ func (p Plan) AllowsTCP() bool {
 
 // Duties returns what the broker has to do, of what it can.
 func (p Plan) Duties() broker.Duties {
-	return broker.Duties{
+	d := broker.Duties{
 		Signals:   p.BrokerCan.Signals && !p.Namespaces && p.ABI < ABIScopes,
 		Metadata:  p.BrokerCan.Metadata && !p.Namespaces && p.ABI > 0,
 		IP:        p.BrokerCan.IP && p.OfflineOnHostNetwork(),
 		Unix:      p.BrokerCan.Unix && p.ABI < ABIUnix,
 		Terminals: p.BrokerCan.Terminals && !p.Namespaces && p.ABI > 0,
 		Writes:    p.BrokerCan.Writes && p.ABI > 0,
+		// Limits are decided from registers alone, as signals are.
+		Limits: p.BrokerCan.Signals,
 	}
+	d.Substitutes = d.Writes && !p.Namespaces
+	d.Datagrams = d.Writes && d.IP
+	return d
 }
 
 // AllowsUnixStreams reports whether commands can make unix stream sockets. With

@@ -34,8 +34,8 @@ func (f Family) signalAll(chosen func(ID) bool, sig unix.Signal) {
 }
 
 // signalWithGroup signals a process and its process group. A signal to a group is atomic, so it catches
-// a process that forks and exits faster than /proc can be read. Each command starts its own session, so
-// no group has members from two commands.
+// a process that forks and exits faster than /proc can be read. Each command starts its own group, and
+// can join none but another command's.
 func (f Family) signalWithGroup(m member, sig unix.Signal) {
 	group, err := unix.Getpgid(m.pid)
 	// To kill(2), 0 and -1 do not name the groups 0 and 1, but our own group and every process.

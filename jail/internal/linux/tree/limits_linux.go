@@ -33,6 +33,8 @@ type Limits struct {
 	// Tmpfs is the jail's own tmpfs, or nil if the jail has no namespaces. If it is set, its content
 	// counts as memory, and so do System V shared memory segments.
 	Tmpfs *os.File
+	// Held, if set, returns the bytes of shared memory that are kept for the commands.
+	Held func() int64
 }
 
 // applyTo sets a second line of defence on a process that has just been started. The caps do not depend
@@ -109,6 +111,9 @@ func (l *Limits) check(found []member, usage map[ID]Usage) (map[ID]Usage, Limit)
 	available := l.Memory
 	if l.Tmpfs != nil {
 		available -= tmpfsBytes(l.Tmpfs) + detachedSegmentBytes()
+	}
+	if l.Held != nil {
+		available -= l.Held()
 	}
 	usage = measure(found, exactMemory())
 	if total(usage).Memory <= available {

@@ -74,8 +74,8 @@ func Supervise(family Family, limits Limits, ended func(Ending)) (*Supervisor, e
 	return s, nil
 }
 
-// Start calls fork, which must start one process in a session of its own, and makes that the first
-// process of a command. The child inherits its tag from this process, which carries it meanwhile.
+// Start calls fork, which must start one process in a process group of its own, and makes that the
+// first process of a command. The child inherits its tag from this process, which carries it meanwhile.
 func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -153,6 +153,9 @@ func (s *Supervisor) PIDs() (pids []int) {
 
 // OwnsGroup reports whether a process group belongs to the family.
 func (s *Supervisor) OwnsGroup(group int) bool {
+	if group == unix.Getpgrp() {
+		return false // A command is in this process's group for a moment, as it starts.
+	}
 	found, _ := s.family.members()
 	return slices.ContainsFunc(found, func(m member) bool {
 		g, err := unix.Getpgid(m.pid)
