@@ -6,7 +6,8 @@
 //	repeated  faults that show only once in many tries
 //	suites    the file and process tests of CPython and of Go
 //
-// The tests in held are of another kind: they follow held changes through git, and through moves of folders.
+// Two files have tests of another kind. Those in held follow held changes through git, and through moves of
+// folders. Those in outside compare the suites of CPython and of Go in the jail with the same outside it.
 //
 // The random calls are the same in every run. To try others, and more of them:
 //

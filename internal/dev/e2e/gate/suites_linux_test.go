@@ -15,68 +15,80 @@ import (
 )
 
 // suiteTimeout bounds one run of a suite, in seconds.
-const suiteTimeout = "300"
+const suiteTimeout = "900"
 
-// A suite is someone else's tests of file calls.
+// A suite is someone else's tests.
 type suite struct {
 	// prepare puts what the suite needs into the world, and returns the script that runs it.
 	prepare func(w *harness.World) string
 	// passed matches each line that reports a test as passed. Its group is the name of the test.
 	passed *regexp.Regexp
-	// atLeast is how many tests must pass without the gate.
-	atLeast int
 }
 
 //go:embed testdata/run_cpython.py
 var cpythonRunner string
 
-// TestCPythonLosesNoTest runs the tests of Debian's package libpython3.11-testsuite.
-func TestCPythonLosesNoTest(t *testing.T) {
-	t.Parallel()
+// cpythonSuite returns modules or classes of the tests in Debian's package libpython3.11-testsuite.
+func cpythonSuite(t *testing.T, names ...string) suite {
+	t.Helper()
 	const python = "/usr/bin/python3"
 	if exec.Command(python, "-B", "-c", "import test.test_glob").Run() != nil {
 		harness.SkipMissing(t, "cpython-tests")
 	}
-	expectNoTestLost(t, suite{
+	return suite{
 		prepare: func(w *harness.World) string {
-			return harness.Quote(python, "-B", w.Write("run_cpython.py", cpythonRunner),
-				"test_os", "test_posix", "test_shutil", "test_tempfile", "test_pathlib", "test_fileio", "test_glob",
-				"test_file", "test_stat", "test_posixpath", "test_genericpath", "test_fcntl", "test_mmap",
-				"test_filecmp", "test_py_compile", "test_subprocess")
+			return harness.Quote(append([]string{python, "-B", w.Write("run_cpython.py", cpythonRunner)}, names...)...)
 		},
-		passed:  regexp.MustCompile(`(?m)^passed: (\S+)$`),
-		atLeast: 1400,
-	})
+		passed: regexp.MustCompile(`(?m)^passed: (\S+)$`),
+	}
 }
 
-// TestGoLosesNoTest runs the tests of Go's package os, in a copy of its source folder.
-func TestGoLosesNoTest(t *testing.T) {
-	t.Parallel()
+// goSuite returns the tests of a package of Go's standard library, which run in a copy of its source folder.
+func goSuite(t *testing.T, pkg string, args ...string) suite {
+	t.Helper()
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	source := filepath.Join(strings.TrimSpace(string(goroot)), "src", "os")
-	if _, statErr := os.Stat(filepath.Join(source, "os_test.go")); err != nil || statErr != nil {
+	source := filepath.Join(strings.TrimSpace(string(goroot)), "src", pkg)
+	if tests, _ := filepath.Glob(filepath.Join(source, "*_test.go")); err != nil || len(tests) == 0 {
 		harness.SkipMissing(t, "go-tests")
 	}
-	program := filepath.Join(filepath.Dir(harness.ChildPath()), "os.test")
+	program := filepath.Join(filepath.Dir(harness.ChildPath()), strings.ReplaceAll(t.Name(), "/", "-")+".test")
 	if !testing.Short() {
-		build := exec.Command("go", "test", "-c", "-vet=off", "-o", program, "os")
+		build := exec.Command("go", "test", "-c", "-vet=off", "-o", program, pkg)
 		if output, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("building the tests: %v\n%s", err, output)
 		}
 	}
-	expectNoTestLost(t, suite{
+	return suite{
 		prepare: func(w *harness.World) string {
-			copyFolder(t, w, source, "os")
-			args := []string{program, "-test.v", "-test.short"}
-			if !w.Mode.Namespaces {
-				// These come out either way, since the guard opens such a folder for a moment to look into it.
-				args = append(args, "-test.skip", "RootConsistency/unreadable_directory")
-			}
-			return "cd os && " + harness.Quote(args...)
+			copyFolder(t, w, source, pkg)
+			return "cd " + pkg + " && " + harness.Quote(append([]string{program, "-test.v"}, args...)...)
 		},
-		passed:  regexp.MustCompile(`(?m)^ *--- PASS: (\S+)`),
-		atLeast: 3000,
-	})
+		passed: regexp.MustCompile(`(?m)^ *--- PASS: (\S+)`),
+	}
+}
+
+func TestCPythonLosesNoTest(t *testing.T) {
+	t.Parallel()
+	const atLeast = 1400
+	expectNoTestLost(t, atLeast, cpythonSuite(t,
+		"test_os", "test_posix", "test_shutil", "test_tempfile", "test_pathlib", "test_fileio", "test_glob",
+		"test_file", "test_stat", "test_posixpath", "test_genericpath", "test_fcntl", "test_mmap",
+		"test_filecmp", "test_py_compile", "test_subprocess"))
+}
+
+func TestGoLosesNoTest(t *testing.T) {
+	t.Parallel()
+	const atLeast = 3000
+	s := goSuite(t, "os", "-test.short")
+	prepare := s.prepare
+	s.prepare = func(w *harness.World) string {
+		if w.Mode.Namespaces {
+			return prepare(w)
+		}
+		// These come out either way, since the guard opens such a folder for a moment to look into it.
+		return prepare(w) + " -test.skip RootConsistency/unreadable_directory"
+	}
+	expectNoTestLost(t, atLeast, s)
 }
 
 // copyFolder copies the files in a folder to the workspace, as the world's user.
@@ -94,8 +106,8 @@ func copyFolder(t *testing.T, w *harness.World, from, to string) {
 }
 
 // expectNoTestLost checks that each test that passes without the gate passes with it. A test that is
-// lost gets one more try, since some depend on timing.
-func expectNoTestLost(t *testing.T, s suite) {
+// lost gets one more try, since some depend on timing. atLeast is how many must pass without the gate.
+func expectNoTestLost(t *testing.T, atLeast int, s suite) {
 	t.Helper()
 	user := harness.Users()[len(harness.Users())-1]
 	for _, mode := range harness.EverydayModes() {
@@ -105,8 +117,8 @@ func expectNoTestLost(t *testing.T, s suite) {
 			needGate(t, w)
 			lost, directOutput := s.run(t, w, withoutGate...)
 			direct := len(lost)
-			if direct < s.atLeast {
-				t.Fatalf("only %d tests pass without the gate, want %d:\n%s", direct, s.atLeast, lastPart(directOutput))
+			if direct < atLeast {
+				t.Fatalf("only %d tests pass without the gate, want %d:\n%s", direct, atLeast, lastPart(directOutput))
 			}
 			gated, output := s.run(t, w)
 			t.Logf("%d tests pass without the gate, and %d with it", direct, len(gated))
@@ -129,10 +141,25 @@ func expectNoTestLost(t *testing.T, s suite) {
 func (s suite) run(t *testing.T, w *harness.World, flags ...string) (map[string]bool, string) {
 	t.Helper()
 	w = w.Fresh(t)
-	script := "export TMPDIR=" + harness.Quote(w.Mkdir("tmp")) + " && " + s.prepare(w)
 	flags = append(w.Flags(flags...), "--timeout", suiteTimeout)
-	args := slices.Concat([]string{"run"}, flags, []string{"--", harness.ShellPath(), "-c", script})
-	output, _ := w.Command(w.Binary, args...).CombinedOutput() // some tests fail in any jail
+	args := slices.Concat([]string{"run"}, flags, []string{"--", harness.ShellPath(), "-c", s.script(w)})
+	return s.outcome(w.Command(w.Binary, args...))
+}
+
+// runOutside is like [suite.run], with no jail.
+func (s suite) runOutside(t *testing.T, w *harness.World) (map[string]bool, string) {
+	t.Helper()
+	w = w.Fresh(t)
+	// The second command keeps the suite from taking the shell's place as the leader of the session.
+	return s.outcome(w.Command(harness.ShellPath(), "-c", s.script(w)+"; true"))
+}
+
+func (s suite) script(w *harness.World) string {
+	return "export TMPDIR=" + harness.Quote(w.Mkdir("tmp")) + " && " + s.prepare(w)
+}
+
+func (s suite) outcome(cmd *exec.Cmd) (map[string]bool, string) {
+	output, _ := cmd.CombinedOutput() // some tests fail anywhere
 	passed := map[string]bool{}
 	for _, match := range s.passed.FindAllSubmatch(output, -1) {
 		passed[string(match[1])] = true

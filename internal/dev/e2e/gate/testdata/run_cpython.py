@@ -4,18 +4,23 @@ import os
 import sys
 import unittest
 
-# Tests replace and close the standard streams, so the outcomes go to a copy.
-out = os.fdopen(os.dup(1), "w", buffering=1, errors="backslashreplace")
+
+def main():
+    # Tests replace and close the standard streams, so the outcomes go to a copy.
+    out = os.fdopen(os.dup(1), "w", buffering=1, errors="backslashreplace")
+
+    class Result(unittest.TestResult):
+        def addSuccess(self, test):
+            print("\npassed:", test.id(), file=out)
+
+    os.chdir(os.environ["TMPDIR"])
+    result = Result()
+    for module in sys.argv[1:]:
+        unittest.defaultTestLoader.loadTestsFromName("test." + module).run(result)
+    for test, reason in result.errors + result.failures + result.skipped:
+        print("\nnot passed:", test.id(), reason[-900:], sep="\n", file=out)
 
 
-class Result(unittest.TestResult):
-    def addSuccess(self, test):
-        print("\npassed:", test.id(), file=out)
-
-
-os.chdir(os.environ["TMPDIR"])
-result = Result()
-for module in sys.argv[1:]:
-    unittest.defaultTestLoader.loadTestsFromName("test." + module).run(result)
-for test, reason in result.errors + result.failures + result.skipped:
-    print("\nnot passed:", test.id(), reason[-900:], sep="\n", file=out)
+# The children that multiprocessing spawns import this file again.
+if __name__ == "__main__":
+    main()
