@@ -109,7 +109,8 @@ func (b *inProcessBackend) resolveLayout() (err error) {
 // spawn function of [inProcessBackend.startGuarded], during which the guard stays the same.
 func (b *inProcessBackend) commandEnv(spec *commandSpec, defaults ...string) []string {
 	defaults = append([]string{"HOME=" + b.policy.Home(), "TMPDIR=" + b.tempDir}, defaults...)
-	return child.MergeEnv(defaults, slices.Concat(b.policy.Env, b.forwarder.ProxyEnv(), b.guard.Env(), spec.env)...)
+	env := child.MergeEnv(defaults, slices.Concat(b.policy.Env, b.forwarder.ProxyEnv(), b.guard.Env(), spec.env)...)
+	return child.WithJavaOptions(env)
 }
 
 // startGuarded calls spawn, with mu held, once the guard has masked every file. The command that

@@ -59,6 +59,7 @@ type Policy struct {
 	// Env is the environment of every command, as NAME=VALUE. Nothing is
 	// inherited. The jail sets HOME and TMPDIR, and on Windows TEMP, TMP,
 	// USERPROFILE and the AppData pair, to private folders unless Env has them.
+	// If Env has JAVA_TOOL_OPTIONS, the jail adds those folders and its proxy there.
 	Env []string
 	// Network is how far IP traffic reaches.
 	Network Network
@@ -128,7 +129,8 @@ func (p *Policy) makeHome() error {
 }
 
 // A Cache is a folder that commands can read, and change only for themselves. Their
-// changes are kept in the state folder. It is not searched for secret files.
+// changes are kept in the state folder. It is not searched for secret files. If
+// [Policy.System] also grants Source, commands see their changes at that path too.
 type Cache struct {
 	// Source is the folder's absolute path. Place is where commands see it, relative to [Policy.Home].
 	Source, Place string

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/text"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -77,16 +78,19 @@ func (a *account) inConfigHome(path string) string {
 	return filepath.Join(a.folder("XDG_CONFIG_HOME", ".config"), path)
 }
 
-// trustedLines returns the lines of one of the user's files, without the space around them. It
-// returns none if the file cannot be read, or if commands can write it.
-func (a *account) trustedLines(file string) []string {
-	if !a.isTrusted(file) {
-		return nil
+// trustedText returns the content of one of the user's files, as UTF-8. It returns "" if the file cannot
+// be read, or if commands can write it.
+func (a *account) trustedText(file string) string {
+	if !paths.Exists(file) || !a.isTrusted(file) {
+		return ""
 	}
-	const byteOrderMark = "\ufeff"
 	content, _ := readSmall(file)
-	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(content, byteOrderMark)) {
+	return text.Decode([]byte(content))
+}
+
+// trustedLines returns the lines of trustedText, without the space around them.
+func (a *account) trustedLines(file string) (lines []string) {
+	for line := range strings.Lines(a.trustedText(file)) {
 		lines = append(lines, strings.TrimSpace(line))
 	}
 	return lines

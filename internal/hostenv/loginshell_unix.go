@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/termjail/termjail/internal/hostenv/mirrors"
 )
 
 // loginTimeout bounds the wait for a profile that hangs.
@@ -66,7 +69,7 @@ func (a *account) askLoginShell(ctx context.Context, shell string) environment {
 		all = a.runLoginShell(ctx, shell, "-l")
 	}
 	wanted := slices.Concat(inheritedVariables, certificateVariables, proxyVariables, cacheVariables)
-	wanted = append(wanted, "XDG_DATA_HOME")
+	wanted = slices.AppendSeq(append(wanted, mirrors.Variables...), maps.Values(placeVariables))
 	for _, chain := range toolchains {
 		wanted = append(wanted, chain.unix.variable)
 	}

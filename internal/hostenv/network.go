@@ -56,10 +56,12 @@ func UserNetwork(ctx context.Context, p *jail.Policy, ask bool) (Network, error)
 	err = n.addNPMRegistries(p, npmConfig, npmrc, onlineNpmrc)
 	n.addGoProxies(p, goConfig, goProxy(user.goSettings()))
 	n.addGoChecksumDB(goConfig)
-	n.addRegistry("https://pypi.org")
-	n.addRegistry("https://files.pythonhosted.org")
-	n.addRegistry("https://index.crates.io", "CARGO_NET_OFFLINE=false")
+	n.addRegistry("https://index.crates.io", cargoOnline)
 	n.addRegistry("https://static.crates.io")
+	for _, address := range publicRegistries {
+		n.addRegistry(address)
+	}
+	n.addMirrors(user, parseEnvironment(p.Env))
 	return n, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/hostenv/mirrors"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -24,17 +25,22 @@ var npmKeys = []string{
 type npmSettings struct {
 	// lines have the form KEY=VALUE. The last one for a key wins.
 	lines []string
-	// cache and caFile are the paths that the user has set, if any.
-	cache, caFile string
+	// cache, caFile and pnpmStore are the paths that the user has set, if any.
+	cache, caFile, pnpmStore string
 }
 
 // npmSettings reads npm's files and variables. It does not run npm.
 func (a *account) npmSettings() npmSettings {
-	var s npmSettings
-	for _, line := range a.npmLines() {
+	s := parseNPMSettings(a.npmLines())
+	s.cache, s.caFile = a.expandTilde(s.cache), a.expandTilde(s.caFile)
+	return s
+}
+
+func parseNPMSettings(lines []string) (s npmSettings) {
+	for _, line := range lines {
 		key, value, _ := strings.Cut(line, "=")
 		key = strings.TrimSpace(key)
-		value = strings.Trim(value, "\"' \t")
+		value = mirrors.WithoutSecrets(strings.Trim(value, "\"' \t"))
 		// A line break would let the rest of the line pass as another setting.
 		if value == "" || strings.ContainsAny(key+value, "\r\n") {
 			continue
@@ -42,11 +48,13 @@ func (a *account) npmSettings() npmSettings {
 		isScopeRegistry := strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
 		switch {
 		case key == "cache":
-			s.cache = a.expandTilde(value)
+			s.cache = value
 		case key == "cafile":
-			s.caFile = a.expandTilde(value)
+			s.caFile = value
+		case key == "store-dir":
+			s.pnpmStore = value
 		case strings.ContainsAny(value, "@$?"):
-			// The value may hold a password: before a URL's host, in a variable or in a query.
+			// The value may still hold a password, or name a variable that does.
 		case isScopeRegistry || slices.Contains(npmKeys, key):
 			s.lines = append(s.lines, key+"="+value)
 		}

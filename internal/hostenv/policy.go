@@ -5,7 +5,8 @@
 // Start at [Policy], which applies every other file in order. The lists that grow most often are:
 //
 //   - toolchains.go: toolchains and version managers
-//   - caches.go: package caches
+//   - caches/table.go: package caches
+//   - mirrors/mirrors.go: the settings files of package managers
 //   - secrets.go: names of secret files
 //   - protected.go: names of protected files
 //   - variables.go: variables that commands inherit
@@ -16,6 +17,7 @@ package hostenv
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -96,6 +98,7 @@ func (b *builder) build() error {
 	p.Deny = slices.Concat(p.Deny, tools.denied)
 	b.addSystem()
 
+	unlinkOldGrants(p)
 	npm := b.npmSettings()
 	cacheEnv := b.addCaches(npm)
 	if err := b.addDefaults(npm); err != nil {
@@ -111,9 +114,15 @@ func (b *builder) build() error {
 	env.override(gitEnv)
 	env.override(tools.env)
 	env.override(cacheEnv)
+	env.override(b.addMirrors())
 	b.addDefaultVersions(env)
 	env.override(chosen)
+	b.addJavaOptions(env)
+	if err := b.addPNPM(npm, env); err != nil {
+		return fmt.Errorf("writing in the state folder: %w", err)
+	}
 	p.Env = env.list()
+	LinkGrants(p)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/termjail/termjail"
 	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/internal/hostenv/caches"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/undo"
@@ -67,6 +68,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	}()
 
 	// 4. The command runs, unless it was cancelled during the waits, which can be long.
+	hostenv.LinkGrants(&j.Policy)
 	s.fillCaches(ctx, j, l)
 	if ctx.Err() != nil {
 		return nil, ErrCancelled
@@ -77,6 +79,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	}
 	defer release()
 	cmd.Dir = l.dir
+	cmd.Env = append(caches.Variables(j.Jail, &j.Policy), cmd.Env...)
 	cmd.Writes = step.WriteLog()
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
 	if err := start(cmd, e); err != nil {

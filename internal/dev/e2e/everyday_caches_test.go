@@ -82,6 +82,17 @@ func TestServer(t *testing.T) {
 	})
 }
 
+// publishNPMPackage writes into w.Out a package that exports its name. needs holds its dependencies, as JSON.
+func publishNPMPackage(w *harness.World, registryURL, name, needs string) {
+	manifest := fmt.Sprintf(`"name":%q,"version":"1.0.0","dependencies":%s`, name, needs)
+	w.Write("../out/package/package.json", "{"+manifest+"}")
+	w.Write("../out/package/index.js", "module.exports = '"+name+"'")
+	w.MustOutside("cd ../out; tar czf " + name + ".tgz package")
+	sum := sha512.Sum512([]byte(w.Read("../out/" + name + ".tgz")))
+	w.Write("../out/"+name, fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"dist":{"tarball":"%s/%[1]s.tgz","integrity":"sha512-%[4]s"}}}}`,
+		name, manifest, registryURL, base64.StdEncoding.EncodeToString(sum[:])))
+}
+
 // TestEverydayNode checks that npm installs from the user's cache, and cannot change it.
 func TestEverydayNode(t *testing.T) {
 	eachModeWithPrograms(t, []string{"npm", "node"}, func(t *testing.T, w *harness.World) {
@@ -89,13 +100,7 @@ func TestEverydayNode(t *testing.T) {
 		for name, needs := range map[string]string{
 			"inner": `{}`, "outer": `{"inner":"^1"}`, "later": `{}`, "local": `{}`,
 		} {
-			manifest := fmt.Sprintf(`"name":%q,"version":"1.0.0","dependencies":%s`, name, needs)
-			w.Write("../out/package/package.json", "{"+manifest+"}")
-			w.Write("../out/package/index.js", "module.exports = '"+name+"'")
-			w.MustOutside("cd ../out; tar czf " + name + ".tgz package")
-			sum := sha512.Sum512([]byte(w.Read("../out/" + name + ".tgz")))
-			w.Write("../out/"+name, fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"dist":{"tarball":"%s/%[1]s.tgz","integrity":"sha512-%[4]s"}}}}`,
-				name, manifest, registry.URL, base64.StdEncoding.EncodeToString(sum[:])))
+			publishNPMPackage(w, registry.URL, name, needs)
 		}
 		w.Write(filepath.Join(w.Home, ".npmrc"),
 			"\ufeffregistry = "+registry.URL+"\r\naudit=false\r\nupdate-notifier=false\r\n")

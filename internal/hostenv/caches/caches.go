@@ -1,6 +1,6 @@
-// Package caches copies the packages that a project names from the user's package caches to the jail's
-// own. It serves the jails that cannot put an overlay on the user's caches: those on Windows and macOS,
-// and on Linux without namespaces. Start at [Fill].
+// Package caches has the [Table] of the user's package caches, and fills the jail's own from them. Filling
+// serves the jails that cannot put an overlay on the user's caches: those on Windows and macOS, and on
+// Linux without namespaces. Start at [Fill].
 //
 // Commands choose the names of the packages, and can put links in the private home. So every file of a
 // cache is reached through an [os.Root].
@@ -9,6 +9,7 @@ package caches
 import (
 	"context"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,64 +28,51 @@ const (
 	maxFolders = 2000
 )
 
-// A manager is a package manager whose cache this package knows how to copy from.
-type manager struct {
-	// program is the name that a command must contain to be of interest.
-	program string
-	// usePattern is a regular expression for the commands that may need packages. The command is not
-	// parsed for this: it may be for PowerShell or cmd, or run the program from a string or a variable,
-	// and a false match costs only some copying.
-	usePattern string
-	// cacheName is the last element of the cache's [jail.Cache.Place].
-	cacheName string
-	// manifests are the names of the files in which a project lists its packages.
-	manifests []string
-	// fromManifest copies the packages that one such file lists.
-	fromManifest func(c *copier, manifest []byte)
-	// fromCommand, if set, copies the packages that the command itself names.
-	fromCommand func(c *copier, command string)
-}
-
-// managers lists them all. Each one's cache must also be in hostenv's table of package caches.
-var managers = []manager{
-	{
-		program:      "npm",
-		usePattern:   `\bnpm\b.*\b(ci|i|install|add)\b`,
-		cacheName:    "_cacache",
-		manifests:    []string{"package.json", "package-lock.json", "npm-shrinkwrap.json"},
-		fromManifest: copyNPMManifest,
-		fromCommand:  copyNPMArguments,
-	},
-	{
-		program:      "cargo",
-		usePattern:   `\bcargo\b`,
-		cacheName:    "registry",
-		manifests:    []string{"Cargo.lock"},
-		fromManifest: copyCargoLock,
-	},
-}
-
 // fillMu keeps commands that start together from copying the same files at once.
 var fillMu sync.Mutex
 
-// Fill copies the packages that a command, which is about to start in dir, may need. It reports no
-// errors: if a package cannot be copied, the package manager says that it is missing.
+// Fill gives the jail's caches the packages that a command, which is about to start in dir, may need. It
+// reports no errors: if a package cannot be copied, the package manager says that it is missing.
 func Fill(ctx context.Context, j *jail.Jail, p *jail.Policy, command, dir string) {
-	if !slices.ContainsFunc(managers, func(m manager) bool { return strings.Contains(command, m.program) }) {
-		return
-	}
-	fillMu.Lock()
-	defer fillMu.Unlock()
-	for _, m := range managers {
-		i := slices.IndexFunc(p.Caches, func(c jail.Cache) bool { return filepath.Base(c.Place) == m.cacheName })
-		if i >= 0 && !j.Overlays(p.Caches[i]) && regexp.MustCompile(m.usePattern).MatchString(command) {
-			m.fill(ctx, p, p.Caches[i], command, dir)
+	for cache, shared := range inPolicy(p) {
+		if cache.fill != nil && !j.Overlays(shared) && regexp.MustCompile(cache.usePattern).MatchString(command) {
+			cache.fillFrom(ctx, p, shared.Source, command, dir)
 		}
 	}
 }
 
-func (m manager) fill(ctx context.Context, p *jail.Policy, cache jail.Cache, command, dir string) {
-	source, err := os.OpenRoot(cache.Source)
+// Variables returns the variables that send tools to the user's caches at their own paths. It leaves out
+// those that the policy sets.
+func Variables(j *jail.Jail, p *jail.Policy) (env []string) {
+	for cache, shared := range inPolicy(p) {
+		name, value := cache.pathVariable, shared.Source
+		if !j.Overlays(shared) {
+			name, value = cache.readOnlyVariable, strings.TrimSuffix(shared.Source, cache.readOnlySuffix)
+		}
+		isSet := slices.ContainsFunc(p.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if name != "" && !isSet {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// inPolicy yields each cache of the table that the policy shares, with the policy's entry for it.
+func inPolicy(p *jail.Policy) iter.Seq2[Cache, jail.Cache] {
+	return func(yield func(Cache, jail.Cache) bool) {
+		for _, shared := range p.Caches {
+			i := slices.IndexFunc(Table, func(c Cache) bool { return c.Place == filepath.ToSlash(shared.Place) })
+			if i >= 0 && !yield(Table[i], shared) {
+				return
+			}
+		}
+	}
+}
+
+func (cache Cache) fillFrom(ctx context.Context, p *jail.Policy, sourceDir, command, dir string) {
+	fillMu.Lock()
+	defer fillMu.Unlock()
+	source, err := os.OpenRoot(sourceDir)
 	if err != nil {
 		return
 	}
@@ -95,20 +83,26 @@ func (m manager) fill(ctx context.Context, p *jail.Policy, cache jail.Cache, com
 	}
 	defer home.Close()
 
-	c := &copier{
-		ctx:    ctx,
-		source: source,
-		home:   home,
-		place:  filepath.ToSlash(cache.Place),
-		env:    p.Env,
-		seen:   map[string]bool{},
-	}
-	if m.fromCommand != nil {
-		m.fromCommand(c, command)
-	}
-	forEachManifest(append([]string{dir}, p.Workspace...), m.manifests, func(manifest []byte) {
-		m.fromManifest(c, manifest)
+	cache.fill(&copier{
+		ctx:     ctx,
+		source:  source,
+		home:    home,
+		place:   cache.Place,
+		command: command,
+		folders: append([]string{dir}, p.Workspace...),
+		env:     p.Env,
+		seen:    map[string]bool{},
 	})
+}
+
+func copyNPMPackages(c *copier) {
+	copyNPMArguments(c, c.command)
+	manifests := []string{"package.json", "package-lock.json", "npm-shrinkwrap.json"}
+	forEachManifest(c.folders, manifests, func(manifest []byte) { copyNPMManifest(c, manifest) })
+}
+
+func copyCrates(c *copier) {
+	forEachManifest(c.folders, []string{"Cargo.lock"}, func(lockFile []byte) { copyCargoLock(c, lockFile) })
 }
 
 // forEachManifest calls use with the content of each file beneath the folders that has one of the names.

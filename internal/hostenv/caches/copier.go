@@ -2,7 +2,6 @@ package caches
 
 import (
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -20,6 +19,9 @@ type copier struct {
 	// home is the private home, and place is the path from there to the jail's cache.
 	home  *os.Root
 	place string
+	// command is about to run. folders are its working folder and the workspace.
+	command string
+	folders []string
 	// env is the environment of commands.
 	env []string
 	// seen holds the packages and files that have been dealt with.
@@ -36,26 +38,32 @@ func (c *copier) copyFile(name string) bool {
 		return false
 	}
 	target := path.Join(c.place, name)
-	existing, err := c.home.Lstat(target)
-	isOutdated := err == nil && existing.ModTime().Before(original.ModTime())
-	if isOutdated || errors.Is(err, fs.ErrNotExist) {
-		_ = c.replace(target, name) // the package manager reports what is missing
+	if c.home.MkdirAll(path.Dir(target), 0o700) == nil {
+		_ = copyIfNewer(c.source, name, c.home, target) // the package manager reports what is missing
 	}
 	return true
 }
 
-// replace gives target, a path from the private home, the content of a file in the user's cache.
-func (c *copier) replace(target, name string) error {
-	if err := c.home.MkdirAll(path.Dir(target), 0o700); err != nil {
+// copyIfNewer copies a regular file, unless the target exists and is as new. A link counts as older.
+func copyIfNewer(source *os.Root, name string, home *os.Root, target string) error {
+	info, err := source.Stat(name)
+	if err != nil {
 		return err
 	}
-	original, err := c.source.Open(name)
+	existing, err := home.Lstat(target)
+	if err == nil && existing.Mode().Type() != fs.ModeSymlink && !existing.ModTime().Before(info.ModTime()) {
+		return nil
+	}
+	original, err := source.Open(name)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
-	return files.FillAtomic(target, files.WriteOptions{Root: c.home}, func(draft *os.File) error {
+	return files.FillAtomic(target, files.WriteOptions{Root: home}, func(draft *os.File) error {
 		_, err := io.Copy(draft, original)
+		if err == nil && info.Mode()&0o100 != 0 {
+			err = draft.Chmod(0o700)
+		}
 		return err
 	})
 }

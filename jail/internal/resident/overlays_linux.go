@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/internal/base/lease"
+	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/wire"
 )
 
@@ -93,13 +94,33 @@ func newOverlay(source, changesDir string) (mount, error) {
 }
 
 // attach mounts the overlays in the home folder, and returns the sources of those that it could.
-func (o *overlays) attach(home string) (sources []string) {
+func (o *overlays) attach(home string, l *layout.Layout) (sources []string) {
 	for _, m := range o.mounts {
-		if m.attach(filepath.Join(home, m.Place)) == nil {
+		if m.attach(filepath.Join(home, m.Place)) == nil && m.attachAtSource(l) == nil {
 			sources = append(sources, m.Source)
 		}
 	}
 	return sources
+}
+
+// attachAtSource also mounts the overlay over the user's folder, if commands can read that, since tools
+// record its path in projects. The layout calls that path writable only once the overlay covers it.
+func (m overlay) attachAtSource(l *layout.Layout) error {
+	if l.Find(m.Source).Access != layout.System {
+		return nil
+	}
+	if l.HasGrantBeneath(m.Source) {
+		return errors.New("the overlay would cover another grant")
+	}
+	second, err := m.bind("", noSuidOrDevices)
+	if err != nil {
+		return err
+	}
+	if err := second.attachAndClose(m.Source); err != nil {
+		return err
+	}
+	l.Set(layout.Grant{Path: m.Source, Access: layout.Private})
+	return nil
 }
 
 // refresh has the kernel forget which files it found missing, if a command has failed since the

@@ -105,6 +105,7 @@ func (r *resident) startCommand(id tree.ID, start *wire.Start, descriptors []int
 		return 0, layout.GuardFailure(err)
 	}
 	env := child.MergeEnv(r.env, append([]string{"PWD=" + start.Dir}, start.Env...)...)
+	env = child.WithJavaOptions(env)
 	if start.Writes != nil {
 		r.writes.recorder.Begin(uint32(id), *start.Writes)
 	}

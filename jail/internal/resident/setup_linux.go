@@ -58,7 +58,7 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 			_, ready.NoNamespaces = errors.AsType[pivotError](err)
 			return err
 		}
-		ready.Overlaid = r.overlays.attach(home)
+		ready.Overlaid = r.overlays.attach(home, spec.Layout)
 	}
 
 	// Commands get the jail's own null device, because the host's lies on a writable mount.
