@@ -5,6 +5,7 @@ import (
 
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/install/bundle"
 )
@@ -19,7 +20,7 @@ func serveBundle(args []string) int {
 	explain.UseBundleWording(self)
 	flags, wantsCleanUp := takeSwitch(bundle.Flags(args), "--"+bundle.CleanUp+"=true")
 	if !wantsCleanUp {
-		return serve(flags)
+		return serveLoaded(func() (*config.Config, error) { return config.LoadForm(flags, fieldTitle) })
 	}
 	outcome := "termjail has cleaned up, and can be removed."
 	if err := bundle.RemoveState(flags); err != nil {
@@ -34,4 +35,10 @@ func serveBundle(args []string) int {
 		return failf(exitFailure, "%v", err)
 	}
 	return 0
+}
+
+// fieldTitle returns what the extension's form calls a setting.
+func fieldTitle(setting string) string {
+	field, _ := bundle.Find(setting)
+	return field.Title
 }

@@ -16,11 +16,16 @@ host starts this command; "serve" can be left out. The log goes to stderr.
 `
 
 func serve(args []string) int {
+	return serveLoaded(func() (*config.Config, error) { return config.Load(args) })
+}
+
+// serveLoaded is serve with the settings that load returns.
+func serveLoaded(load func() (*config.Config, error)) int {
 	ctx, stop := untilStopped()
 	defer stop()
 	survivePipeErrors()
 
-	cfg, err := config.Load(args)
+	cfg, err := load()
 	if err != nil {
 		return failf(exitUsage, "%v", err)
 	}

@@ -257,12 +257,10 @@ func TestBadFlags(t *testing.T) {
 		"--hide ../a":                          "can match nothing",
 		"--hide !a":                            "--reveal",
 		"--hide ~/*.txt":                       "in full",
-		"--allow-read missing":                 "exists",
 		"--config missing":                     "cannot be read",
 		"--config .":                           "not a regular file",
 		"--workspace / ":                       "system folder",
 		"--workspace ${root}":                  "write the path in full",
-		"--workspace . second":                 "only the first",
 	} {
 		s.refuses(want, strings.Fields(args)...)
 	}

@@ -21,17 +21,25 @@ const wildcards = "*?[{"
 // into the jail's patterns.
 func (l *loader) addPatterns() error {
 	p := &l.policy
+	hide, err := l.withOtherReadings(l.hide)
+	if err != nil {
+		return err
+	}
+	protect, err := l.withOtherReadings(l.protect)
+	if err != nil {
+		return err
+	}
 	for _, kind := range []struct {
 		values []value
 		globs  *[]string
 		// outside, if set, takes a path that lies in no granted folder, where globs do not reach.
 		outside *[]string
 	}{
-		{values: l.hide, globs: &p.Secret.Match, outside: &p.Deny},
-		{values: l.reveal, globs: &p.Secret.Except},
-		{values: l.useSecret, globs: &l.UseSecret},
-		{values: l.protect, globs: &p.Protected.Match, outside: &p.ProtectedPaths},
-		{values: l.unprotect, globs: &p.Protected.Except},
+		{values: hide, globs: &p.Secret.Match, outside: &p.Deny},
+		{values: l.trimmed(l.reveal), globs: &p.Secret.Except},
+		{values: l.trimmed(l.useSecret), globs: &l.UseSecret},
+		{values: protect, globs: &p.Protected.Match, outside: &p.ProtectedPaths},
+		{values: l.trimmed(l.unprotect), globs: &p.Protected.Except},
 	} {
 		for _, v := range kind.values {
 			globs, err := l.globsFor(v)

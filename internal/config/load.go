@@ -29,6 +29,8 @@ type loader struct {
 	workspaceMustExist bool
 	// checkOnly keeps the loader from creating any folder.
 	checkOnly bool
+	// earlierNotices are about values that the caller has left out.
+	earlierNotices []string
 }
 
 // Load reads the flags in args, the environment, the config file and the workspace's grants. If all is
@@ -56,6 +58,10 @@ func (l *loader) load(args []string) (*Config, error) {
 	from, err := l.readSources(args)
 	if err != nil {
 		return nil, err
+	}
+	from.notices = l.earlierNotices
+	if !l.checkOnly {
+		from = l.withoutGoneFolders(from)
 	}
 	if err := l.build(from); err != nil {
 		return nil, err
@@ -101,6 +107,8 @@ type sources struct {
 	locations locations
 	// values has those of each source in rising order of precedence, starting with the config file.
 	values [][]value
+	// notices say which values were left out.
+	notices []string
 }
 
 func (l *loader) readSources(args []string) (sources, error) {
@@ -122,6 +130,7 @@ func (l *loader) readSources(args []string) (sources, error) {
 
 func (l *loader) applySources(from sources) error {
 	l.locations = from.locations
+	l.Notices = slices.Clone(from.notices)
 	// The profile comes first, since it changes the defaults that the other settings override.
 	if err := l.chooseProfile(slices.Concat(from.values...)); err != nil {
 		return err

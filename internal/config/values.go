@@ -51,13 +51,27 @@ func parseInto[T any](field *T, v value, parse func(string) (T, error)) (err err
 }
 
 // wrap puts the value and its origin before an error's text.
-func (v value) wrap(err error) error {
-	shown := v.text
-	if name, _, hasValue := strings.Cut(shown, "="); hasValue && v.setting.name == "env" {
-		shown = name + "=…" // the variable's value may be a secret
+func (v value) wrap(err error) error { return &valueError{value: v, cause: err} }
+
+// shown returns the value's text for a message.
+func (v value) shown() string {
+	if name, _, hasValue := strings.Cut(v.text, "="); hasValue && v.setting.name == "env" {
+		return name + "=…" // the variable's value may be a secret
 	}
-	return fmt.Errorf("%s %s: %w", v.origin, quoted(shown), err)
+	return v.text
 }
+
+// A valueError says what is wrong with one value.
+type valueError struct {
+	value value
+	cause error
+}
+
+func (e *valueError) Error() string {
+	return fmt.Sprintf("%s %s: %v", e.value.origin, quoted(e.value.shown()), e.cause)
+}
+
+func (e *valueError) Unwrap() error { return e.cause }
 
 // errorf is like [fmt.Errorf], and then wrap.
 func (v value) errorf(format string, args ...any) error { return v.wrap(fmt.Errorf(format, args...)) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/termjail/termjail/internal/permit/whitelist"
@@ -42,7 +43,24 @@ func (l *loader) loadWhitelist() error {
 	if list.Len() > 0 || len(l.whitelistFiles) > 0 || l.Profile == Whitelist {
 		l.Whitelist = list
 	}
+	l.noticeMisspeltPrograms(list)
 	return nil
+}
+
+// noticeMisspeltPrograms tells of a rule such as "!gti push", which forbids nothing that is allowed.
+func (l *loader) noticeMisspeltPrograms(list *whitelist.List) {
+	allowed, onlyDenied := list.Programs()
+	for _, name := range onlyDenied {
+		near := Nearest(name, allowed)
+		if near == "" {
+			continue
+		}
+		if _, err := exec.LookPath(name); err != nil {
+			l.Notices = append(l.Notices, fmt.Sprintf(
+				"The whitelist's rule for %s restricts nothing, as there is no such program. Was %s meant?",
+				quoted(name), quoted(near)))
+		}
+	}
 }
 
 // addRulesFile adds a file's rules to list, and protects the file so that commands cannot add their own.

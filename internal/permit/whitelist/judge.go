@@ -165,9 +165,8 @@ func (j *judge) remedy(typed string, args []word) string {
 // checkRestrictions applies the rules that deny or ask. They err on the strict side: one applies to
 // a program of that name in any folder, and to arguments that only might match.
 func (j *judge) checkRestrictions(typed string, args []word) error {
-	base := path.Base(canonical(typed))
 	for _, r := range j.rules {
-		if r.effect == allow || path.Base(r.program) != base || !r.mayMatch(args) {
+		if r.effect == allow || !isSameProgram(r.program, canonical(typed)) || !r.mayMatch(args) {
 			continue
 		}
 		if r.effect == deny {
@@ -203,10 +202,10 @@ func (r rule) mayMatch(args []word) bool {
 		}
 		for n := len(r.args); n >= 0; n-- {
 			// An option in the rule may come after any operands, as in `git reset HEAD --hard`.
-			awaitsOption := n < len(r.args) && isOption(r.args[n])
+			awaitsOption := n < len(r.args) && mayMeanOption(r.args[n])
 			maySkip := isOption(arg.text) || mayBeValue || awaitsOption
 			stays := reached[n] && maySkip
-			advances := n > 0 && reached[n-1] && matchesArgument(r.args[n-1], arg.text)
+			advances := n > 0 && reached[n-1] && mayMean(r.args[n-1], arg.text)
 			reached[n] = stays || advances
 		}
 		mayBeValue = isOption(arg.text) && !strings.Contains(arg.text, "=")

@@ -4,7 +4,8 @@
 // quoted. So a shell that would read the original in another way never sees it.
 //
 // Start at [List.Script]. It hands a command to the rewriter for its shell (posix.go,
-// powershell_cmd.go), which has each call checked (judge.go) against the rules (rules.go).
+// powershell_cmd.go), which has each call checked (judge.go) against the rules (rules.go,
+// readings.go).
 package whitelist
 
 import (
@@ -67,12 +68,14 @@ func (l *List) String() string {
 
 // Add adds one rule, such as "git", "git status", "!git push" or "?git commit".
 func (l *List) Add(line string) error {
-	r, err := parseRule(line)
-	if err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(l.rules, func(known rule) bool { return known.String() == r.String() }) {
-		l.rules = append(l.rules, r)
+	for _, plain := range plainRules(line) {
+		r, err := parseRule(plain)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(l.rules, func(known rule) bool { return known.String() == r.String() }) {
+			l.rules = append(l.rules, r)
+		}
 	}
 	return nil
 }
@@ -85,6 +88,9 @@ func parseRule(line string) (rule, error) {
 		line = line[1:]
 	}
 	words, err := Split(line)
+	if err == nil && sign != allow {
+		words, err = plainRestriction(words)
+	}
 	switch {
 	case err != nil:
 		return rule{}, err

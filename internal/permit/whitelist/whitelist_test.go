@@ -85,3 +85,31 @@ func TestCurlyQuoteInAProgramsPath(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", pass.Run, err, want)
 	}
 }
+
+func TestRestrictionsAreReadAsMeant(t *testing.T) {
+	pretendOS(t, "linux")
+	find := func(name string) string { return "/bin/" + name }
+	for rule, call := range map[string]string{
+		"!git push,": "push", "!git push;": "push", "!git push.": "push", "!Git push": "push", "!git PUSH": "push",
+		"!git “push”": "push", "!git ‘push’": "push", "!git `push`": "push", `!"git push"`: "push", "!“git push”": "push",
+		"!git.exe push": "push", "！git push": "push", "!git\u00a0push\u200b": "push", "!git push # never": "push",
+		"!git reset –hard": "reset HEAD --hard", "!git clean —fd": "clean -fd", "!git cherry‑pick": "cherry-pick",
+		"!git push, !git reset": "reset", "!git push !git reset": "push", "git log, !git push": "push",
+		"!git push,pull": "pull", "!git {push,pull}": "push", "!git push|pull": "pull", "?Git push,": "push",
+		"!git branch -D": "branch -D",
+	} {
+		l := listOf(t, "git")
+		if err := l.Add(rule); err != nil {
+			t.Errorf("%s: %v", rule, err)
+		}
+		if pass, err := l.Program(strings.Fields("git "+call), find); err == nil && !pass.Ask {
+			t.Errorf("%s lets git %s run", rule, call)
+		}
+		if pass, err := l.Program([]string{"git", "branch", "-d"}, find); err != nil || pass.Ask {
+			t.Errorf("%s restricts another call: %v", rule, err)
+		}
+	}
+	if err := new(List).Add("!git push, pull"); err == nil {
+		t.Error("a list of subcommands was accepted")
+	}
+}
