@@ -41,6 +41,9 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 		return name + " is outside the workspace, so it cannot be changed. " + e.howToWrite(r.Path)
 	case !paths.Exists(r.Path):
 		return e.wordDenial(reason{kind: isNowhere}, r.Path)
+	case e.objection(allowRead, r.Path) == tooBroad:
+		return name + " is outside the workspace, and holds too much to be allowed as a whole (" + allowRead.name() +
+			"). Name the file or folder in it that you need."
 	}
 	return name + " is outside the workspace. " + e.howToRead(r.Path)
 }

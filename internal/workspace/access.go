@@ -150,7 +150,7 @@ var refusalReasons = map[jail.Access]Reason{
 // checkAccess checks a real path against the rules, and returns its location or a [RefusalError].
 func (op operation) checkAccess(path string, isDir bool, want intent) (location, error) {
 	root, _ := op.Grant(path)
-	loc := location{path, root}
+	loc := location{path: path, root: root}
 	access := op.accessTo(path, isDir)
 	isHeldHook := op.holding != nil && op.isHook(loc)
 	write := want.has(toChange)

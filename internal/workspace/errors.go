@@ -85,7 +85,7 @@ func (op operation) pathErrorWithHint(loc location, err error) error {
 		return pathError(loc.path, err)
 	}
 	f := &PathError{Path: loc.path, Err: ErrMissing}
-	near := location{loc.root, loc.root}
+	near := loc.at(loc.root)
 	for name := range strings.SplitSeq(loc.rel(), "/") {
 		if name = op.nearestName(near, name); name == "" {
 			return f

@@ -58,7 +58,7 @@ func (ws *Files) changeOrHold(ctx context.Context, do func(op operation) error) 
 func (op operation) isHoldable(r *RefusalError) bool {
 	if r.Reason == Reserved {
 		root, _ := op.Grant(r.Path)
-		return op.isHook(location{r.Path, root})
+		return op.isHook(location{path: r.Path, root: root})
 	}
 	return r.Reason == Protected
 }
@@ -67,7 +67,7 @@ func (op operation) isHoldable(r *RefusalError) bool {
 // a refused edit tells something of a file's content, and a config can hold credentials.
 func (op operation) isHook(loc location) bool {
 	top, isInHooks := strings.CutSuffix(filepath.Dir(loc.path), filepath.FromSlash("/.git/hooks"))
-	if !isInHooks || len(top) < len(loc.root) || (location{top, loc.root}).isReserved(toChange) {
+	if !isInHooks || len(top) < len(loc.root) || loc.at(top).isReserved(toChange) {
 		return false
 	}
 	return op.Ruling.Access(loc.path, notDir) == jail.AccessProtected

@@ -98,7 +98,7 @@ func inheritedIgnores(loc location) (list *ignore.List, prefix string) {
 			break
 		}
 	}
-	rel := location{loc.path, top}.rel()
+	rel := location{path: loc.path, root: top}.rel()
 	list = ignore.New(ignoreBudget)
 	if rel == "" {
 		return list, ""

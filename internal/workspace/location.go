@@ -22,18 +22,24 @@ func (loc location) rel() string {
 	return strings.Trim(filepath.ToSlash(loc.path[len(loc.root):]), "/")
 }
 
+// at returns the location of another path in the same granted folder. It does not check the rules.
+func (loc location) at(path string) location {
+	loc.path = path
+	return loc
+}
+
 // child returns the location of an entry of the folder. It does not check the rules.
 func (loc location) child(name string) location {
-	return location{filepath.Join(loc.path, name), loc.root}
+	return loc.at(filepath.Join(loc.path, name))
 }
 
 // isReserved reports whether the location is or lies in .git or the trash. With [fromTrash], the
 // items in the trash are not reserved, though the trash's own .gitignore is.
 func (loc location) isReserved(want intent) bool {
 	rel := loc.rel()
-	inside, isInTrash := strings.CutPrefix(rel, trashName+"/")
+	above, inside, isInTrash := strings.Cut("/"+rel, "/"+trashName+"/")
 	if want.has(fromTrash) && isInTrash && !strings.EqualFold(inside, ".gitignore") {
-		rel = inside
+		rel = above + "/" + inside
 	}
 	isRootGit := strings.EqualFold(filepath.Base(loc.root), ".git")
 	return isRootGit || slices.ContainsFunc(strings.Split(rel, "/"), isReservedName)
@@ -65,7 +71,7 @@ func (loc location) open(purpose files.Purpose) (*os.File, error) {
 
 // openParent opens the folder that holds the location, and returns it with the location's name.
 func (loc location) openParent() (dir *os.File, name string, err error) {
-	above := location{filepath.Dir(loc.path), loc.root}
+	above := loc.at(filepath.Dir(loc.path))
 	if loc.path == loc.root {
 		above.root = above.path
 	}

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,9 +17,10 @@ import (
 // A Transfer is what a move or a copy did. Its paths are real.
 type Transfer struct {
 	Source, Destination string
-	// Trashed has the paths in the trash of what the destination held before, and of the source of
-	// a move between volumes.
+	// Trashed has the path in the trash of what the destination held before.
 	Trashed []string
+	// SourceCopy is the path in the trash of the source of a move between volumes.
+	SourceCopy string
 }
 
 // A transferKind says whether an item leaves its place.
@@ -125,14 +127,15 @@ func (op operation) put(ctx context.Context, it *item, to location, o transferOp
 			return err
 		}
 		err = files.Rename(from, name, dir, newName)
-		isPutBack := err != nil && op.takeFromTrash(location{kept, old.root}, old) == nil
+		isPutBack := err != nil && op.takeFromTrash(old.at(kept), old) == nil
 		if !isPutBack {
 			t.Trashed = append(t.Trashed, kept)
 			old = nil
 		}
 		return err
 	}
-	return op.inParentOfNew(to, it.info.IsLink(), func(dir *os.File, name string) error {
+	isCopied := false
+	err = op.inParentOfNew(to, it.info.IsLink(), func(dir *os.File, name string) error {
 		if here, _ := files.Stat(dir, ""); moving && here.ID.Device == it.info.ID.Device {
 			if err := retryWhileBusy(rename)(it.dir, it.name, dir, name); !errors.Is(err, syscall.EXDEV) {
 				it.removeEmptySlot()
@@ -141,13 +144,16 @@ func (op operation) put(ctx context.Context, it *item, to location, o transferOp
 		}
 		// A move between volumes is a copy, after which the source goes to the trash.
 		err := op.writeViaDraft(dir, to.path, rename, func(draft string) error { return op.copy(ctx, it, dir, draft) })
-		if err == nil && moving {
-			var kept string
-			kept, err = op.moveToTrash(it)
-			t.Trashed = append(t.Trashed, kept)
-		}
+		isCopied = err == nil
 		return err
 	})
+	if !isCopied || !moving {
+		return err
+	}
+	if t.SourceCopy, err = op.moveToTrash(it); err != nil {
+		return &PathError{Path: to.path, Err: fmt.Errorf("is now a copy, and the original stays too, as %v", err)}
+	}
+	return nil
 }
 
 // checkReplaceable checks that the item it may take the place of old.

@@ -30,7 +30,7 @@ func (op operation) checkTransfer(ctx context.Context, it *item, kind transferKi
 // or protected. That is so if the entry marks its folder as a dependency folder, like pyvenv.cfg,
 // and the folder holds files with such names.
 func (op operation) changesRules(ctx context.Context, loc location) bool {
-	above := location{filepath.Dir(loc.path), loc.root}
+	above := loc.at(filepath.Dir(loc.path))
 	if !classify.IsDependencyMarker(filepath.Base(loc.path)) || above.path == above.root {
 		return false
 	}

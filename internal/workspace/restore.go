@@ -50,7 +50,7 @@ func (r Restorer) inParent(path string, do func(dir *os.File, name string) error
 	if !r.Writable(path) {
 		return refuseChange(Outside, path)
 	}
-	dir, name, err := location{path, root}.openParent()
+	dir, name, err := location{path: path, root: root}.openParent()
 	if err != nil {
 		return err
 	}

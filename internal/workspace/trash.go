@@ -8,13 +8,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
 )
 
-// trashName is the folder, at the top of each granted folder, that receives what is deleted or
-// replaced.
+// trashName is the folder, at the top of each granted folder and of each mount in one, that receives
+// what is deleted or replaced.
 const trashName = ".trash"
 
 // Delete moves a file, a link or a folder to the trash, as .trash/TIME/NAME.
@@ -55,16 +56,31 @@ func (ws *Files) delete(ctx context.Context, path string, naming trashNaming) (t
 		t.Source = loc.path
 		t.Destination, err = op.moveToTrash(it)
 		if err == nil && naming == timeInName {
-			t.Destination = op.flatten(location{t.Destination, loc.root})
+			t.Destination = op.flatten(loc.at(t.Destination))
 		}
 		return err
 	})
 	return t, err
 }
 
-// moveToTrash moves an item into the trash of its granted folder, and returns its path there.
-func (op operation) moveToTrash(it *item) (string, error) {
-	trash := location{it.root, it.root}.child(trashName)
+// errOtherMount is the cause of a [PathError] for an item that no rename can take to a trash.
+var errOtherMount = errors.New("is on another mount than the trash")
+
+// moveToTrash moves an item into the trash of its granted folder, and returns its path there. An item on
+// a mount within that folder goes to a trash at the top of the mount.
+func (op operation) moveToTrash(it *item) (kept string, err error) {
+	top := it.at(it.root)
+	for name := range strings.SplitSeq(it.rel(), "/") {
+		if kept, err = op.moveToTrashIn(top, it); !errors.Is(err, errOtherMount) {
+			break
+		}
+		top = top.child(name)
+	}
+	return kept, err
+}
+
+func (op operation) moveToTrashIn(top location, it *item) (string, error) {
+	trash := top.child(trashName)
 	root, name, err := trash.openParent()
 	if err != nil {
 		return "", pathError(trash.path, err)
@@ -92,6 +108,9 @@ func (op operation) moveToTrash(it *item) (string, error) {
 		if isNew {
 			_ = files.Rmdir(root, name)
 		}
+		if errors.Is(err, syscall.EXDEV) {
+			err = errOtherMount
+		}
 		return "", pathError(it.path, err)
 	}
 	// This keeps the trash out of git. It fails when the file exists already, as it mostly does.
@@ -114,7 +133,7 @@ func makeTrashSlot(trash *os.File) (name string, err error) {
 
 // flatten renames an item in the trash from TIME/NAME to TIME_NAME if it can, and returns its path.
 func (op operation) flatten(kept location) string {
-	flat := location{filepath.Dir(kept.path) + "_" + filepath.Base(kept.path), kept.root}
+	flat := kept.at(filepath.Dir(kept.path) + "_" + filepath.Base(kept.path))
 	dir, name, err := flat.openParent()
 	if err != nil {
 		return kept.path
@@ -139,8 +158,8 @@ func (op operation) takeFromTrash(kept location, to *item) error {
 
 // removeEmptySlot removes the folder in the trash that held the item, if that has become empty.
 func (it *item) removeEmptySlot() {
-	slot := location{filepath.Dir(it.path), it.root}
-	if filepath.Dir(slot.path) != filepath.Join(it.root, trashName) {
+	slot := it.at(filepath.Dir(it.path))
+	if filepath.Base(filepath.Dir(slot.path)) != trashName || slot.path == it.root || it.path == it.root {
 		return
 	}
 	if dir, name, err := slot.openParent(); err == nil {

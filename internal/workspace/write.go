@@ -51,6 +51,8 @@ type OldFile struct {
 	Path   string
 	Exists bool
 	Size   int64
+	// OtherNames counts the file's other hard links, which a write does not reach.
+	OtherNames int
 	// Content is empty for a new file.
 	Content io.Reader
 }
@@ -79,7 +81,9 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 		}
 		defer old.Close()
 		oldContent := func() io.Reader { return io.NewSectionReader(old, 0, info.Size) }
-		data, err := compose(OldFile{Path: loc.path, Exists: true, Size: info.Size, Content: oldContent()})
+		data, err := compose(OldFile{
+			Path: loc.path, Exists: true, Size: info.Size, OtherNames: max(int(info.Links)-1, 0), Content: oldContent(),
+		})
 		switch {
 		case err != nil:
 			return err
@@ -219,7 +223,7 @@ func (op operation) inParentOfNew(loc location, isLink bool, do func(dir *os.Fil
 		defer dir.Close()
 		return pathError(loc.path, do(dir, name))
 	}
-	above := location{filepath.Dir(loc.path), loc.root}
+	above := loc.at(filepath.Dir(loc.path))
 	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(loc.rel(), "/") {
 		return pathError(above.path, err)
 	}

@@ -26,8 +26,11 @@ const wideSampleLength = 4096
 //
 // It knows UTF-8, UTF-16 and UTF-32 by their marks, and UTF-16 without a mark
 // by the zero bytes of its ASCII characters. In anything else, a byte that is
-// not part of valid UTF-8 is read as Windows-1252.
+// not part of valid UTF-8 is read as Windows-1252. It also reads what [Unmix] does.
 func Decode(data []byte) string {
+	if plain, isMixed := Unmix(data); isMixed {
+		return string(plain)
+	}
 	if wide := wideEncoding(data); wide != nil {
 		// These decoders replace what is invalid, and never fail.
 		data, _ = wide.NewDecoder().Bytes(data)

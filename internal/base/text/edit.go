@@ -34,7 +34,14 @@ type Edited struct {
 // Replace replaces the one occurrence of old in a file, or all of them. Line ends match whichever way
 // they are typed. Every byte that need not change stays. The result may have at most limit bytes.
 func Replace(data []byte, old, replacement string, all bool, limit int) (Edited, error) {
-	f := Sniff(data)
+	if parts := splitMixed(data); parts != nil {
+		return replaceInParts(parts, old, replacement, all, limit)
+	}
+	return replaceAs(Sniff(data), data, old, replacement, all, limit)
+}
+
+// replaceAs is [Replace] for data in one known format.
+func replaceAs(f Format, data []byte, old, replacement string, all bool, limit int) (Edited, error) {
 	old = strings.TrimPrefix(old, byteOrderMark)
 	replacement = strings.TrimPrefix(replacement, byteOrderMark)
 	switch {

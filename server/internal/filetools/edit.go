@@ -60,7 +60,8 @@ func (f Request) edit(args editArgs) (message string, err error) {
 			return nil, f.editError(old.Path, err)
 		}
 		diff := shortDiff(edited.Before, edited.After)
-		message = fmt.Sprintf("Edited %s in %s.\n%s", f.Show(old.Path), tool.Count(edited.Count, "place"), diff)
+		message = fmt.Sprintf("Edited %s in %s.%s\n%s",
+			f.Show(old.Path), tool.Count(edited.Count, "place"), linkRemark(old), diff)
 		return edited.Data, nil
 	})
 	return strings.TrimSuffix(message, "\n"), err

@@ -141,5 +141,9 @@ func (f Request) describeTransfer(verb string, t workspace.Transfer, err error) 
 	for _, trashed := range t.Trashed {
 		message += " The old one is at " + f.Show(trashed) + "."
 	}
+	if t.SourceCopy != "" {
+		message += " That is on another volume, so it was copied, and the original went to " +
+			f.Show(t.SourceCopy) + "."
+	}
 	return message, nil
 }

@@ -62,13 +62,35 @@ type span struct{ line, column, maxLines int }
 
 func (f Request) read(path string, want span) (result *mcp.CallToolResult, err error) {
 	err = f.Files.Read(f.Absolute(path), func(content io.Reader, path string, size int64) (err error) {
+		content, isMixed, err := unmixed(content, size)
+		if err != nil {
+			return err
+		}
 		result, err = f.readContent(content, path, size, want)
+		if err == nil && isMixed {
+			result.Content = append(result.Content, mcp.NewTextContent("["+mixedRemark+"]"))
+		}
 		return err
 	})
 	if pathErr, ok := errors.AsType[*workspace.PathError](err); ok && errors.Is(err, workspace.ErrFolder) {
 		pathErr.Err = fmt.Errorf("%w; list_folder shows what it holds", pathErr.Err)
 	}
 	return result, err
+}
+
+const mixedRemark = "The file is partly UTF-8 and partly UTF-16, which most programs misread. " +
+	"write_file with overwrite makes it all UTF-8."
+
+// unmixed returns a file's content, in UTF-8 if it has two encodings and is small enough to edit.
+func unmixed(content io.Reader, size int64) (_ io.Reader, isMixed bool, _ error) {
+	if size > maxContentBytes {
+		return content, false, nil
+	}
+	data, err := io.ReadAll(io.LimitReader(content, size))
+	if plain, isMixed := text.Unmix(data); isMixed {
+		return bytes.NewReader(plain), true, err
+	}
+	return io.MultiReader(bytes.NewReader(data), content), false, err
 }
 
 // readContent tells from the start of a file whether to show it as an image or as text, or only to

@@ -79,6 +79,7 @@ func (f Request) Write(args WriteArgs) (message string, err error) {
 			return nil, fmt.Errorf("%s %w", name, ErrExists)
 		}
 		data, remark, err := encodeLike(old, args)
+		remark += linkRemark(old)
 		size := explain.Size(int64(len(data)))
 		if args.Append {
 			message = fmt.Sprintf("Appended %s to %s.%s", size, name, remark)
@@ -88,6 +89,15 @@ func (f Request) Write(args WriteArgs) (message string, err error) {
 		return data, err
 	})
 	return message, err
+}
+
+// linkRemark tells that a change has not reached the other names of a file, or returns "".
+func linkRemark(old workspace.OldFile) string {
+	if old.OtherNames == 0 {
+		return ""
+	}
+	return " It was a hard link, and is now a file of its own: the old content stays under " +
+		tool.Count(old.OtherNames, "other name") + "."
 }
 
 // endsInSeparator takes a path that is not empty.
@@ -100,6 +110,9 @@ func encodeLike(old workspace.OldFile, args WriteArgs) (data []byte, remark stri
 	start, err := io.ReadAll(io.LimitReader(old.Content, maxContentBytes))
 	if err != nil {
 		return nil, "", err
+	}
+	if plain, isMixed := text.Unmix(start); isMixed {
+		start = plain // new text is in UTF-8, as the start of the file is
 	}
 	format := text.Sniff(start)
 	if format.Binary {
