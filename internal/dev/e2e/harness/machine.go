@@ -46,9 +46,10 @@ type Machine struct {
 	Labels bool
 }
 
-// machines detects the mechanisms once for each user, in a child process that runs as that user.
-var machines = sync.OnceValues(func() (map[User]Machine, error) {
-	found := map[User]Machine{}
+// machines detects the mechanisms once for each user, in a child process that runs as that user. It goes by
+// name, so a test may give the unprivileged user another id.
+var machines = sync.OnceValues(func() (map[string]Machine, error) {
+	found := map[string]Machine{}
 	for _, user := range Users() {
 		cmd := exec.Command(ChildPath(), "machine")
 		cmd.Dir, cmd.Stderr = base, os.Stderr
@@ -61,7 +62,7 @@ var machines = sync.OnceValues(func() (map[User]Machine, error) {
 		if err != nil {
 			return nil, fmt.Errorf("detecting the features of the machine as %s: %w", user.Name, err)
 		}
-		found[user] = m
+		found[user.Name] = m
 	}
 	return found, nil
 })
@@ -69,7 +70,7 @@ var machines = sync.OnceValues(func() (map[User]Machine, error) {
 // machine returns what the system offers u. [Main] has already checked that the detection succeeds.
 func (u User) machine() Machine {
 	found, _ := machines()
-	return found[u]
+	return found[u.Name]
 }
 
 func requirements() []string { return strings.Split(os.Getenv("E2E_REQUIRE"), ",") }
@@ -83,13 +84,13 @@ func checkRequirements() error {
 	if err != nil {
 		return err
 	}
-	for user, m := range found {
+	for name, m := range found {
 		features := map[string]bool{"namespaces": m.Namespaces, "landlock": m.LandlockABI > 0, "broker": m.Broker}
 		for feature, has := range features {
 			missing := Required(feature) && !has
 			unwanted := Required("no-"+feature) && has
 			if missing || unwanted {
-				return fmt.Errorf("E2E_REQUIRE is %q, but %s has %+v", os.Getenv("E2E_REQUIRE"), user.Name, m)
+				return fmt.Errorf("E2E_REQUIRE is %q, but %s has %+v", os.Getenv("E2E_REQUIRE"), name, m)
 			}
 		}
 	}
