@@ -51,6 +51,14 @@ func init() {
 	landlockChecks["reaching the jail"] = checkAccessToTheJail
 	harness.Register("reach", onProcess(accessMethods))
 	harness.Register("kill", onProcess(killMethods))
+	harness.Register("set-limit", func(args []string) error {
+		pid, _ := strconv.Atoi(args[0])
+		return unix.Prlimit(pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil)
+	})
+	harness.Register("join-process-group", func(args []string) error {
+		group, _ := strconv.Atoi(args[0])
+		return unix.Setpgid(0, group)
+	})
 	harness.Register("traceable", func(args []string) error {
 		// This lifts Yama's rule, where there is one, so that the controls work.
 		_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0)
@@ -249,5 +257,35 @@ func TestGuardNoPrivileges(t *testing.T) {
 		if w.User.UID == 0 {
 			expectUnreadable(t, w, s, "cat locked")
 		}
+	})
+}
+
+// TestGuardLimitsOfOthers checks that a command sets resource limits by its own process id, and by no other.
+func TestGuardLimitsOfOthers(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.EverydayModes(), func(t *testing.T, w *harness.World) {
+		s := w.Serve()
+		setLimit := harness.Child("set-limit")
+		s.MustRun("exec " + setLimit + " $$")
+		bystander := strconv.Itoa(startBystander(t, w))
+		for _, target := range []string{bystander, "$PPID"} {
+			if r := tryInJail(t, s, setLimit+" "+target); r.OK() {
+				t.Errorf("the limit of %s was set", target)
+			}
+		}
+		w.MustOutside(setLimit + " " + bystander)
+	})
+}
+
+// TestGuardTheJailsOwnGroupIsClosed checks that a command cannot join the process group of the resident process,
+// whose session it shares. The control is the group of its own shell.
+func TestGuardTheJailsOwnGroupIsClosed(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
+		s := w.Serve()
+		if r := tryInJail(t, s, harness.Child("join-process-group")+" $PPID"); r.OK() {
+			t.Error("the command joined the group")
+		}
+		s.MustRun(harness.Child("join-process-group") + " $$; exit")
 	})
 }
