@@ -24,6 +24,10 @@ type backend interface {
 	missing() map[Mechanism]string
 	// openScratch starts a second backend from the very same mechanisms, for the self-test.
 	openScratch(ctx context.Context, p *Policy) (backend, error)
+	// openSuccessor starts the backend for the jail's next policy, from the same mechanisms. What the
+	// two share is then the successor's to free. No command starts meanwhile.
+	openSuccessor(ctx context.Context, p *Policy) (backend, error)
+	publish(ports []uint16) error
 	close() error
 }
 

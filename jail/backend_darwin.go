@@ -15,7 +15,6 @@ import (
 	"github.com/termjail/termjail/jail/internal/child"
 	"github.com/termjail/termjail/jail/internal/darwin/seatbelt"
 	"github.com/termjail/termjail/jail/internal/darwin/track"
-	"github.com/termjail/termjail/jail/internal/portforward"
 )
 
 const (
@@ -44,10 +43,6 @@ type macBackend struct {
 }
 
 func newBackend(_ context.Context, p *Policy) (backend, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	if _, err := os.Stat(sandboxExec); err != nil {
 		return nil, fmt.Errorf("this macOS has no sandbox-exec to enforce a jail: %w", err)
 	}
@@ -55,17 +50,40 @@ func newBackend(_ context.Context, p *Policy) (backend, error) {
 		return nil, err
 	}
 	b := &macBackend{omitted: unknownRules()}
-	if b.inProcessBackend, err = newInProcessBackend(p, runParent); err != nil {
+	if err := b.open(p, nil); err != nil {
 		return nil, err
-	}
-	if err := b.setUp(self); err != nil {
-		return nil, errors.Join(err, b.close())
 	}
 	return b, nil
 }
 
-// setUp starts the tracker of processes, the guard and the forwarder. self is this executable.
-func (b *macBackend) setUp(self string) (err error) {
+func (b *macBackend) openSuccessor(_ context.Context, p *Policy) (backend, error) {
+	b.mu.Lock()
+	next := &macBackend{omitted: b.omitted, foreignPorts: b.foreignPorts}
+	b.mu.Unlock()
+	if err := next.open(p, b.inProcessBackend); err != nil {
+		return nil, err
+	}
+	b.handOverTo(next.inProcessBackend)
+	return next, nil
+}
+
+// open starts the backend. previous is that of the jail's last policy, or nil.
+func (b *macBackend) open(p *Policy, previous *inProcessBackend) (err error) {
+	if b.inProcessBackend, err = newInProcessBackend(p, runParent, previous); err != nil {
+		return err
+	}
+	if err := b.setUp(); err != nil {
+		return errors.Join(err, b.close())
+	}
+	return nil
+}
+
+// setUp starts the tracker of processes, the guard and the forwarder.
+func (b *macBackend) setUp() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	caps := track.Usage{Memory: b.policy.MaxMemory, Processes: b.policy.MaxProcesses}
 	if b.tracker, err = track.New(track.System{}, caps, exec.Command(self, watcherFlag)); err != nil {
 		return err
@@ -74,8 +92,7 @@ func (b *macBackend) setUp(self string) (err error) {
 	if err := b.startGuard(); err != nil {
 		return err
 	}
-	b.forwarder, err = portforward.Start(b.policy.forwarding())
-	return err
+	return b.startForwarder(b.policy.forwarding())
 }
 
 var limitGuarantees = map[track.Limit]Guarantee{track.MemoryLimit: Memory, track.ProcessLimit: Processes}
@@ -119,7 +136,8 @@ func (b *macBackend) profile() seatbelt.Plan {
 		profile.Links = append(profile.Links, link.Path)
 	}
 	// While no command runs, every listener is somebody else's.
-	if !profile.Network && len(b.running) == 0 {
+	b.earlier = slices.DeleteFunc(b.earlier, (*inProcessBackend).isIdle)
+	if !profile.Network && len(b.running)+len(b.earlier) == 0 {
 		b.foreignPorts = listeningPorts()
 	}
 	profile.BarredPorts = b.foreignPorts
@@ -238,6 +256,7 @@ func (*macBackend) openScratch(ctx context.Context, p *Policy) (backend, error) 
 }
 
 func (b *macBackend) close() error {
+	defer b.freeShared()
 	return b.shutDown(func() {
 		if b.tracker != nil {
 			b.tracker.Close()

@@ -31,12 +31,15 @@ type linuxBackend struct {
 	// whyMissing gives the reason for each mechanism that the plan lacks.
 	whyMissing map[Mechanism]string
 	notices    noticeQueue
+	group      *residentGroup
 
 	mu       sync.Mutex
 	resident *residentClient
 	// workspace has the folders that the workspace's paths led to when the resident process started.
 	workspace []fs.FileInfo
-	closed    bool
+	// hasSuccessor is set once the jail has gone on to another policy.
+	hasSuccessor bool
+	closed       bool
 }
 
 var _ overlayBackend = (*linuxBackend)(nil)
@@ -47,7 +50,7 @@ func newBackend(ctx context.Context, p *Policy) (backend, error) {
 		return nil, errors.New("WSL1 has no Linux kernel to enforce a jail; " +
 			"convert the distribution with `wsl --set-version NAME 2`")
 	}
-	b := &linuxBackend{policy: p, whyMissing: map[Mechanism]string{}}
+	b := &linuxBackend{policy: p, whyMissing: map[Mechanism]string{}, group: &residentGroup{}}
 	for _, m := range []Mechanism{Namespaces, Landlock, Cgroups, Broker, Gate} {
 		if slices.Contains(p.Without, m) {
 			b.whyMissing[m] = leftOut
@@ -150,14 +153,35 @@ type launchResult struct {
 
 // launch starts a resident process for the plan, and makes it the current one.
 func (b *linuxBackend) launch(ctx context.Context) (result launchResult, err error) {
-	spec, err := newSpec(b.policy, b.plan)
+	b.group.launching.Lock()
+	defer b.group.launching.Unlock()
+	peer := b.group.newest()
+	spec, err := newSpec(b.policy, b.plan, peer)
 	if err != nil {
 		return result, err
 	}
-	// The forwarder of the last resident process still holds the published ports.
-	if b.resident != nil {
-		b.resident.forwarder.Close()
+	workspace := b.statWorkspace()
+	var resident *residentClient
+	if peer == nil {
+		resident, result, err = b.launchFirst(ctx, spec)
+	} else {
+		resident, result, err = b.launchBeside(ctx, spec, peer)
 	}
+	if err != nil {
+		return result, err
+	}
+	resident.forwarder = b.group.currentForwarder()
+	b.resident = resident
+	b.workspace = workspace
+	return result, nil
+}
+
+// launchFirst is for a jail with no living resident process. It starts the forwarder too.
+func (b *linuxBackend) launchFirst(
+	ctx context.Context, spec *wire.Spec,
+) (resident *residentClient, result launchResult, err error) {
+	// The forwarder of the last resident process still holds the published ports.
+	b.group.currentForwarder().Close()
 	var forwarder *portforward.Forwarder
 	defer func() {
 		if err != nil {
@@ -170,37 +194,18 @@ func (b *linuxBackend) launch(ctx context.Context) (result launchResult, err err
 	if !spec.Plan.HasOwnNetwork() {
 		if forwarder, err = portforward.Start(forwarding); err != nil {
 			discardSpec(spec)
-			return result, err
+			return nil, result, err
 		}
 		spec.Reachable = forwarder.Reachable()
 	}
-
-	workspace := b.statWorkspace()
-	resident, err := startResident(spec, &b.notices)
-	if err != nil {
-		discardSpec(spec)
-		if errno, ok := errors.AsType[unix.Errno](err); ok && spec.Plan.Namespaces && forbidsNamespaces(errno) {
-			result.NoNamespaces = true
-			return result, fmt.Errorf("user namespaces cannot be made: %w", errno)
-		}
-		return result, fmt.Errorf("starting the jail's resident process: %w", err)
-	}
-	// A new jail undoes what the commands of a dead one did to protected files, and that must not
-	// wait for the next command.
-	resident.onCrash = func() { _, _ = b.liveResident() }
-
-	// The process joins its cgroup before it gets the spec, and so before it can start anything.
-	if spec.Plan.Cgroup {
-		result.cgroupErr = resident.createCgroup(ctx)
-	}
-	if result.Readiness, err = resident.buildJail(ctx); err != nil {
-		return result, err
+	if resident, result, err = b.buildResident(ctx, spec, inheritance{}); err != nil {
+		return nil, result, err
 	}
 
 	// Only now does a jail's own loopback exist. On the host's network, it may have turned out that
 	// commands get no TCP sockets, and then the proxy is of no use.
 	if spec.Plan.HasOwnNetwork() {
-		forwarding.JailLoopback = jailLoopback{resident}
+		forwarding.JailLoopback = jailLoopback{b.group}
 		forwarder, err = portforward.Start(forwarding)
 	} else if !result.Plan.AllowsTCP() {
 		forwarder.Close()
@@ -209,12 +214,53 @@ func (b *linuxBackend) launch(ctx context.Context) (result launchResult, err err
 	}
 	if err != nil {
 		resident.close()
-		return result, err
+		return nil, result, err
 	}
-	resident.forwarder = forwarder
-	b.resident = resident
-	b.workspace = workspace
-	return result, nil
+	b.group.setForwarder(forwarder)
+	return resident, result, nil
+}
+
+// launchBeside is for a jail in which the resident process of another policy lives.
+func (b *linuxBackend) launchBeside(
+	ctx context.Context, spec *wire.Spec, peer *residentClient,
+) (*residentClient, launchResult, error) {
+	inherited, err := peer.inherit(spec)
+	if err != nil {
+		discardSpec(spec)
+		return nil, launchResult{}, err
+	}
+	defer inherited.close()
+	if !spec.Plan.HasOwnNetwork() {
+		spec.Reachable = b.group.currentForwarder().Reachable()
+	}
+	return b.buildResident(ctx, spec, inherited)
+}
+
+// buildResident starts a resident process, and has it build its jail.
+func (b *linuxBackend) buildResident(
+	ctx context.Context, spec *wire.Spec, inherited inheritance,
+) (resident *residentClient, result launchResult, err error) {
+	if resident, err = startResident(spec, inherited.namespaces, &b.notices); err != nil {
+		discardSpec(spec)
+		if errno, ok := errors.AsType[unix.Errno](err); ok && spec.Plan.Namespaces && forbidsNamespaces(errno) {
+			result.NoNamespaces = true
+			return nil, result, fmt.Errorf("user namespaces cannot be made: %w", errno)
+		}
+		return nil, result, fmt.Errorf("starting the jail's resident process: %w", err)
+	}
+	resident.group = b.group
+	// A new jail undoes what the commands of a dead one did to protected files, and that must not
+	// wait for the next command.
+	resident.onCrash = func() { _, _ = b.liveResident() }
+
+	// The process joins its cgroup before it gets the spec, and so before it can start anything.
+	if spec.Plan.Cgroup {
+		result.cgroupErr = resident.createCgroup(ctx)
+	}
+	if result.Readiness, err = resident.buildJail(ctx, inherited.mounts); err == nil {
+		b.group.add(resident)
+	}
+	return resident, result, err
 }
 
 // forbidsNamespaces tells a machine's refusal from a passing shortage, which
@@ -377,7 +423,7 @@ func deniedInWritable(l *layout.Layout) (denied []string) {
 }
 
 func (b *linuxBackend) openScratch(ctx context.Context, p *Policy) (backend, error) {
-	scratch := &linuxBackend{policy: p, plan: b.plan, whyMissing: b.whyMissing}
+	scratch := &linuxBackend{policy: p, plan: b.plan, whyMissing: b.whyMissing, group: &residentGroup{}}
 	if err := scratch.launchExactly(ctx); err != nil {
 		return nil, err
 	}
@@ -387,8 +433,15 @@ func (b *linuxBackend) openScratch(ctx context.Context, p *Policy) (backend, err
 func (b *linuxBackend) close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	var err error
+	if b.hasSuccessor && !b.closed && b.resident.hasCrashed() {
+		// The crash has ended the last command, so this has come before the resident's onCrash.
+		err = b.launchExactly(context.Background())
+	}
 	b.closed = true
 	b.resident.close()
-	b.resident.forwarder.Close()
-	return nil
+	if !b.hasSuccessor {
+		b.group.currentForwarder().Close()
+	}
+	return err
 }

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/termjail/termjail/jail/internal/child"
-	"github.com/termjail/termjail/jail/internal/portforward"
 	"github.com/termjail/termjail/jail/internal/windows/labels"
 	"github.com/termjail/termjail/jail/internal/windows/psec"
 	"github.com/termjail/termjail/jail/internal/windows/win"
@@ -61,14 +60,36 @@ func newBackend(ctx context.Context, p *Policy) (backend, error) {
 	return newWindowsBackend(p, selected)
 }
 
+func (b *windowsBackend) openSuccessor(_ context.Context, p *Policy) (backend, error) {
+	// Labels hold for every jail, so those of the old policy go first if no command needs them.
+	if b.isIdle() {
+		_ = b.stop() // a label that stays is in the journal, and the next start takes it off
+	}
+	next, err := openWindowsBackend(p, b.selected, b.inProcessBackend)
+	if err != nil {
+		return nil, err
+	}
+	b.handOverTo(next.inProcessBackend)
+	return next, nil
+}
+
 // newWindowsBackend starts a jail with the selected mechanism.
-func newWindowsBackend(p *Policy, selected savedSelection) (_ backend, err error) {
+func newWindowsBackend(p *Policy, selected savedSelection) (backend, error) {
+	b, err := openWindowsBackend(p, selected, nil)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// openWindowsBackend starts the backend for one policy. previous is that of the jail's last, or nil.
+func openWindowsBackend(p *Policy, selected savedSelection, previous *inProcessBackend) (_ *windowsBackend, err error) {
 	b := &windowsBackend{selected: selected}
 	wanted := win.Limits{Memory: p.MaxMemory, Processes: p.MaxProcesses, UI: !slices.Contains(p.Without, UILimits)}
 	if b.keptLimits, err = win.Kept(wanted); err != nil {
 		return nil, fmt.Errorf("making a job object: %w", err)
 	}
-	if b.inProcessBackend, err = newInProcessBackend(p, p.StateDir); err != nil {
+	if b.inProcessBackend, err = newInProcessBackend(p, p.StateDir, previous); err != nil {
 		return nil, err
 	}
 	makeProfileFolders(p.Home())
@@ -99,8 +120,7 @@ func (b *windowsBackend) setUp() (err error) {
 	if b.mode().NoLoopback {
 		forwarding.Gateway = nil
 	}
-	b.forwarder, err = portforward.Start(forwarding)
-	return err
+	return b.startForwarder(forwarding)
 }
 
 // The folders that programs expect in a user's profile.
@@ -316,6 +336,12 @@ func (b *windowsBackend) openScratch(ctx context.Context, p *Policy) (backend, e
 }
 
 func (b *windowsBackend) close() error {
+	defer b.freeShared()
+	return b.stop()
+}
+
+// stop frees all but what a successor would share.
+func (b *windowsBackend) stop() error {
 	var confinementErr error
 	err := b.shutDown(func() {
 		if b.confinement != nil {

@@ -27,6 +27,7 @@ func (r *residentClient) startCommand(spec *commandSpec, progress *progress) (pr
 	r.forwarder.SyncHostPorts()
 	if r.spec.Plan.OfflineOnHostNetwork() {
 		start.Reachable = r.forwarder.Reachable()
+		r.group.shareReachable(r, start.Reachable)
 	}
 	var fds []int
 	for i, f := range spec.files {

@@ -14,6 +14,7 @@ import (
 	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/cgroup"
+	"github.com/termjail/termjail/jail/internal/linux/join"
 	"github.com/termjail/termjail/jail/internal/linux/plan"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/portforward"
@@ -42,6 +43,7 @@ type residentClient struct {
 	hasGate bool
 	// forwarder is set before any command starts. The backend closes it.
 	forwarder *portforward.Forwarder
+	group     *residentGroup
 
 	// exitedCleanly receives, when the process ends, whether it did so in good order.
 	exitedCleanly chan bool
@@ -51,6 +53,8 @@ type residentClient struct {
 	onCrash func()
 
 	mu sync.Mutex
+	// crashed is set if the process has hung up while commands ran.
+	crashed bool
 	// lastID numbers both requests and commands.
 	lastID uint64
 	// commands has those that are running. It is nil once the process has hung up.
@@ -62,12 +66,13 @@ type residentClient struct {
 // A reply answers a request.
 type reply struct {
 	*wire.Message
-	// socket is the descriptor that came with the message, if HasSocket is set.
-	socket int
+	// descriptors are those that came with the message.
+	descriptors []int
 }
 
 // startResident starts a resident process, which then waits for [residentClient.buildJail].
-func startResident(spec *wire.Spec, notices *noticeQueue) (*residentClient, error) {
+// It enters the given namespaces, if any, in place of new ones.
+func startResident(spec *wire.Spec, namespaces []*os.File, notices *noticeQueue) (*residentClient, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -78,7 +83,7 @@ func startResident(spec *wire.Spec, notices *noticeQueue) (*residentClient, erro
 	if err != nil {
 		return nil, err
 	}
-	process, err := startResidentProcess(spec.Plan, residentEnd)
+	process, err := startResidentProcess(spec.Plan, namespaces, residentEnd)
 	if err != nil {
 		conn.Close()
 		return nil, err
@@ -97,19 +102,31 @@ func startResident(spec *wire.Spec, notices *noticeQueue) (*residentClient, erro
 	return r, nil
 }
 
-func startResidentProcess(p plan.Plan, socket *os.File) (*os.Process, error) {
+func startResidentProcess(p plan.Plan, namespaces []*os.File, socket *os.File) (*os.Process, error) {
+	const self = "/proc/self/exe"
+	args := []string{wire.ResidentName}
+	// Several of its threads wait in the kernel at all times. With fewer of Go's processors
+	// than that, a thread that wakes would have to wait for one.
+	env := []string{"GOMAXPROCS=8"}
+	attr := residentAttr(p)
+	if len(namespaces) > 0 {
+		const entered = unix.CLONE_NEWUSER | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
+		process := join.Process{
+			Path: self, Args: args, Env: env, File: socket,
+			Namespaces: namespaces, Cloneflags: attr.Cloneflags &^ entered, AmbientCaps: attr.AmbientCaps,
+		}
+		return process.Start()
+	}
 	devNull, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer devNull.Close()
-	return os.StartProcess("/proc/self/exe", []string{wire.ResidentName}, &os.ProcAttr{
-		Dir: "/",
-		// Several of its threads wait in the kernel at all times. With fewer of Go's processors
-		// than that, a thread that wakes would have to wait for one.
-		Env:   []string{"GOMAXPROCS=8"},
+	return os.StartProcess(self, args, &os.ProcAttr{
+		Dir:   "/",
+		Env:   env,
 		Files: []*os.File{0: devNull, 1: devNull, 2: os.Stderr, wire.ResidentFD: socket},
-		Sys:   residentAttr(p),
+		Sys:   attr,
 	})
 }
 
@@ -151,7 +168,7 @@ func (r *residentClient) createCgroup(ctx context.Context) (err error) {
 }
 
 // buildJail has the process build its jail. If that fails, the process is gone on return.
-func (r *residentClient) buildJail(ctx context.Context) (wire.Readiness, error) {
+func (r *residentClient) buildJail(ctx context.Context, inherited []*os.File) (wire.Readiness, error) {
 	stopWatching := context.AfterFunc(ctx, r.killProcess)
 	defer stopWatching()
 	if !r.spec.Plan.Namespaces {
@@ -159,7 +176,7 @@ func (r *residentClient) buildJail(ctx context.Context) (wire.Readiness, error) 
 		r.terminals.SetDir(dev)
 		r.spec.Terminals = r.terminals.Reserve()
 	}
-	ready, err := r.sendSpec(ctx)
+	ready, err := r.sendSpec(ctx, inherited)
 	if err != nil {
 		r.killProcess()
 		r.cleanUp()
@@ -175,9 +192,13 @@ func (r *residentClient) buildJail(ctx context.Context) (wire.Readiness, error) 
 }
 
 // sendSpec returns the process's answer, and an error unless that says the jail is built.
-func (r *residentClient) sendSpec(ctx context.Context) (wire.Readiness, error) {
+func (r *residentClient) sendSpec(ctx context.Context, inherited []*os.File) (wire.Readiness, error) {
 	var ready *wire.Readiness
-	err := wire.Send(r.conn, r.spec)
+	var fds []int
+	for _, file := range inherited {
+		fds = append(fds, int(file.Fd()))
+	}
+	err := wire.Send(r.conn, r.spec, fds...)
 	for err == nil && ready == nil {
 		var m *wire.Message
 		if m, err = wire.Receive[wire.Message](r.conn); err == nil {
@@ -224,11 +245,7 @@ func (r *residentClient) dispatch(m *wire.Message) {
 	command := r.commands[m.Command]
 	switch {
 	case m.ReplyTo != 0:
-		answer := reply{Message: m}
-		if m.HasSocket {
-			answer.socket = r.conn.TakeDescriptors(1)[0]
-		}
-		r.awaiting[m.ReplyTo] <- answer
+		r.awaiting[m.ReplyTo] <- reply{Message: m, descriptors: r.conn.TakeDescriptors(m.Descriptors)}
 		delete(r.awaiting, m.ReplyTo)
 	case m.GuardEvent != nil && command != nil:
 		command.notices.add(guardNotice(*m.GuardEvent))
@@ -242,6 +259,8 @@ func (r *residentClient) dispatch(m *wire.Message) {
 		queue.add(Notice{Kind: refusalNoticeKinds[m.Refusal.Kind], Subject: m.Refusal.Subject})
 	case m.Look != nil:
 		go r.answerLook(command, *m.Look)
+	case m.Listener != nil:
+		go r.group.answerListener(r, m.Listener.Socket)
 	case m.Ending != nil:
 		if m.Ending.Gone {
 			command.writes.end(m.Writes, nil)
@@ -257,6 +276,7 @@ func (r *residentClient) cleanUp() {
 	r.mu.Lock()
 	orphans := r.commands
 	r.commands = nil
+	r.crashed = len(orphans) > 0
 	r.mu.Unlock()
 
 	// With namespaces, the kernel has killed the commands and dropped their /tmp.
@@ -278,6 +298,12 @@ func (r *residentClient) cleanUp() {
 		command.writes.end(nil, errJailDied)
 		command.ended(ending{exit: Exit{Code: killed}, treeGone: true, err: errJailDied})
 	}
+}
+
+func (r *residentClient) hasCrashed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.crashed
 }
 
 func (r *residentClient) isConnected() bool {

@@ -50,7 +50,8 @@ type Cmd struct {
 
 	jail        *Jail
 	attachments []attachment
-	// tree and progress are set by Start.
+	// These three are set by Start.
+	backend  backend
 	tree     processTree
 	progress *progress
 	// copying counts the goroutines that copy output.
@@ -82,7 +83,7 @@ func (j *Jail) Command(program string, args ...string) *Cmd {
 // tree is gone, and that commands can read but not change. Its name ends in
 // suffix. Linux does not support it: use ExtraFiles there.
 func (c *Cmd) Attach(suffix string, content []byte) (string, error) {
-	b, ok := c.jail.backend.(attachingBackend)
+	b, ok := c.jail.currentBackend().(attachingBackend)
 	if !ok {
 		return "", errors.ErrUnsupported
 	}
@@ -93,19 +94,21 @@ func (c *Cmd) Attach(suffix string, content []byte) (string, error) {
 }
 
 // Start starts the command. Files given to it may be closed once it returns.
-func (c *Cmd) Start() error { return c.start(nil) }
+func (c *Cmd) Start() error {
+	return c.jail.startInLatest(func(b backend) (<-chan struct{}, error) { return c.start(b, nil) })
+}
 
-// start starts the command, on a terminal unless that is nil.
-func (c *Cmd) start(terminal *tty.Terminal) error {
+// start starts the command, on a terminal unless that is nil. It returns the channel of [Cmd.Done].
+func (c *Cmd) start(b backend, terminal *tty.Terminal) (done <-chan struct{}, _ error) {
 	if c.progress != nil {
-		return errors.New("the command was already started")
+		return nil, errors.New("the command was already started")
 	}
 	if len(c.Args) == 0 {
-		return ErrNotFound
+		return nil, ErrNotFound
 	}
 	s, err := openStreams(c)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	spec := &commandSpec{
 		args:        c.Args,
@@ -124,12 +127,13 @@ func (c *Cmd) start(terminal *tty.Terminal) error {
 	}
 	c.progress = newProgress()
 	c.progress.writes = c.Writes
-	if c.tree, err = c.jail.backend.start(spec, c.progress); err != nil {
+	c.backend = b
+	if c.tree, err = b.start(spec, c.progress); err != nil {
 		s.closePipes()
-		return err
+		return nil, err
 	}
 	s.startCopying(&c.copying)
-	return nil
+	return c.Done(), nil
 }
 
 // Run starts the command and waits for its first process to end, or for ctx.
@@ -196,5 +200,5 @@ func (c *Cmd) Usage() Usage { return c.tree.usage() }
 // belong to no one command. All that the first process caused are there by
 // the time Exited is closed.
 func (c *Cmd) Notices() []Notice {
-	return append(c.progress.notices.take(), c.jail.backend.takeNotices()...)
+	return append(c.progress.notices.take(), c.backend.takeNotices()...)
 }

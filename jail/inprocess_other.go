@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
@@ -24,6 +25,9 @@ import (
 // runDirs are the folders that last as long as a jail.
 var runDirs = tempdir.Kind{Prefix: "termjail-run-"}
 
+// readOnlyName is that of the folder in a run folder which commands can only read.
+const readOnlyName = "ro"
+
 // An inProcessBackend is the part that the backends of macOS and Windows share, and embed. They
 // have no resident process, so the jail's folders, its guard and its running commands are kept
 // in the caller.
@@ -31,13 +35,19 @@ type inProcessBackend struct {
 	policy        Policy
 	layout        *layout.Layout
 	guardSettings layout.GuardSettings
-	// runDir holds tempDir, which commands can write, and sharedDir, which they can only read.
-	runDir             *tempdir.Dir
-	tempDir, sharedDir string
-	notices            noticeQueue
+	// runDir holds sharedDir, which commands can only read. firstRunDir is that of the jail's first
+	// policy. It holds tempDir, which commands can write, and the attachments.
+	runDir, firstRunDir *tempdir.Dir
+	tempDir, sharedDir  string
+	notices             noticeQueue
 
-	// These three are for the embedding backend to set.
 	forwarder *portforward.Forwarder
+	// earlier has the backends of earlier policies that had commands running when this one started.
+	earlier []*inProcessBackend
+	// freesShared says that firstRunDir and forwarder end with this backend, and not with another.
+	freesShared atomic.Bool
+
+	// These two are for the embedding backend to set.
 	// canMask says that the jail can keep commands from single files. Otherwise the guard does not
 	// look for secret files.
 	canMask bool
@@ -68,8 +78,9 @@ type runningCommand struct {
 	guard *guard.Guard
 }
 
-// newInProcessBackend makes the jail's folders, with the run folder in runParent.
-func newInProcessBackend(p *Policy, runParent string) (*inProcessBackend, error) {
+// newInProcessBackend makes the jail's folders, with the run folder in runParent. previous is the backend
+// of the jail's last policy, or nil.
+func newInProcessBackend(p *Policy, runParent string, previous *inProcessBackend) (*inProcessBackend, error) {
 	if err := p.makeHome(); err != nil {
 		return nil, err
 	}
@@ -81,10 +92,17 @@ func newInProcessBackend(p *Policy, runParent string) (*inProcessBackend, error)
 		policy:        *p,
 		guardSettings: p.guardSettings(),
 		runDir:        runDir,
-		tempDir:       filepath.Join(runDir.Path, "tmp"),
-		sharedDir:     filepath.Join(runDir.Path, "ro"),
+		firstRunDir:   runDir,
+		sharedDir:     filepath.Join(runDir.Path, readOnlyName),
 		running:       map[*progress]runningCommand{},
 	}
+	b.freesShared.Store(previous == nil)
+	if previous != nil {
+		b.firstRunDir = previous.firstRunDir
+		b.forwarder = previous.forwarder
+		b.earlier = slices.DeleteFunc(append(slices.Clone(previous.earlier), previous), (*inProcessBackend).isIdle)
+	}
+	b.tempDir = filepath.Join(b.firstRunDir.Path, "tmp")
 	if err := b.resolveLayout(); err != nil {
 		runDir.Remove()
 		return nil, err
@@ -100,7 +118,7 @@ func (b *inProcessBackend) resolveLayout() (err error) {
 		}
 	}
 	granted := b.policy.layoutPaths(b.policy.Home(), b.tempDir)
-	granted.System = append([]string{b.sharedDir}, granted.System...)
+	granted.System = append([]string{b.sharedDir, b.attachmentDir()}, granted.System...)
 	b.layout, err = layout.Resolve(granted)
 	return err
 }
@@ -202,7 +220,9 @@ func (b *inProcessBackend) hasGateway() bool { return b.forwarder.HasProxy() }
 
 func (b *inProcessBackend) takeNotices() []Notice { return b.notices.take() }
 
-func (b *inProcessBackend) attachmentDir() string { return b.sharedDir }
+func (b *inProcessBackend) attachmentDir() string {
+	return filepath.Join(b.firstRunDir.Path, readOnlyName)
+}
 
 // killAll returns once every command is gone.
 func (b *inProcessBackend) killAll() {
@@ -219,7 +239,7 @@ func (b *inProcessBackend) killAll() {
 }
 
 // shutDown kills every command. The first time, it then stops the guard, calls release to free
-// what the embedding backend holds, and removes the run folder.
+// what the embedding backend holds, and removes the run folder, unless that is the first.
 func (b *inProcessBackend) shutDown(release func()) (err error) {
 	b.guardMu.Lock()
 	defer b.guardMu.Unlock()
@@ -235,7 +255,8 @@ func (b *inProcessBackend) shutDown(release func()) (err error) {
 		err = b.guard.Close()
 	}
 	release()
-	b.forwarder.Close()
-	b.runDir.Remove()
+	if b.runDir != b.firstRunDir {
+		b.runDir.Remove()
+	}
 	return err
 }

@@ -21,8 +21,8 @@
 //
 // The code of this package itself runs in the calling program. To read it, start at the backend
 // interface in backend.go, which backend_linux.go, backend_darwin.go and backend_windows.go
-// implement. The self-test starts in selftest.go. What runs in the helper processes is in
-// internal/resident and internal/probe, and for macOS in internal/darwin/track.
+// implement. The self-test starts in selftest.go, and a change of policy in setpolicy.go. What
+// runs in the helper processes is in internal/resident and internal/probe, and for macOS in internal/darwin/track.
 package jail
 
 import (
@@ -37,11 +37,13 @@ import (
 // ErrClosed is returned for a command that is started after [Jail.Close].
 var ErrClosed = errors.New("the jail is closed")
 
-// A Jail runs commands under one policy. Its methods may be called from
+// A Jail runs commands under a policy. Its methods may be called from
 // several goroutines at once.
 type Jail struct {
 	policy  Policy
 	backend backend
+	// generations lets [Jail.SetPolicy] replace those two.
+	generations generations
 
 	mu sync.Mutex
 	// faults has an entry for each guarantee that was tried: the fault found, or nil.
@@ -157,7 +159,7 @@ func (j *Jail) Report(ctx context.Context) (*Report, error) {
 
 // Broken returns [Report.Broken] at once.
 func (j *Jail) Broken() []string {
-	if b, ok := j.backend.(selectedBackend); ok {
+	if b, ok := j.currentBackend().(selectedBackend); ok {
 		return b.selection().broken()
 	}
 	return nil
@@ -166,20 +168,20 @@ func (j *Jail) Broken() []string {
 // Overlays reports whether commands see a cache of the policy. That takes Linux with
 // namespaces, and a state folder on a file system that can hold an overlay.
 func (j *Jail) Overlays(c Cache) bool {
-	b, ok := j.backend.(overlayBackend)
+	b, ok := j.currentBackend().(overlayBackend)
 	return ok && slices.Contains(b.overlaid(), c.Source)
 }
 
 // HasGateway reports whether commands can reach [Policy.Gateway]. Without
 // [Policy.WantsGateway] they cannot on Linux with neither namespaces nor the broker. Under
 // PSEC they need that or [Policy.AllowLoopback].
-func (j *Jail) HasGateway() bool { return j.backend.hasGateway() }
+func (j *Jail) HasGateway() bool { return j.currentBackend().hasGateway() }
 
 // Access returns what commands may do with an absolute path, whether or not it
 // exists, after following links as the host would. It is for explaining a
 // refusal: the answer can be out of date at once, so it must not decide what is allowed.
-func (j *Jail) Access(path string) Access { return j.backend.access(path) }
+func (j *Jail) Access(path string) Access { return j.currentBackend().access(path) }
 
 // Close kills every process in the jail, and waits until they are gone. They
 // are also killed if the calling program dies.
-func (j *Jail) Close() error { return j.backend.close() }
+func (j *Jail) Close() error { return j.closeGenerations() }

@@ -14,9 +14,9 @@ import (
 
 // A jailLoopback lets the caller listen and connect in the jail's network namespace.
 //
-// A socket stays in the network namespace in which it was made. So the caller asks the resident
+// A socket stays in the network namespace in which it was made. So the caller asks a resident
 // process for one, and binds or connects it itself.
-type jailLoopback struct{ resident *residentClient }
+type jailLoopback struct{ group *residentGroup }
 
 func (l jailLoopback) Listen(at netip.AddrPort) (net.Listener, error) {
 	file, err := l.openSocket(at, bindAndListen)
@@ -39,15 +39,20 @@ func (l jailLoopback) Dial(to netip.AddrPort) (net.Conn, error) {
 // openSocket returns a socket in the jail, once prepare has bound or connected it to the address.
 func (l jailLoopback) openSocket(address netip.AddrPort, prepare func(int, unix.Sockaddr) error) (*os.File, error) {
 	family, sockaddr := toSockaddr(address)
-	answer, err := l.resident.call(&wire.Request{Op: wire.OpSocket, AddressFamily: family})
+	resident := l.group.newest()
+	if resident == nil {
+		return nil, errJailDied
+	}
+	answer, err := resident.call(&wire.Request{Op: wire.OpSocket, AddressFamily: family})
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(answer.socket, sockaddr); err != nil {
-		_ = unix.Close(answer.socket)
+	socket := answer.descriptors[0]
+	if err := prepare(socket, sockaddr); err != nil {
+		_ = unix.Close(socket)
 		return nil, err
 	}
-	return os.NewFile(uintptr(answer.socket), "socket"), nil
+	return os.NewFile(uintptr(socket), "socket"), nil
 }
 
 func toSockaddr(address netip.AddrPort) (family int, sockaddr unix.Sockaddr) {

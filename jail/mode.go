@@ -33,7 +33,7 @@ func ExpectMode(p Policy) Mode { return expectMode(&p) }
 
 // Mode returns the jail's mode.
 func (j *Jail) Mode() Mode {
-	if b, ok := j.backend.(selectedBackend); ok {
+	if b, ok := j.currentBackend().(selectedBackend); ok {
 		return b.mode()
 	}
 	return Mode{}

@@ -15,7 +15,8 @@ import (
 )
 
 // newSpec resolves a policy against the file system as it is now, and makes the jail's folders.
-func newSpec(policy *Policy, p plan.Plan) (_ *wire.Spec, err error) {
+// peer, unless it is nil, is a resident process whose temporary folder is to be shared.
+func newSpec(policy *Policy, p plan.Plan, peer *residentClient) (_ *wire.Spec, err error) {
 	if err := policy.makeHome(); err != nil {
 		return nil, err
 	}
@@ -34,8 +35,7 @@ func newSpec(policy *Policy, p plan.Plan) (_ *wire.Spec, err error) {
 	}
 	private := []string{spec.Home}
 	if !p.Namespaces {
-		// The state folder's path may be too long: a socket's must fit in 107 bytes. See unix(7).
-		if spec.Temp, err = os.MkdirTemp("", "termjail-"); err != nil {
+		if spec.Temp, err = tempFolder(peer); err != nil {
 			return nil, fmt.Errorf("making the jail's temporary folder: %w", err)
 		}
 		private = append(private, spec.Temp)
@@ -55,9 +55,20 @@ func newSpec(policy *Policy, p plan.Plan) (_ *wire.Spec, err error) {
 	return spec, nil
 }
 
+func tempFolder(peer *residentClient) (string, error) {
+	if peer != nil {
+		// The user's system may have cleared it away.
+		if info, err := os.Lstat(peer.spec.Temp); err == nil && info.IsDir() {
+			return peer.spec.Temp, nil
+		}
+	}
+	// The state folder's path may be too long: a socket's must fit in 107 bytes. See unix(7).
+	return os.MkdirTemp("", "termjail-")
+}
+
 // discardSpec cleans up for a spec whose resident process never ran, or could not do so itself.
 func discardSpec(spec *wire.Spec) {
-	tempdir.Remove(spec.Temp)
+	tempdir.RemoveUnlessHeld(spec.Temp)
 	tempdir.Remove(spec.Shared)
 }
 

@@ -27,14 +27,19 @@ func (c *Cmd) StartTerminal(size TerminalSize) (*Terminal, error) {
 	if c.Stdin != nil || c.Stdout != nil || c.Stderr != nil {
 		return nil, errors.New("a command on a terminal has no other standard streams")
 	}
-	device, err := c.jail.backend.openTerminal(tty.Size(size))
+	var device *tty.Terminal
+	err := c.jail.startInLatest(func(b backend) (done <-chan struct{}, err error) {
+		if device, err = b.openTerminal(tty.Size(size)); err != nil {
+			return nil, fmt.Errorf("opening a terminal: %w", err)
+		}
+		if done, err = c.start(b, device); err != nil {
+			device.Close()
+			device.HangUp()
+			device.Release()
+		}
+		return done, err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("opening a terminal: %w", err)
-	}
-	if err := c.start(device); err != nil {
-		device.Close()
-		device.HangUp()
-		device.Release()
 		return nil, err
 	}
 	t := &Terminal{device: device, hungUp: make(chan struct{})}

@@ -9,7 +9,7 @@ import (
 // TracksWrites reports whether a [WriteLog] can tell what a command has changed. That takes Linux
 // with the write gate.
 func (j *Jail) TracksWrites() bool {
-	b, ok := j.backend.(gatedBackend)
+	b, ok := j.currentBackend().(gatedBackend)
 	return ok && b.hasGate()
 }
 

@@ -47,11 +47,13 @@ type Forwarder struct {
 	mu sync.Mutex
 	// hostPorts has the listeners in the jail that lead to ports of the host. It is nil after Close.
 	hostPorts map[uint16]*listenerGroup
+	// morePublished has the listeners of [Forwarder.PublishMore].
+	morePublished map[uint16]*listenerGroup
 }
 
 // Start publishes the ports, and starts the proxy if there is a gateway.
 func Start(config Config) (*Forwarder, error) {
-	f := &Forwarder{config: config, hostPorts: map[uint16]*listenerGroup{}}
+	f := &Forwarder{config: config, hostPorts: map[uint16]*listenerGroup{}, morePublished: map[uint16]*listenerGroup{}}
 	for _, port := range config.Published {
 		if err := f.publish(port); err != nil {
 			f.Close()
@@ -75,11 +77,16 @@ func (f *Forwarder) publish(port uint16) error {
 		defer check.close()
 		return check.listen(listenOnHost, port, func(context.Context, net.Conn) {})
 	}
-	return f.permanent.listen(listenOnHost, port, func(ctx context.Context, conn net.Conn) {
+	return f.permanent.listen(listenOnHost, port, f.intoJail(port))
+}
+
+// intoJail returns the handler for the connections to a published port.
+func (f *Forwarder) intoJail(port uint16) func(context.Context, net.Conn) {
+	return func(ctx context.Context, conn net.Conn) {
 		if inside, err := relay.DialLoopback(port, f.config.JailLoopback.Dial); err == nil {
 			relay.Join(ctx, conn, inside)
 		}
-	})
+	}
 }
 
 func publishError(port uint16, err error) error {
@@ -163,7 +170,7 @@ func (f *Forwarder) SyncHostPorts() {
 	}
 	for _, port := range allowed {
 		// A published port would lead back to itself.
-		if f.hostPorts[port] == nil && !slices.Contains(f.config.Published, port) {
+		if f.hostPorts[port] == nil && !f.isPublished(port) {
 			f.openHostPort(port)
 		}
 	}
@@ -190,6 +197,9 @@ func (f *Forwarder) Close() {
 	defer f.mu.Unlock()
 	f.permanent.close()
 	for _, listeners := range f.hostPorts {
+		listeners.close()
+	}
+	for _, listeners := range f.morePublished {
 		listeners.close()
 	}
 	f.hostPorts = nil

@@ -14,6 +14,8 @@ type baseMounts struct {
 	root, proc, pts mount
 	// temp holds /tmp and /dev/shm.
 	temp mount
+	// isTempInherited says that temp is that of another resident process, and has both already.
+	isTempInherited bool
 	// shared is for sharedDir, and resident for residentDir.
 	shared, resident mount
 }

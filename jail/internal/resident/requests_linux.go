@@ -40,7 +40,9 @@ func (r *resident) receive(requests chan<- request) {
 			return
 		case req.Op == wire.OpLooked:
 			r.finishLook(req.Look)
-		case req.Op == wire.OpWrites, req.Op == wire.OpPauseWrites:
+		case req.Op == wire.OpListenerFound:
+			r.listenerFound(req.Listener)
+		case req.Op == wire.OpWrites, req.Op == wire.OpPauseWrites, req.Op == wire.OpListens:
 			r.answer(request{Request: req})
 		default:
 			requests <- request{req, r.conn.TakeDescriptors(len(req.Start.SentFiles))}
@@ -73,12 +75,19 @@ func (r *resident) answer(req request) {
 		r.writes.sending.Lock()
 		defer r.writes.sending.Unlock()
 		reply.Writes = r.writes.recorder.Take(uint32(req.Command), req.Since)
+	case wire.OpListens:
+		reply.Listens = r.listeners.Has(req.Listener.Socket)
+	case wire.OpReachable:
+		r.reachable.Store(&req.Start.Reachable)
+	case wire.OpBequeath:
+		r.answerBequeath(req)
+		return
 	case wire.OpSocket:
 		socket, err := unix.Socket(req.AddressFamily, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		reply.Failure = wire.NewFailure(err)
 		if err == nil {
 			defer unix.Close(socket)
-			reply.HasSocket = true
+			reply.Descriptors = 1
 			fds = []int{socket}
 		}
 	}

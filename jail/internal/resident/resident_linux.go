@@ -50,6 +50,8 @@ type resident struct {
 	listeners  broker.Listeners
 	// substitutes is zero unless the broker has the duty of that name.
 	substitutes broker.Substitutes
+	// foundListeners gets the answers about the listeners of the jail's other resident processes.
+	foundListeners chan wire.Listener
 	// brokerFailed is nil if there is no broker.
 	brokerFailed <-chan error
 	// reachable has the addresses outside the jail to which the broker lets commands connect.
@@ -66,10 +68,12 @@ func run() int {
 	if err != nil {
 		return 1
 	}
-	defer tempdir.Remove(spec.Temp)
+	releaseTemp := tempdir.Hold(spec.Temp)
+	defer releaseTemp()
 	defer tempdir.Remove(spec.Shared)
 	r := &resident{spec: spec, conn: conn}
 	r.trackWrites()
+	r.shareListeners()
 
 	var ready wire.Readiness
 	if err := r.setUp(&ready); err != nil {

@@ -32,6 +32,8 @@ type rootFS struct {
 	pending []rootEntry
 	// residentMount is the tmpfs at residentDir.
 	residentMount mount
+	// temp is the tmpfs that holds /tmp and /dev/shm.
+	temp mount
 	// guardMounts has a second, writable mount of each guarded grant, by the grant's path, and
 	// guardScratch is an empty folder on a tmpfs. Commands can reach neither.
 	guardMounts  map[string]*os.File
@@ -57,7 +59,7 @@ func (e rootEntry) isLink() bool { return e.linkTarget != "" }
 
 // enterRootFS builds the jail's file system and makes it the root of this process.
 func enterRootFS(base baseMounts, l *layout.Layout) (_ *rootFS, err error) {
-	r := &rootFS{guardMounts: map[string]*os.File{}, residentMount: base.resident}
+	r := &rootFS{guardMounts: map[string]*os.File{}, residentMount: base.resident, temp: base.temp}
 
 	// All that comes from the host is bound first, while the host's root is still in sight.
 	guardEntries, err := r.bindForGuard(l.Guarded())
@@ -268,7 +270,7 @@ func (r *rootFS) mountOwnFolders(base baseMounts, guardEntries []rootEntry) (err
 	}
 	// /tmp and /dev/shm share one file system, and so one size.
 	for _, path := range []string{"/tmp", "/dev/shm"} {
-		if err := r.addTempFolder(base.temp, path); err != nil {
+		if err := r.addTempFolder(base, path); err != nil {
 			return err
 		}
 	}
@@ -292,16 +294,23 @@ func (r *rootFS) mountOwnFolders(base baseMounts, guardEntries []rootEntry) (err
 	return mask.attachAndClose(residentDir)
 }
 
-// addTempFolder makes a folder on temp that everyone can write, and adds it at path.
-func (r *rootFS) addTempFolder(temp mount, path string) error {
-	name := filepath.Base(path)
+// makeTempFolder makes a folder on temp that everyone can write.
+func makeTempFolder(temp mount, name string) error {
 	if err := unix.Mkdirat(temp.fd(), name, 0); err != nil {
-		return fmt.Errorf("making %s: %w", path, err)
+		return err
 	}
-	if err := unix.Fchmodat(temp.fd(), name, unix.S_ISVTX|0o777, 0); err != nil {
-		return fmt.Errorf("making %s: %w", path, err)
+	return unix.Fchmodat(temp.fd(), name, unix.S_ISVTX|0o777, 0)
+}
+
+// addTempFolder adds a folder of base.temp at path.
+func (r *rootFS) addTempFolder(base baseMounts, path string) error {
+	name := filepath.Base(path)
+	if !base.isTempInherited {
+		if err := makeTempFolder(base.temp, name); err != nil {
+			return fmt.Errorf("making %s: %w", path, err)
+		}
 	}
-	m, err := temp.bind(name, noSuidOrDevices)
+	m, err := base.temp.bind(name, noSuidOrDevices)
 	if err != nil {
 		return err
 	}

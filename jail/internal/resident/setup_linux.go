@@ -53,7 +53,9 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 	}
 	if spec.Plan.Namespaces {
 		home := paths.Real(spec.Home)
-		r.overlays.prepare(spec)
+		if hasOverlays := r.inherit(&base); !hasOverlays {
+			r.overlays.prepare(spec)
+		}
 		if r.rootFS, err = enterRootFS(base, spec.Layout); err != nil {
 			_, ready.NoNamespaces = errors.AsType[pivotError](err)
 			return err

@@ -47,6 +47,19 @@ type Spec struct {
 	Terminals []string
 	// Reachable lists the addresses outside the jail that commands may reach at first.
 	Reachable []netip.AddrPort
+
+	// Inherited is set if mounts of another resident process come with the spec.
+	Inherited *Bequest
+}
+
+// A Bequest describes the descriptors that a resident process gives for the one of the jail's next policy.
+// They are the namespaces, the mount of the temporary folders, one overlay for each of the caches, and
+// then, if there are caches, the lease on their changes. The new process is sent all but the namespaces.
+type Bequest struct {
+	Namespaces int
+	Caches     []Cache
+	// UseTemp is set by the caller, unless the new process is to make temporary folders of its own.
+	UseTemp bool
 }
 
 // A Cache is the user's folder Source, which commands see at the path Place in their home folder.
@@ -87,6 +100,14 @@ const (
 	OpPauseWrites
 	// OpLooked says that the caller has finished a [Look].
 	OpLooked
+	// OpBequeath asks for a [Bequest]. It needs namespaces.
+	OpBequeath
+	// OpListens asks whether a command listens on a socket.
+	OpListens
+	// OpListenerFound answers a message with a [Listener].
+	OpListenerFound
+	// OpReachable sets Start.Reachable, and starts nothing.
+	OpReachable
 )
 
 // A Request is what the caller sends after the [Spec].
@@ -103,6 +124,14 @@ type Request struct {
 	AddressFamily int         // for OpSocket
 	Since         time.Time   // for OpWrites
 	Look          uint64      // for OpLooked
+	Listener      Listener    // for OpListens and OpListenerFound
+}
+
+// A Listener is a socket to which a command wants to connect. The resident process asks about one that
+// it does not know, since the jail's other resident processes may.
+type Listener struct {
+	Socket broker.SocketID
+	InJail bool
 }
 
 // Start describes a command to start.
@@ -124,7 +153,7 @@ type Start struct {
 }
 
 // A Message is what the resident process sends: a reply if ReplyTo is set, and otherwise exactly
-// one of Ready, Ending, GuardEvent, Refusal and Look. Guard events can come before Ready.
+// one of Ready, Ending, GuardEvent, Refusal, Look and Listener. Guard events can come before Ready.
 type Message struct {
 	// ReplyTo is the ID of a request.
 	ReplyTo uint64
@@ -133,12 +162,14 @@ type Message struct {
 	// Failure says why a request failed, or what was wrong when a command ended.
 	Failure *Failure
 
-	PID    int          // for OpStart
-	Usage  tree.Usage   // for OpUsage
-	Status guard.Status // for OpStatus
-	Gaps   []string     // for OpStatus
-	// HasSocket says that the descriptor for OpSocket comes with the message.
-	HasSocket bool
+	PID     int          // for OpStart
+	Usage   tree.Usage   // for OpUsage
+	Status  guard.Status // for OpStatus
+	Gaps    []string     // for OpStatus
+	Listens bool         // for OpListens
+	Bequest *Bequest     // for OpBequeath
+	// Descriptors counts those that come with a reply, for OpSocket and OpBequeath.
+	Descriptors int
 	// Writes answers OpWrites, and comes with a command's last Ending.
 	Writes []writes.Write
 
@@ -147,6 +178,7 @@ type Message struct {
 	GuardEvent *guard.Event
 	Refusal    *Refusal
 	Look       *Look
+	Listener   *Listener
 }
 
 // A Look is a file whose change waits until the caller has sent [OpLooked] with the ID.
