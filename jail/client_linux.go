@@ -236,6 +236,7 @@ var refusalNoticeKinds = map[broker.Refusal]NoticeKind{
 	broker.RefusedUnix:     SocketBlocked,
 	broker.RefusedMetadata: WriteBlocked,
 	broker.RefusedSignal:   SignalBlocked,
+	broker.RefusedDatagram: DatagramBlocked,
 }
 
 // dispatch hands a message to the request or the command that it is for.

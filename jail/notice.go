@@ -53,6 +53,8 @@ const (
 	// user's answer under the id in Detail. While a command runs, a later notice may bring a new id
 	// that replaces this one.
 	Held
+	// DatagramBlocked means that UDP to or at the address Subject was refused, in a jail without namespaces.
+	DatagramBlocked
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{

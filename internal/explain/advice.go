@@ -110,7 +110,7 @@ func (e *Explainer) objectionToWriting(path string) string {
 	})
 	switch {
 	case slices.Contains(sharedTempFolders, path):
-		return useTempInstead
+		return useTempInstead + e.howToGetFullJail()
 	case hostenv.IsSystemFolder(path), !config.CanWrite(nearestExisting(path)):
 		return noSetting
 	case holdsReadOnlyWorkspace:

@@ -78,7 +78,7 @@ func (d *diagnosis) examineLine(l line) {
 	for _, explain := range []func(line) string{
 		d.explainKey, d.explainRepository,
 		d.explainBrowser, d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
-		d.explainLoopback, d.explainLink, d.explainChangeOfFolder,
+		d.explainLoopback, d.explainLink, d.explainChangeOfFolder, d.explainNamespaces,
 		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,
 	} {
 		if note := explain(l); note != "" {

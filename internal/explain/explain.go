@@ -29,6 +29,9 @@ type Explainer struct {
 	HasGateway bool
 	// Mode is the jail's [jail.Jail.Mode].
 	Mode jail.Mode
+	// NamespacesFix is the jail's [jail.Jail.NamespacesFix], and HasGate its [jail.Jail.TracksWrites].
+	NamespacesFix string
+	HasGate       bool
 	// IsRegistry, if set, reports whether --network packages would allow a target.
 	IsRegistry func(proxy.Target) bool
 	// Told, if set, is shared by all Explainers of one jail.

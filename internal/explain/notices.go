@@ -39,6 +39,8 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 			return text + e.howToReachPort(int(to.Port()))
 		}
 		return text + e.howToConnect()
+	case jail.DatagramBlocked:
+		return e.datagramNote()
 	case jail.SocketBlocked:
 		return socketNote(n.Subject)
 	case jail.WriteBlocked:

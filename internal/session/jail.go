@@ -45,6 +45,8 @@ func (j *Jail) Explainer() *explain.Explainer {
 		Told:       &j.told,
 
 		AllowsPackages: j.allowsPackages,
+		NamespacesFix:  j.NamespacesFix(),
+		HasGate:        j.TracksWrites(),
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 	RefusedUnix
 	RefusedMetadata
 	RefusedSignal
+	RefusedDatagram
 )
 
 // A Jail tells a broker what commands may do, and is told what it refuses.

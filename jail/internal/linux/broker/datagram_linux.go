@@ -23,7 +23,7 @@ var datagramRoutes = []route{
 	{
 		call:   unix.SYS_SETSOCKOPT,
 		only:   []seccomp.Test{seccomp.Is(1, unix.IPPROTO_IPV6), seccomp.Is(2, unix.IPV6_V6ONLY)},
-		handle: ifClosedSocket(0), // The kernel refuses this option once a socket is bound.
+		handle: (*broker).setIPv6Only,
 	},
 }
 
@@ -32,11 +32,9 @@ func datagramRoute(family uint32) route {
 	return route{call: unix.SYS_SOCKET, only: only, handle: (*broker).makeDatagramSocket}
 }
 
-// sendRoute is for sendto(2) with an address. Programs expect EPERM where a firewall stops a datagram, and not
-// the kernel's EPIPE.
 func sendRoute(addressSize uint32) route {
 	only := []seccomp.Test{seccomp.Is(5, addressSize)}
-	return route{call: unix.SYS_SENDTO, only: only, handle: ifClosedSocket(unix.EPERM)}
+	return route{call: unix.SYS_SENDTO, only: only, handle: (*broker).sendTo}
 }
 
 // makeDatagramSocket handles socket(family, type, protocol).
@@ -135,19 +133,33 @@ func (b *broker) isClosedSocket(c *call) bool {
 }
 
 // bindClosedSocket answers bind(2). The socket has its port, which serves a program that takes any.
-func bindClosedSocket(to address) error {
-	if to.ip().Port() != 0 {
-		return unix.EACCES
+func (b *broker) bindClosedSocket(c *call, to address) error {
+	if to.ip().Port() == 0 {
+		return nil
 	}
-	return nil
+	b.jail.Refused(c.thread(), RefusedDatagram, to.ip().String())
+	return unix.EACCES
 }
 
-// ifClosedSocket returns a handler that gives an answer for a closed socket, and lets the call continue for any other.
-func ifClosedSocket(a answer) handler {
-	return func(b *broker, c *call) answer {
-		if b.isClosedSocket(c) {
-			return a
-		}
+// sendTo handles sendto(socket, data, size, flags, address, addressSize). Programs expect EPERM where a firewall
+// stops a datagram, and not the kernel's EPIPE.
+func (b *broker) sendTo(c *call) answer {
+	if !b.isClosedSocket(c) {
 		return continueCall
 	}
+	// A query for a name is not reported, since the program will say that it found no network.
+	const dnsPort = 53
+	to, err := c.readMemory(c.Args[4], c.intArg(5))
+	if err == nil && address(to).ip().Port() != dnsPort {
+		b.jail.Refused(c.thread(), RefusedDatagram, address(to).ip().String())
+	}
+	return unix.EPERM
+}
+
+// setIPv6Only handles setsockopt(2) for IPV6_V6ONLY, which the kernel refuses once a socket is bound.
+func (b *broker) setIPv6Only(c *call) answer {
+	if b.isClosedSocket(c) {
+		return 0
+	}
+	return continueCall
 }

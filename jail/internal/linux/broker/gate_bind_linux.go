@@ -21,7 +21,7 @@ func (b *broker) bind(c *call) error {
 	}
 	raw, err := c.readMemory(c.Args[1], size)
 	if err == nil && address(raw).ip().IsValid() && b.isClosedSocket(c) {
-		return bindClosedSocket(raw)
+		return b.bindClosedSocket(c, raw)
 	}
 	if err != nil || address(raw).family() != unix.AF_UNIX {
 		return errContinue

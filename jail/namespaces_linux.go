@@ -1,0 +1,5 @@
+package jail
+
+func (b *linuxBackend) howToGetNamespaces() string {
+	return namespacesFix(b.whyMissing[Namespaces], readSysctl)
+}
