@@ -28,7 +28,7 @@ func (j *Jail) selfTest(ctx context.Context, guarantees []Guarantee, depth testD
 			return nil, fmt.Errorf("there is no guarantee %q", g)
 		}
 	}
-	claims := j.backend.claims()
+	claims := j.claims()
 	if due := j.dueTrials(guarantees, claims, depth); len(due) > 0 {
 		if err := j.runTrials(ctx, due); err != nil {
 			return nil, fmt.Errorf("trying the jail on canaries: %w", err)

@@ -48,6 +48,7 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 		}
 		call := &tool.Call{CallToolParams: request.Params, Record: record}
 		result, err := s.runHandler(ctx, t, call)
+		s.session.RelearnSecrets()
 		outcome := outcomeOK
 		if question, isAsked := errors.AsType[*questionError](err); isAsked {
 			outcome = outcomeAsked
@@ -62,7 +63,7 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 		}
 		endMeasurement(outcome)
 		s.logAuditError(record.End(outcome, call.Facts...))
-		return result, nil
+		return s.blankResult(result), nil
 	}
 }
 
@@ -82,6 +83,9 @@ func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (
 	params, handler := t.Bind()
 	if err := params.Decode(call.Arguments); err != nil {
 		return nil, fmt.Errorf("%s did nothing: %w", t.Name, err)
+	}
+	if err := s.prepareBlanking(ctx, t, call.Arguments); err != nil {
+		return nil, err
 	}
 	result, err := handler(ctx, call)
 	if err != nil {
@@ -120,6 +124,7 @@ func (s *Server) recordCall(ctx context.Context, params mcp.CallToolParams) (aud
 	if s.audit == nil && !isDebugging {
 		return audit.Call{}, nil
 	}
+	s.learnForLog(ctx)
 	fields := argumentFields(params.Arguments)
 	if isDebugging {
 		s.logCall(params.Name, fields)
@@ -150,7 +155,8 @@ func (s *Server) logCall(toolName string, arguments []audit.Field) {
 	const maxToolBytes, maxNameBytes, maxValueBytes, maxTotalBytes = 80, 40, 200, 1000
 	var pairs []string
 	for _, f := range arguments {
-		pairs = append(pairs, text.Clip(f.Name, maxNameBytes)+"="+text.Clip(f.Value, maxValueBytes))
+		value := s.session.Blank.String(f.Value)
+		pairs = append(pairs, text.Clip(f.Name, maxNameBytes)+"="+text.Clip(value, maxValueBytes))
 	}
 	s.log.Debug("call",
 		"tool", text.Clip(toolName, maxToolBytes),

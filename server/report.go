@@ -41,7 +41,7 @@ func (s *Server) report(
 	result.Refusals = refusals
 	explainer := execution.Jail.Explainer()
 	result.Held = heldField(explainer, explainer.Held(r.Notices))
-	result.Notes = slices.Concat(result.Notes, jailNotes,
+	result.Notes = slices.Concat(result.Notes, jailNotes, s.markerNote(r.Stdout.Text, r.Stderr.Text),
 		s.droppedOutputNote("stdout", r.Stdout), s.droppedOutputNote("stderr", r.Stderr))
 	addChanges(ctx, result, execution, d)
 

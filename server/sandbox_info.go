@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -147,6 +148,9 @@ func (s *Server) sandboxInfo(ctx context.Context) (*infoResult, error) {
 	}
 	if j.Refusal != nil {
 		info.Notes = append([]string{"Blocked: " + explain.CannotRunCommands(j.Refusal)}, cfg.Notices...)
+	}
+	if j.Refusal == nil && !j.HidesSecrets() {
+		info.Notes = append(slices.Clip(info.Notes), explain.SecretsOnlyBlanked)
 	}
 	if info.Report, err = j.Report(ctx); err != nil {
 		return nil, fmt.Errorf("the guarantees could not be tried: %w. %s tells the user more",

@@ -70,6 +70,8 @@ type Server struct {
 	// noticesTold is set once a result has carried the notices of cfg. One must, as some hosts
 	// never show the model the instructions.
 	noticesTold atomic.Bool
+	// markerExplained is set once a result has said what the marker of a blanked value is.
+	markerExplained atomic.Bool
 }
 
 // New returns a server. It runs nothing, and fails if cfg names an unknown tool, or
@@ -99,6 +101,9 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	)
 	if err != nil {
 		return nil, err
+	}
+	if s.audit != nil {
+		s.audit.Blank = s.session.Blank
 	}
 	s.session.Audit = s.audit
 	s.session.AskUser = s.askAboutConnection

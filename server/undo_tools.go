@@ -31,17 +31,17 @@ func (s *Server) listChangesTool() tool.Tool {
 		Hints:       tool.Hints{ReadOnly: true},
 		Bind: func() (schema.Params, tool.Handler) {
 			var options undo.Options
-			return selectionParams(&options, ""), s.journalHandler(&options, listChanges)
+			return selectionParams(&options, ""), s.journalHandler(&options, s.listChanges)
 		},
 	}
 }
 
-func listChanges(ctx context.Context, j *undo.Journal, options undo.Options, page *tool.Page) error {
+func (s *Server) listChanges(ctx context.Context, j *undo.Journal, options undo.Options, page *tool.Page) error {
 	return j.History(ctx, options, undo.Listing{
 		Steps:   maxListedSteps,
 		PerFile: maxDiffLinesPerFile,
 		Show: func(line string) bool {
-			page.Add(text.Clip(line, maxHistoryLineBytes))
+			page.Add(text.Clip(s.session.Blank.String(line), maxHistoryLineBytes))
 			return page.Dropped == 0
 		},
 	})

@@ -70,8 +70,8 @@ func (s *Server) describePolicy() string {
 	}
 	b.WriteString(", and use the installed programs. " + privateFolders + " are private folders. ")
 	b.WriteString(s.describeNetwork(mode))
-	b.WriteString("It does not allow the user's other files, sudo, secret files such as .env, " +
-		"or changes to git hooks and editor settings. ")
+	b.WriteString("It does not allow the user's other files, sudo, or changes to git hooks and editor settings. ")
+	b.WriteString(s.describeSecrets())
 	if len(mode.Open) > 0 {
 		fmt.Fprintf(&b, "On this machine, count these as open, which means not enforced: %s. "+
 			"Keep to the policy all the same. ", strings.Trim(fmt.Sprint(mode.Open), "[]"))

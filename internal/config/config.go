@@ -116,6 +116,7 @@ func (c *Config) chosenPolicy() jail.Policy {
 	p.Read = c.asSpelled(c.AllowRead)
 	p.Write = c.asSpelled(c.AllowWrite)
 	p.ReadOnly = c.ReadOnly
+	p.UsableSecrets = c.UseSecret
 	p.Network = c.Network
 	p.Published = c.Published
 	p.StateDir = c.StateDir

@@ -44,6 +44,9 @@ func (s *Session) EnqueueJob(ctx context.Context, l *Launch, record audit.Call) 
 func (s *Session) startJob(ctx context.Context, l *Launch, record audit.Call, start jobs.StartFunc) (*jobs.Job, error) {
 	var job *jobs.Job
 	_, err := s.Start(ctx, l, func(cmd *jail.Cmd, e *Execution) error {
+		if err := s.learnSecrets(ctx, !e.Jail.HidesSecrets()); err != nil {
+			return err
+		}
 		transcript, err := record.Transcribe(l.shown)
 		if err != nil {
 			return err
@@ -52,6 +55,7 @@ func (s *Session) startJob(ctx context.Context, l *Launch, record audit.Call, st
 		observer := &jobObserver{execution: e, transcript: transcript, log: s.log}
 		spec := l.jobSpec()
 		spec.Observer = observer
+		spec.Blank = s.blankForJobs()
 		job, err = start(cmd, spec)
 		if err != nil {
 			stdout, stderr := slices.Values([]string{}), slices.Values([]string{err.Error()})

@@ -21,6 +21,7 @@ import (
 	"sync/atomic"
 
 	"github.com/termjail/termjail"
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/jobs"
 	"github.com/termjail/termjail/internal/network/gateway"
@@ -48,6 +49,8 @@ type Session struct {
 	AskUser func(*gateway.Gateway, *proxy.RefusalError) bool
 	// Jobs has the commands that run as jobs.
 	Jobs *jobs.Table
+	// Blank has the values that the assistant must not be shown; see blank.go.
+	Blank *blank.Set
 
 	cfg *config.Config
 	log *slog.Logger
@@ -59,6 +62,8 @@ type Session struct {
 	starter   jailStarter
 	workspace lazyWorkspace
 	recorder  undoRecorder
+	// secrets is nil as long as there is nothing to blank.
+	secrets atomic.Pointer[secretSource]
 	// cwd is the folder in which commands start.
 	cwd atomic.Pointer[string]
 	// knownShell is the shell that the assistant was last told of.
@@ -71,6 +76,8 @@ type Session struct {
 func New(cfg *config.Config, log *slog.Logger) *Session {
 	s := &Session{Jobs: jobs.NewTable(cfg.StateDir, cfg.MaxOutputSize), cfg: cfg, log: log}
 	s.starter = jailStarter{open: s.openJail, log: log}
+	s.Blank = &blank.Set{Update: s.rereadSecrets}
+	s.workspace.blank = s.Blank
 	s.workspace.policy = cfg.Policy
 	s.cwd.Store(&cfg.Workspace[0])
 	s.knownShell.Store(new(cfg.ShellIn(cfg.ExpectMode())))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/workspace"
 	"github.com/termjail/termjail/jail"
@@ -37,6 +38,7 @@ func rulesError(err error) error { return fmt.Errorf("the rules for files cannot
 // A lazyWorkspace opens a [Workspace] when it is first needed. After a failure it tries again.
 type lazyWorkspace struct {
 	policy func(context.Context) (jail.Policy, error)
+	blank  *blank.Set
 
 	mu     sync.Mutex
 	opened *Workspace
@@ -56,6 +58,7 @@ func (l *lazyWorkspace) open(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	files.Blank = l.blank
 	l.opened = &Workspace{Files: files, Policy: policy}
 	return l.opened, nil
 }

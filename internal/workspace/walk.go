@@ -110,7 +110,7 @@ func (w Walk[R]) runOnFile(op operation, loc location) error {
 	defer f.Close()
 	var result R
 	if w.Read != nil {
-		result, err = w.Read(f, info.Size)
+		result, err = w.Read(op.Blank.Reader(f), info.Size)
 	}
 	w.Emit(Entry{Name: filepath.Base(loc.path), Size: info.Size}, result, err)
 	return nil
@@ -298,7 +298,7 @@ func (w *walker[R]) readFile(t *task[R], f *walkItem[R], dir *os.File, name stri
 		t.omitted.Secret++
 		f.picked = false
 	default:
-		f.result, f.err = w.Read(file, info.Size)
+		f.result, f.err = w.Read(w.Blank.Reader(file), info.Size)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/jail"
@@ -25,6 +26,9 @@ import (
 // Files gives access to the files that a policy allows. It may be used from several goroutines at
 // once.
 type Files struct {
+	// Blank, if set before the first call, has the values that are blanked in what [Files.Read] and a [Walk] read.
+	Blank *blank.Set
+
 	rules *jail.Rules
 	// granted lists the real paths that the user named.
 	granted  []string
@@ -33,6 +37,7 @@ type Files struct {
 	// be cancelled.
 	changeLock  chan struct{}
 	latestDraft draftRecord
+	secrets     *secretFiles
 }
 
 // Open returns the workspace of a policy. It removes the drafts that killed servers have left
@@ -46,6 +51,7 @@ func Open(p jail.Policy) (*Files, error) {
 		rules:       rules,
 		granted:     paths.RealAll(slices.Concat(p.Workspace, p.Write, p.Read)),
 		stateDir:    p.StateDir,
+		secrets:     newSecretFiles(&p),
 		changeLock:  make(chan struct{}, 1),
 		latestDraft: draftRecord{dir: filepath.Join(p.StateDir, draftsFolder)},
 	}
@@ -83,7 +89,7 @@ func (ws *Files) Read(path string, use func(f io.Reader, path string, size int64
 		return err
 	}
 	defer f.Close()
-	return use(f, loc.path, info.Size)
+	return use(ws.Blank.Reader(f), loc.path, info.Size)
 }
 
 // Stat returns the real path and the mode of a file or folder that may be read.

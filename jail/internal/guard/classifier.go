@@ -293,6 +293,8 @@ func (c *classifier) needsCheck(d *folder, name string, inode uint64) bool {
 		return true
 	case c.findsSecrets && c.selectsSecret(d, name, asFile):
 		return true
+	case c.cfg.UsableSecrets != nil && c.matchesSecret(d, name, asFile):
+		return true
 	}
 	return c.fileRole(d, name) != classify.NoRole
 }

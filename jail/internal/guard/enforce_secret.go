@@ -10,6 +10,10 @@ import (
 
 func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if !e.findsSecrets {
+		// Nothing can be hidden, but git is still to pass over the files that the user has called secret.
+		if e.isUsable(name, asFile) && e.matchesSecret(d, path.Base(name), asFile) {
+			e.gitEnv.setPassedOver(name, true)
+		}
 		return
 	}
 	origin := e.secretOrigin(d, name, info)

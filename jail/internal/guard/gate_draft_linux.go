@@ -222,12 +222,3 @@ func (a *asideFolder) copyFrom(name string, content *os.File) (keptAt string, _ 
 		return errors.Join(err, kept.Close())
 	})
 }
-
-// setPassedOver says whether git is to ignore a file for a gate.
-func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
-	if g == nil || g.passedOver[name] == isPassedOver {
-		return
-	}
-	g.passedOver[name] = isPassedOver
-	_ = g.write() // At worst `git add -A` stages the file.
-}

@@ -29,7 +29,8 @@ type gitEnv struct {
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
 	// passedOver holds a gate's placeholders, and the tracked files whose removal it is holding back.
-	// Git must neither add these, nor refuse to check out another version over them.
+	// Git must neither add these, nor refuse to check out another version over them. Where
+	// nothing can be hidden, it also holds the usable secret files.
 	passedOver map[string]bool
 }
 
@@ -51,6 +52,15 @@ func (g *gitEnv) update() {
 	if g != nil && g.scan.changed.hiddenPaths {
 		_ = g.write() // At worst `git add -A` fails on a hidden file.
 	}
+}
+
+// setPassedOver says whether git is to ignore a file that is not hidden.
+func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
+	if g == nil || g.passedOver[name] == isPassedOver {
+		return
+	}
+	g.passedOver[name] = isPassedOver
+	_ = g.write() // At worst `git add -A` stages the file.
 }
 
 // write brings the files up to date.

@@ -55,7 +55,7 @@ func (f Request) edit(args editArgs) (message string, err error) {
 		if !old.Exists {
 			return nil, workspace.ErrMissing
 		}
-		edited, err := replaceIn(old, args)
+		edited, err := f.replaceIn(old, args)
 		if err != nil {
 			return nil, f.editError(old.Path, err)
 		}
@@ -90,7 +90,7 @@ func (f Request) editError(path string, cause error) error {
 	return fmt.Errorf("%s was not changed: %w", f.Show(path), cause)
 }
 
-func replaceIn(old workspace.OldFile, args editArgs) (text.Edited, error) {
+func (f Request) replaceIn(old workspace.OldFile, args editArgs) (text.Edited, error) {
 	if old.Size > maxContentBytes {
 		return text.Edited{}, text.ErrTooLarge
 	}
@@ -98,5 +98,7 @@ func replaceIn(old workspace.OldFile, args editArgs) (text.Edited, error) {
 	if err != nil {
 		return text.Edited{}, err
 	}
-	return text.Replace(data, args.oldText, args.newText, args.replaceAll, maxContentBytes)
+	return editBlanked(f.Files.Blank, data, func(data []byte) (text.Edited, error) {
+		return text.Replace(data, args.oldText, args.newText, args.replaceAll, maxContentBytes)
+	})
 }

@@ -1,0 +1,95 @@
+package session
+
+// Commands can read some secret files: those of --use-secret, and all of them in a jail that cannot hide
+// files. The values of those files are kept in [Session.Blank], which is brought up to date here.
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/termjail/termjail/internal/base/blank"
+	"github.com/termjail/termjail/internal/workspace"
+	"github.com/termjail/termjail/jail"
+)
+
+// maxModeWait bounds how long a call that needs no jail waits to learn whether the jail hides secret files.
+const maxModeWait = 10 * time.Second
+
+// A secretSource is where the values to blank come from.
+type secretSource struct {
+	files *workspace.Files
+	// all is set if commands can read every secret file.
+	all bool
+}
+
+// LearnSecrets brings [Session.Blank] up to date. The first call may wait for the jail, and scan the workspace.
+func (s *Session) LearnSecrets(ctx context.Context) error {
+	all := s.expectsOpenSecrets(ctx)
+	if ctx.Err() != nil {
+		return ErrCancelled
+	}
+	return s.learnSecrets(ctx, all)
+}
+
+// RelearnSecrets is LearnSecrets, but does nothing if that has never had anything to do. So it is quick.
+func (s *Session) RelearnSecrets() {
+	if source := s.secrets.Load(); source != nil {
+		_ = source.files.LearnSecrets(source.all) // the values that are known stay
+	}
+}
+
+// learnSecrets learns the values of the files of --use-secret, or with all, of every secret file.
+func (s *Session) learnSecrets(ctx context.Context, all bool) error {
+	if !all && len(s.cfg.UseSecret) == 0 {
+		return nil
+	}
+	w, err := s.workspace.open(ctx)
+	if err == nil {
+		err = w.Files.LearnSecrets(all)
+	}
+	if err != nil {
+		return rulesError(err)
+	}
+	s.secrets.Store(&secretSource{files: w.Files, all: all})
+	return nil
+}
+
+// rereadSecrets is the Update of [Session.Blank]. It catches an edit that a running job prints at once.
+func (s *Session) rereadSecrets() {
+	if source := s.secrets.Load(); source != nil {
+		source.files.RereadSecrets()
+	}
+}
+
+// blankForJobs returns the values to blank in the output of a job, or nil if there can be none.
+func (s *Session) blankForJobs() *blank.Set {
+	if s.secrets.Load() == nil {
+		return nil
+	}
+	return s.Blank
+}
+
+// expectsOpenSecrets reports whether commands can read every secret file, and so may have copied one.
+// It starts no jail.
+func (s *Session) expectsOpenSecrets(ctx context.Context) bool {
+	start := s.starter.latest()
+	if start == nil {
+		return false
+	}
+	// Only on Linux does it take a start to find out.
+	if runtime.GOOS != "linux" && !start.isDone() {
+		return slices.Contains(s.cfg.ExpectMode().Open, jail.Secrets)
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxModeWait)
+	defer cancel()
+	select {
+	case <-start.done:
+	case <-ctx.Done():
+	}
+	if !start.isDone() {
+		return true
+	}
+	return start.jail.Jail != nil && !start.jail.HidesSecrets()
+}

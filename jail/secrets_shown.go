@@ -1,0 +1,23 @@
+package jail
+
+import "slices"
+
+// usableSecretsGap is the gap that [Policy.UsableSecrets] opens.
+const usableSecretsGap = "commands read the files of --use-secret; termjail blanks their values in results, " +
+	"but a command can encode one, or send it wherever it may connect"
+
+// HidesSecrets reports at once whether the jail has a mechanism that keeps commands from secret files.
+// It tries nothing: [Jail.Report] does.
+func (j *Jail) HidesSecrets() bool {
+	_, lacksNamespaces := j.backend.missing()[Namespaces]
+	return !lacksNamespaces && !slices.Contains(j.Mode().Open, Secrets)
+}
+
+// claims returns the backend's claims, less what the policy gives away.
+func (j *Jail) claims() map[Guarantee]Verdict {
+	claims := j.backend.claims()
+	if len(j.policy.UsableSecrets) > 0 && claims[Secrets].State != Open {
+		claims[Secrets] = claims[Secrets].withGaps(usableSecretsGap)
+	}
+	return claims
+}
