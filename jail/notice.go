@@ -33,8 +33,8 @@ const (
 	ConfigRefused
 	// Hidden means that a secret file appeared at Subject, and is hidden from now on.
 	Hidden
-	// Diverged means that git has staged another version of the protected file Subject,
-	// which stays as it was. Detail is a clause that says what commands see.
+	// Diverged means that git has staged another version of the protected or secret file
+	// Subject, which stays as it was. Detail is a clause that says what commands see.
 	Diverged
 	// NetworkBlocked means that a connection to the IP address Subject was refused.
 	NetworkBlocked
@@ -55,6 +55,8 @@ const (
 	Held
 	// DatagramBlocked means that UDP to or at the address Subject was refused, in a jail without namespaces.
 	DatagramBlocked
+	// StandInRefused means that git was kept from storing the stand-in of the secret file Subject.
+	StandInRefused
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{
@@ -65,6 +67,7 @@ var guardNoticeKinds = map[guard.EventKind]NoticeKind{
 	guard.Diverged:      Diverged,
 	guard.Switched:      Switched,
 	guard.Held:          Held,
+	guard.StandInRefused: StandInRefused,
 }
 
 func guardNotice(e guard.Event) Notice {

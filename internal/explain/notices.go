@@ -26,9 +26,13 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 			"The jail kept these git settings out of %s, because termjail does not know them to be harmless: %s. %s",
 			subject, quote.Display(n.Detail), e.howToUnprotect(n.Subject))
 	case jail.Hidden:
-		return fmt.Sprintf("%s counts as a secret file, so commands can neither read nor write it from now on. %s",
-			subject, e.howToReveal(n.Subject))
+		return e.newSecretNote(n.Subject)
+	case jail.StandInRefused:
+		return standInRefusedNote(n.Subject)
 	case jail.Diverged:
+		if e.Access(n.Subject) == jail.AccessSecret {
+			return editedSecretNote(n.Subject)
+		}
 		return fmt.Sprintf("Git has another version of %s, but the real file stays, because %s: %s. %s",
 			subject, whyProtected, n.Detail, e.howToUnprotect(n.Subject))
 	case jail.Switched:

@@ -9,10 +9,18 @@ type assumedFlags struct {
 	*enforcement
 	// pending has the marks that are yet to be written, by file.
 	pending map[string]gitfs.Mark
+	// ended holds those of the files in pending whose flags are known to be the guard's.
+	ended map[string]bool
 }
 
 // setLater has a file marked whose change is held. The user's answer ends that mark.
 func (a *assumedFlags) setLater(name string) { a.pending[name] = gitfs.Mark{PassOver: true} }
+
+// endLater has the flags cleared that this guard has set for a file.
+func (a *assumedFlags) endLater(name string) {
+	a.pending[name] = gitfs.Mark{Reveal: true}
+	a.ended[name] = true
+}
 
 // keptKey is the path of the [keptEntry] for what is now at name.
 func (a *assumedFlags) keptKey(name string) string {
@@ -41,7 +49,7 @@ func (a *assumedFlags) write() {
 			byCheckout[c] = map[string]gitfs.Mark{}
 		}
 		// A checkout leaves half of the mark. On a file with edits, that half is taken for the user's own.
-		isGuardsMark := c.index().IsMarked(rel) || a.repos.holdsBlob(name, a.repos.stagedID(name))
+		isGuardsMark := a.ended[name] || c.index().IsMarked(rel) || a.repos.holdsBlob(name, a.repos.stagedID(name))
 		mark.Reveal = mark.Reveal && isGuardsMark
 		byCheckout[c][rel] = mark
 		if mark.PassOver {
@@ -50,6 +58,7 @@ func (a *assumedFlags) write() {
 		}
 	}
 	clear(a.pending)
+	clear(a.ended)
 
 	for c, marks := range byCheckout {
 		// A trial in memory spares taking git's lock where nothing would change.

@@ -3,10 +3,38 @@ package guard
 import (
 	"path"
 	"slices"
+	"time"
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
 )
+
+// secretState is what an [enforcer] keeps about files with secret names, beyond which of them are hidden.
+type secretState struct {
+	// exceptions holds the files and folders that are not hidden although they have secret names.
+	exceptions map[string]exception
+	own        *ownList
+	ownWrites  ownWrites
+	// busySince is about when the commands that are running began.
+	busySince time.Time
+
+	// showsStaged holds the hidden files whose stand-in is git's staged version.
+	showsStaged   map[string]bool
+	editedSecrets map[string]*editedSecret
+	// standInBlobs maps the names that git would give to the other stand-ins to their secret files.
+	standInBlobs map[string]string
+}
+
+func newSecretState(l *ledger) secretState {
+	return secretState{
+		exceptions:    map[string]exception{},
+		own:           newOwnList(l.state),
+		ownWrites:     ownWrites{open: map[files.ID]ownWrite{}},
+		showsStaged:   map[string]bool{},
+		editedSecrets: map[string]*editedSecret{},
+		standInBlobs:  map[string]string{},
+	}
+}
 
 func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if !e.findsSecrets {
@@ -31,6 +59,7 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if facts.selected {
 		excepted = e.exceptionFor(d, name, origin, info)
 		facts.excepted = excepted != noException
+		e.followCheckout(name)
 	}
 	switch decideSecret(facts, e.pass.final) {
 	case wait:

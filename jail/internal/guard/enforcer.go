@@ -54,14 +54,7 @@ type enforcer struct {
 
 	// toHide holds what has been found secret in this batch of events.
 	toHide map[string]bool
-	// exceptions holds the files and folders that are not hidden although they have secret names.
-	exceptions map[string]exception
-	// showsStaged holds the hidden files whose stand-in is git's staged version.
-	showsStaged map[string]bool
-	own         *ownList
-	ownWrites   ownWrites
-	// busySince is about when the commands that are running began.
-	busySince time.Time
+	secretState
 	// staged holds what git has for each path that has a mask as a protected one.
 	staged map[string]stagedState
 	// emptied holds the folders that files were moved out of, which may now be empty.
@@ -82,14 +75,13 @@ func newEnforcer(cfg Config, s *session, l *ledger) *enforcer {
 	e := &enforcer{
 		enforcement: shared, staged: map[string]stagedState{}, emptied: map[string]bool{},
 		toHide: map[string]bool{}, protectedInodes: map[files.ID]string{},
-		exceptions: map[string]exception{}, showsStaged: map[string]bool{},
-		own: newOwnList(l.state), ownWrites: ownWrites{open: map[files.ID]ownWrite{}},
+		secretState: newSecretState(l),
 	}
 	e.baseline = &baseline{session: s, gaps: e.gaps, records: map[string]record{}}
 
 	e.mounts = &mountMasks{enforcement: shared, masks: map[string]*mountMask{}, pins: map[string]*pin{}}
 	e.platform = &platformMasks{enforcement: shared, masks: map[string]platformMask{}, vacant: map[string]bool{}}
-	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]gitfs.Mark{}}
+	e.assumed = &assumedFlags{enforcement: shared, pending: map[string]gitfs.Mark{}, ended: map[string]bool{}}
 	e.authors = newAuthorship(shared, e.mounts, e.platform)
 	e.branches = &userBranches{enforcement: shared, deletedByUser: map[string]bool{}}
 	e.inspector = &inspector{enforcement: shared, branches: e.branches}

@@ -175,6 +175,8 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 	switch {
 	case cmd.drafts[c.Path] != nil, cmd.drafts[c.From] != nil:
 		return true
+	case g.concernsStandIn(c):
+		return true
 	case g.isAlias(c.Path, c.Old), removedMarker(c) != "", mayPruneWorkTree(c):
 		return true
 	case classify.IsDotGit(path.Base(c.Path)), g.concludesConflict(c), g.isExempt(c):
@@ -212,6 +214,8 @@ func (g *Gate) decide(cmd *gatedCommand, c *change.Change) change.Verdict {
 func (g *Gate) decideByKind(cmd *gatedCommand, c *change.Change) change.Verdict {
 	removesMarkerFolder := c.Kind == change.RemoveFolder || movesFolder(c)
 	switch {
+	case g.concernsStandIn(c):
+		return g.changeStandIn(cmd, c)
 	case removesMarkerFolder && g.exemptsFiles(removedMarker(c)):
 		return answer(unix.EBUSY)
 	case mayPruneWorkTree(c) && g.servesOutsideWorkTree(c.Path):

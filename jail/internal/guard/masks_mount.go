@@ -14,6 +14,8 @@ type mounter interface {
 	// hide has commands see a read-only file with some content at name. With [noFile], they see an empty file
 	// or folder that nobody can open.
 	hide(name string, content version) error
+	// emptyStandIn empties the file that hide has mounted on name, and opens it for writing.
+	emptyStandIn(name string) (*os.File, error)
 	// reveal removes the mount that hide has put on name, if there is one.
 	reveal(name string) error
 	// makeReadOnly mounts name on itself read-only, with the mounts that are in it.

@@ -30,7 +30,7 @@ type bindMounter struct {
 	// maskIDs identifies fileMask and folderMask.
 	maskIDs map[files.ID]bool
 	// standIns holds the entries of the scratch folder that were made for one secret file each.
-	standIns map[files.ID]*standInFile
+	standIns map[files.ID]string
 	// serial is the number of the last pin or stand-in.
 	serial int
 }
@@ -42,7 +42,7 @@ func newMounter(scratch *os.File, f *rootFiles) (mounter, error) {
 	if err := unix.Mkdirat(fd(scratch), folderMask, 0); err != nil {
 		return nil, err
 	}
-	m := &bindMounter{scratch: scratch, files: f, maskIDs: map[files.ID]bool{}, standIns: map[files.ID]*standInFile{}}
+	m := &bindMounter{scratch: scratch, files: f, maskIDs: map[files.ID]bool{}, standIns: map[files.ID]string{}}
 	for _, name := range []string{fileMask, folderMask} {
 		info, err := files.Stat(scratch, name)
 		if err != nil {
@@ -111,8 +111,8 @@ func (m *bindMounter) hide(name string, content version) error {
 	return inspect(name, func(target *os.File, info files.Info) (err error) {
 		mask := fileMask
 		switch {
-		case m.standIns[info.ID] != nil:
-			return m.standIns[info.ID].set(content)
+		case m.standIns[info.ID] != "":
+			return m.setStandIn(m.standIns[info.ID], info.Mode, content)
 		case info.IsDir():
 			mask = folderMask
 		case content != noFile:
@@ -137,52 +137,11 @@ func (m *bindMounter) reveal(name string) error {
 	var err error
 	for i := 0; i < mostMounts && err == nil; i++ {
 		err = inspect(name, func(target *os.File, info files.Info) error {
-			if m.maskIDs[info.ID] || m.standIns[info.ID] != nil {
+			if m.maskIDs[info.ID] || m.standIns[info.ID] != "" {
 				m.unmount(target)
 			}
 			return nil
 		})
-	}
-	return err
-}
-
-// A standInFile is an entry of the scratch folder that is mounted on one secret file.
-type standInFile struct {
-	scratch *os.File
-	name    string
-	content version
-}
-
-// newStandIn makes a [standInFile], and returns its name.
-func (m *bindMounter) newStandIn(content version) (string, error) {
-	m.serial++
-	s := &standInFile{scratch: m.scratch, name: "stand-in-" + strconv.Itoa(m.serial), content: content}
-	if err := create(m.scratch, s.name, content); err != nil {
-		return "", err
-	}
-	info, err := files.Stat(m.scratch, s.name)
-	if err == nil {
-		m.standIns[info.ID] = s
-	}
-	return s.name, err
-}
-
-// set changes the file in place, since its mount would not follow a rename. It is cut to length last, so that no
-// reader finds it empty.
-func (s *standInFile) set(content version) error {
-	if content == s.content {
-		return nil
-	}
-	if err := unix.Fchmodat(fd(s.scratch), s.name, 0o600, 0); err != nil {
-		return err
-	}
-	f, err := files.Open(s.scratch, s.name, files.Writing)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(content.data)
-	if err = errors.Join(err, f.Truncate(int64(len(content.data))), f.Chmod(content.mode), f.Close()); err == nil {
-		s.content = content
 	}
 	return err
 }

@@ -26,7 +26,7 @@ const (
 	ConfigRefused
 	// Hidden means that a secret file appeared at Path, and is hidden from now on.
 	Hidden
-	// Diverged means that git has staged another version of the protected file Path, and the real
+	// Diverged means that git has staged another version of the protected or secret file Path, and the real
 	// file stays as it was. Detail is a clause that says what commands see there.
 	Diverged
 	// Switched means that Path has followed git to one of the user's own branches.
@@ -34,6 +34,8 @@ const (
 	// Held means that a change to Path waits for the user under the id in Detail. If the id is gone
 	// from the store, it has been answered, or a later event has a new one.
 	Held
+	// StandInRefused means that git was kept from storing the stand-in of the secret file Path.
+	StandInRefused
 )
 
 // Status is how a path is guarded.

@@ -38,9 +38,12 @@ func (e *enforcer) contentForCommands(name string) version {
 	if err != nil || !info.IsRegular() {
 		return noFile
 	}
-	content := e.standIn(name)
+	delete(e.showsStaged, name)
+	var content []byte
 	if e.isUsable(name, asFile) {
 		content, _ = e.files.read(name, maxCommitted)
+	} else {
+		content = e.standIn(name)
 	}
 	if content == nil {
 		return noFile
@@ -59,14 +62,18 @@ func (e *enforcer) standIn(name string) []byte {
 		return nil // Git would put the stand-in through the filter, and commit the result.
 	}
 	if c != nil && c.tracks(rel) {
-		e.showsStaged[name] = true
 		staged, err := c.repo.Content(gitfs.File{ID: string(c.index().ID(rel))})
 		if err != nil {
 			return nil
 		}
+		e.showsStaged[name] = true
 		return append([]byte{}, staged...) // An empty file is not nil.
 	}
-	return e.keysOf(name)
+	standIn := e.keysOf(name)
+	if standIn != nil {
+		e.noteStandInBlob(name, standIn)
+	}
+	return standIn
 }
 
 // keysOf returns the stand-in that has the keys of a file such as .env. For any other file it returns nil.

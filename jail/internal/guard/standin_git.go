@@ -1,0 +1,61 @@
+package guard
+
+// A tracked secret file that the user has edited looks unchanged to git in the jail. So git does not refuse to
+// check out another version of it, as it would outside. The user's file is then an edit of the old version, and
+// their next `git commit -a` would revert the new one. The functions in this file mark it, so that git passes
+// over it.
+
+import (
+	"crypto/sha1" //nolint:gosec // Git names its objects by SHA-1.
+	"crypto/sha256"
+	"fmt"
+)
+
+// An editedSecret is a tracked secret file over whose stand-in git has checked out some version.
+type editedSecret struct {
+	// base is the blob that was staged before that, which is the one that the user has edited.
+	base string
+	// markedFor is the other blob that was staged when the file was last marked, or "".
+	markedFor string
+}
+
+// noteCheckoutOver is called before git replaces the stand-in of a tracked file.
+func (e *enforcer) noteCheckoutOver(name string) {
+	if e.editedSecrets[name] == nil {
+		e.editedSecrets[name] = &editedSecret{base: e.repos.stagedID(name)}
+	}
+}
+
+// followCheckout sets or clears the mark of a secret file. The mark also ends when the user changes the file.
+func (e *enforcer) followCheckout(name string) {
+	edited := e.editedSecrets[name]
+	if !e.pass.final || e.cfg.observes {
+		return
+	}
+	if edited == nil || edited.markedFor != "" {
+		e.assumed.clearLater(name)
+	}
+	if edited == nil {
+		return
+	}
+	switch staged := e.repos.stagedID(name); {
+	case e.assumed.pending[name].Reveal:
+		delete(e.editedSecrets, name)
+	case staged == edited.base, staged == "":
+		if edited.markedFor != "" {
+			e.assumed.endLater(name)
+		}
+		delete(e.editedSecrets, name)
+	case staged != edited.markedFor:
+		edited.markedFor = staged
+		e.assumed.setLater(name)
+		e.cfg.Notify(Event{Kind: Diverged, Path: name})
+	}
+}
+
+// noteStandInBlob records the names that git would give to the stand-in of a file.
+func (e *enforcer) noteStandInBlob(name string, standIn []byte) {
+	blob := fmt.Appendf(nil, "blob %d\x00%s", len(standIn), standIn)
+	e.standInBlobs[fmt.Sprintf("%x", sha1.Sum(blob))] = name //nolint:gosec // See the import.
+	e.standInBlobs[fmt.Sprintf("%x", sha256.Sum256(blob))] = name
+}
