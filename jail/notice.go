@@ -60,13 +60,13 @@ const (
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{
-	guard.MovedAside:    MovedAside,
-	guard.Reverted:      Reverted,
-	guard.ConfigRefused: ConfigRefused,
-	guard.Hidden:        Hidden,
-	guard.Diverged:      Diverged,
-	guard.Switched:      Switched,
-	guard.Held:          Held,
+	guard.MovedAside:     MovedAside,
+	guard.Reverted:       Reverted,
+	guard.ConfigRefused:  ConfigRefused,
+	guard.Hidden:         Hidden,
+	guard.Diverged:       Diverged,
+	guard.Switched:       Switched,
+	guard.Held:           Held,
 	guard.StandInRefused: StandInRefused,
 }
 

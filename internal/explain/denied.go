@@ -61,7 +61,7 @@ func (e *Explainer) reasonFor(path string, wanted intent) (reason, string) {
 	var r reason
 	switch {
 	case access == jail.AccessSecret:
-		r.kind = isSecretFile
+		r = reason{kind: isSecretFile, wanted: wanted}
 	case access == jail.AccessDenied:
 		r.kind = isOutOfReach
 	case access == jail.AccessNone && isSocket(path):
@@ -89,8 +89,7 @@ func (e *Explainer) wordDenial(r reason, files ...string) string {
 	}
 	switch r.kind {
 	case isSecretFile:
-		return name + " is a secret file, which the jail lets commands neither read nor write. " +
-			e.advise("it", reveal, files[:min(len(files), maxAdvised)]...)
+		return e.secretFileNote(name, r.wanted, files)
 	case isOutOfReach:
 		return "The jail keeps " + name + " out of reach, as " + whyOutOfReach + ". " + noSetting
 	case isHostSocket:

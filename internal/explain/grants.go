@@ -47,8 +47,6 @@ func (e *Explainer) howToRemove(files ...string) string {
 	return e.advise("it", allowWrite, folders...)
 }
 
-func (e *Explainer) howToReveal(path string) string { return e.advise("it", reveal, path) }
-
 func (e *Explainer) howToUnprotect(files ...string) string {
 	return e.advise("it", unprotect, e.toUnprotect(files)...)
 }

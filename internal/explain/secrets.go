@@ -1,0 +1,78 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/jail"
+)
+
+const useSecret setting = "use-secret"
+
+// secretFileNote words the refusal of secret files, which are shown as name.
+func (e *Explainer) secretFileNote(name string, wanted intent, files []string) string {
+	files = files[:min(len(files), maxAdvised)]
+	if wanted.changes() || e.isUsable(files[0]) {
+		return name + " is a secret file, which the jail lets no command change. Ask the user to make the change. " +
+			e.howToReveal(files...)
+	}
+	return name + " is a secret file, which the jail does not let commands read. " + e.howToUse(files...)
+}
+
+// newSecretNote words that a secret file has appeared while a command ran.
+func (e *Explainer) newSecretNote(path string) string {
+	if e.isUsable(path) || e.Access(path) != jail.AccessSecret {
+		return ""
+	}
+	return quote.Display(path) + " counts as a secret file, so commands can neither read its real content nor " +
+		"write it from now on. " + e.howToUse(path)
+}
+
+func (e *Explainer) isUsable(path string) bool {
+	return selects(jail.Patterns{Match: e.Policy.UsableSecrets}, path, e.seenByPatterns(path))
+}
+
+// howToUse advises the narrowest setting with which programs can read secret files.
+func (e *Explainer) howToUse(files ...string) string {
+	if slices.ContainsFunc(files, isUsersCredential) {
+		return holdsCredentials
+	}
+	var globs []string
+	for _, file := range files {
+		globs = append(globs, e.patternFor(file))
+	}
+	return "The user can allow programs to read it, with its values blanked in results, by " +
+		useSecret.with(globs...) + ". " + e.howToReveal(files...)
+}
+
+// howToReveal advises the setting for files that only look secret.
+func (e *Explainer) howToReveal(files ...string) string {
+	if slices.ContainsFunc(files, isUsersCredential) {
+		return holdsCredentials
+	}
+	advice := e.advise("it", reveal, files...)
+	if rest, isAdvice := strings.CutPrefix(advice, "The user"); isAdvice {
+		return "If it holds no secret, the user" + rest
+	}
+	return advice
+}
+
+// isUsersCredential reports whether a path is one at which the user's own programs keep credentials.
+func isUsersCredential(path string) bool {
+	return hostenv.ExposesCredentials(path, paths.Real(userHome()))
+}
+
+func standInRefusedNote(path string) string {
+	return "Git was not allowed to store the stand-in that commands see in place of the secret file " +
+		quote.Display(path) + ". Leave that file, and any copy of it, out of the commit."
+}
+
+func editedSecretNote(path string) string {
+	name := quote.Display(path)
+	return "Git now has another version of the secret file " + name + ". The real file has edits of the user's, and " +
+		"stays as it was. Git passes over it until the user saves it again, so that no commit reverts the other version. " +
+		"Tell the user to merge the two: `git show HEAD:./FILE` prints git's."
+}
