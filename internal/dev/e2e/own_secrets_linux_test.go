@@ -38,7 +38,7 @@ func TestOwnSecretsLastUntilTheUserChangesThem(t *testing.T) {
 		f := fileClient{s, t}
 		s.MustRun("cp .env.example .env && echo A=first >> .env && sed -i s/first/second/ .env")
 		expectOpen(t, s, ".env", "A=second")
-		f.must("edit_file", fileArgs{Path: ".env", OldText: "second", NewText: "third"})
+		f.must("edit_file", fileArgs{Path: ".env", OldText: "second", NewText: new("third")})
 		expectOpen(t, s, ".env", "A=third")
 		mustUndo(t, s, undoArgs{Force: true})
 		expectOpen(t, s, ".env", "A=second")
@@ -104,7 +104,7 @@ func TestCopyOfATemplateIsUsableWithoutTheGate(t *testing.T) {
 		w.Write(".env.example", "PORT=3000\n")
 		s := w.Serve(ungated()...)
 		s.MustRun("cp .env.example .env")
-		fileClient{s, t}.must("edit_file", fileArgs{Path: ".env", OldText: "3000", NewText: "3001"})
+		fileClient{s, t}.must("edit_file", fileArgs{Path: ".env", OldText: "3000", NewText: new("3001")})
 		expectOpen(t, s, ".env", "PORT=3001")
 		s.MustRun("rm .env")
 	})
