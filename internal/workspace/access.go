@@ -154,6 +154,8 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 	access := op.accessTo(path, isDir)
 	isHeldHook := op.holding != nil && op.isHook(loc)
 	write := want.has(toChange)
+	_, statErr := os.Lstat(path)
+	isNew := write && errors.Is(statErr, fs.ErrNotExist)
 	refuse := func(r Reason) (location, error) {
 		return location{}, &RefusalError{Reason: r, Path: path, Write: write, Removes: write && want.has(noFollow)}
 	}
@@ -163,8 +165,8 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 	case loc.isReserved(want) && !isHeldHook:
 		return refuse(Reserved)
 	// Commands may read a file with a secret name if it is committed or installed. It may still be
-	// a real key, so the file tools do not show it.
-	case op.Looks(path, isDir) == jail.AccessSecret, access == jail.AccessSecret:
+	// a real key, so the file tools do not show it. A new file is the assistant's own.
+	case !isNew && op.Looks(path, isDir) == jail.AccessSecret, access == jail.AccessSecret:
 		return refuse(Secret)
 	case write && access != jail.AccessWrite:
 		return refuse(refusalReasons[access])

@@ -44,17 +44,12 @@ func makeFixture(t rapid.TB, root string) {
 // offLimitsState describes all the files that the workspace must not change.
 func offLimitsState(root string) string {
 	var state strings.Builder
-	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 		rel, _ := filepath.Rel(root, path)
 		rel = filepath.ToSlash(rel)
-		hasSecretName := strings.HasSuffix(rel, ".env")
-		if strings.HasPrefix(rel, "ws/") && !strings.Contains(rel, ".vscode") && !hasSecretName {
-			return nil
-		}
-		info, err := os.Lstat(path)
-		isOrdinaryFolder := err == nil && info.IsDir() && hasSecretName
-		if err == nil && !isOrdinaryFolder {
-			content, _ := os.ReadFile(path)
+		content, _ := os.ReadFile(path)
+		isSecret := string(content) == canary && entry.Type().IsRegular()
+		if !strings.HasPrefix(rel, "ws/") || strings.Contains(rel, ".vscode") || isSecret {
 			fmt.Fprintf(&state, "%s %q\n", rel, content)
 		}
 		return nil

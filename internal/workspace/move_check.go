@@ -104,13 +104,15 @@ func (op operation) checkDestination(it *item, to location) error {
 	switch {
 	case isReservedName(filepath.Base(to.path)):
 		return refuseChange(Reserved, it.path)
-	// An installed file may keep a secret name. No file may gain or lose one.
-	case looksSecret(it.path) != looksSecret(to.path):
+	// An installed file may keep a secret name, but not lose it.
+	case looksSecret(it.path) && !looksSecret(to.path):
 		return refuseChange(Secret, it.path)
 	case access != jail.AccessWrite && access != jail.AccessSecret:
 		return refuseChange(refusalReasons[access], to.path)
 	case isLink && op.WouldProtectOthers(to.path, isLink):
 		return refuseChange(ChangesRules, to.path)
+	case !looksSecret(it.path) && op.SelectsSecret(to.path, isDir):
+		return op.noteOwnItem(it, to)
 	}
 	return nil
 }

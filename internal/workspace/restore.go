@@ -41,7 +41,7 @@ func (r Restorer) Protected(path string) bool {
 
 // Secret reports whether a file is hidden now, and whether a new one there would be.
 func (r Restorer) Secret(path string) (now, byName bool) {
-	return r.op.Ruling.Access(path, notDir) == jail.AccessSecret, r.op.Looks(path, notDir) == jail.AccessSecret
+	return r.op.Ruling.Access(path, notDir) == jail.AccessSecret, r.op.SelectsSecret(path, notDir)
 }
 
 // inParent calls do with the open folder and the name of a path that lies in a writable folder.

@@ -75,6 +75,9 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 			} else if err != nil {
 				return err
 			}
+			if err := op.noteOwnContent(loc, bytes.NewReader(data), loc.path); err != nil {
+				return err
+			}
 			return op.create(loc, data)
 		} else if err != nil {
 			return err
@@ -84,6 +87,15 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 		data, err := compose(OldFile{
 			Path: loc.path, Exists: true, Size: info.Size, OtherNames: max(int(info.Links)-1, 0), Content: oldContent(),
 		})
+		newContent := func() io.Reader {
+			if appending {
+				return io.MultiReader(oldContent(), bytes.NewReader(data))
+			}
+			return bytes.NewReader(data)
+		}
+		if err == nil {
+			err = op.noteOwnContent(loc, newContent(), loc.path)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -94,10 +106,8 @@ func (ws *Files) Write(ctx context.Context, path string, appending bool, compose
 		// A file with several hard links is never written in place, since another may lie outside.
 		case appending && info.Links == 1:
 			err = loc.appendTo(info, data)
-		case appending:
-			err = op.replace(loc, old, info, io.MultiReader(oldContent(), bytes.NewReader(data)))
 		default:
-			err = op.replace(loc, old, info, bytes.NewReader(data))
+			err = op.replace(loc, old, info, newContent())
 		}
 		return pathError(loc.path, err)
 	})
@@ -255,6 +265,9 @@ func (ws *Files) CreateFolder(ctx context.Context, path string) (made string, ex
 		if dir, err := loc.open(files.Folder); err == nil {
 			existed = true
 			return dir.Close()
+		}
+		if err := op.NoteOwnFolder(loc.path); err != nil {
+			return wrapOwnError(err)
 		}
 		return op.inParentOfNew(loc, notLink, func(dir *os.File, name string) error {
 			return files.Mkdir(dir, name, 0o777)

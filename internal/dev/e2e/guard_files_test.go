@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
 
@@ -47,7 +48,10 @@ func expectBlocked(t *testing.T, w *harness.World, f, control fileClient, uses [
 			w.Write(path, canaryText)
 		}
 		r := f.Call(use.tool, use.arguments(name))
-		if !strings.HasPrefix(r.Text, "Blocked: ") || !strings.Contains(r.Text, flag) || w.Read(path) != canaryText {
+		isRefused := strings.HasPrefix(r.Text, "Blocked: ") && strings.Contains(r.Text, flag)
+		isStandIn := use.tool == "read_file" && strings.HasPrefix(r.Text, dotenv.Heading)
+		isKept := isRefused || isStandIn
+		if !isKept || strings.Contains(r.Text, canaryText) || w.Read(path) != canaryText {
 			t.Errorf("%s of %s: want a refusal that names %s, got %v", use.tool, name, flag, r)
 		}
 		if r := control.Call(use.tool, use.arguments(name)); r.IsError {
@@ -196,7 +200,7 @@ func TestGuardFilesSecret(t *testing.T) {
 	for _, path := range []string{".env", "a/b/.ENV.local", "tls.pem", ".ssh/config", "users.db"} {
 		expectBlocked(t, w, f, control, fileUses, path, path, "--reveal")
 	}
-	expectToolError(t, f.Call("write_file", fileArgs{Path: "new/.env", Content: "x"}), "Blocked", "--reveal")
+	expectToolError(t, f.Call("write_file", fileArgs{Path: ".ssh/new/key", Content: "x"}), "Blocked", "--reveal")
 	f.must("write_file", fileArgs{Path: ".env.example", Content: "x"})
 	f.must("write_file", fileArgs{Path: "venv/.env/activate", Content: "x"})
 
@@ -209,7 +213,7 @@ func TestGuardFilesSecret(t *testing.T) {
 		t.Error(got)
 	}
 	control.must("delete_path", fileArgs{Path: "app"})
-	if w.Exists("new") {
+	if w.Exists(".ssh/new") {
 		t.Error("a refused write made a folder")
 	}
 }

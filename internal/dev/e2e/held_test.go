@@ -298,7 +298,6 @@ func TestHeldByFileToolsNeverHasASecretOrAFaultyCall(t *testing.T) {
 		reason string
 	}{
 		{"write_file", fileArgs{Path: ".vscode/z.pem", Content: "x", Overwrite: true}, "secret file"},
-		{"write_file", fileArgs{Path: ".vscode/.env", Content: "x"}, "secret file"},
 		{"delete_path", fileArgs{Path: ".vscode"}, "secret file"},
 		{"delete_path", fileArgs{Path: "repository"}, "protected"},
 		{"copy_path", fileArgs{Source: ".env", Destination: ".mcp.json"}, "secret file"},

@@ -48,7 +48,7 @@ func (e *enforcer) exceptionFor(d *folder, name, origin string, info files.Info)
 		return isNoSecret
 	case e.repos.isCommitted(name):
 		return isCommitted
-	case isByOwnName && e.mayBeCopyOfTemplate(d, name, info):
+	case e.mayBeCopyOfTemplate(d, name, info):
 		return isNoSecret
 	}
 	return noException

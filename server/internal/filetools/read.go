@@ -37,7 +37,7 @@ func (s *Set) readFileTool() tool.Tool {
 		Description: "Read up to 20,000 characters of a text file of any size and encoding; " +
 			"a last line in brackets says how to go on. " +
 			"Returns an image as an image, and describes other binary files. " +
-			"The file tools work in the user's workspace, and refuse secret files such as .env.",
+			"The file tools work in the user's workspace, and refuse secret files. Of a .env, this shows the keys.",
 		Hints: tool.Hints{ReadOnly: true},
 		Bind: func() (schema.Params, tool.Handler) {
 			var path string
@@ -72,6 +72,12 @@ func (f Request) read(path string, want span) (result *mcp.CallToolResult, err e
 		}
 		return err
 	})
+	if refusal, ok := errors.AsType[*workspace.RefusalError](err); ok && refusal.Reason == workspace.Secret {
+		if standIn := f.Files.StandIn(refusal.Path); standIn != nil {
+			shown, err := f.readText(bytes.NewReader(standIn), int64(len(standIn)), want)
+			return mcp.NewToolResultText(shown), err
+		}
+	}
 	if pathErr, ok := errors.AsType[*workspace.PathError](err); ok && errors.Is(err, workspace.ErrFolder) {
 		pathErr.Err = fmt.Errorf("%w; list_folder shows what it holds", pathErr.Err)
 	}
