@@ -139,11 +139,11 @@ func printSegment(id int) error {
 	return err
 }
 
-// eachSharingMode runs a test in the everyday modes. Without namespaces, it needs the gate.
+// eachSharingMode runs a test in the everyday modes, and without namespaces at the machine's Landlock ABI.
 func eachSharingMode(t *testing.T, test func(t *testing.T, w *harness.World)) {
 	t.Helper()
 	t.Parallel()
-	harness.Each(t, harness.EverydayModes(), func(t *testing.T, w *harness.World) {
+	harness.Each(t, append(harness.EverydayModes(), harness.NoNamespaces), func(t *testing.T, w *harness.World) {
 		if !w.HasGate() {
 			harness.SkipMissing(t, "gate")
 		}

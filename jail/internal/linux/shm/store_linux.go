@@ -7,6 +7,9 @@
 package shm
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -61,12 +64,8 @@ func (s *Store) bytes() (total int64) {
 	for _, seg := range s.segments {
 		total += int64(len(seg.mapping))
 	}
-	counted := map[uint64]bool{}
-	for _, fd := range s.files {
-		if inode, size := measure(fd); !counted[inode] {
-			counted[inode] = true
-			total += size
-		}
+	for _, f := range s.measureFiles() {
+		total += f.size
 	}
 	return total
 }
@@ -76,21 +75,35 @@ func (s *Store) bytes() (total int64) {
 func (s *Store) Trim() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.bytes() > s.maxBytes && len(s.files) > 0 {
-		largest, largestSize := "", int64(-1)
-		for name, fd := range s.files {
-			if _, size := measure(fd); size > largestSize {
-				largest, largestSize = name, size
-			}
+	excess := s.bytes() - s.maxBytes
+	if excess <= 0 {
+		return
+	}
+	largestFirst := func(a, b measuredFile) int { return cmp.Compare(b.size, a.size) }
+	for _, f := range slices.SortedFunc(maps.Values(s.measureFiles()), largestFirst) {
+		for _, name := range f.names {
+			s.remove(name)
 		}
-		s.remove(largest)
+		if excess -= f.size; excess <= 0 {
+			return
+		}
 	}
 }
 
-// measure returns the inode of a file, and the bytes that it takes.
-func measure(fd int) (inode uint64, size int64) {
+type measuredFile struct {
+	names []string
+	// size is the memory that the file takes, in bytes.
+	size int64
+}
+
+// measureFiles returns the files by inode.
+func (s *Store) measureFiles() map[uint64]measuredFile {
 	const blockSize = 512 // the unit of st_blocks, from stat(3type)
-	var stat unix.Stat_t
-	_ = unix.Fstat(fd, &stat) // This cannot fail on a memfd.
-	return stat.Ino, stat.Blocks * blockSize
+	files := map[uint64]measuredFile{}
+	for name, fd := range s.files {
+		var stat unix.Stat_t
+		_ = unix.Fstat(fd, &stat) // This cannot fail on a memfd.
+		files[stat.Ino] = measuredFile{names: append(files[stat.Ino].names, name), size: stat.Blocks * blockSize}
+	}
+	return files
 }
