@@ -88,6 +88,7 @@ func enterRootFS(base baseMounts, l *layout.Layout) (_ *rootFS, err error) {
 	if err := r.maskDeniedFiles(); err != nil {
 		return nil, err
 	}
+	r.copySSHIncludes()
 	if r.devPts, err = layout.OpenReal("/dev/pts"); err != nil {
 		return nil, err
 	}
