@@ -118,12 +118,9 @@ func (d *diagnosis) repositoryNote(r hostenv.Repository) string {
 	if len(needed) == 0 {
 		return ""
 	}
-	cause := "This folder belongs to a git repository that reaches outside the workspace, to " +
-		quote.Display(needed[0]) + ", so git cannot work as it should. Do not run git init here. "
-	if needed[0] == r.Top && hostenv.WhyNotAdopt(r.Top, userHome()) != "" {
-		return cause + "Ask the user to run git outside the jail."
-	}
-	return cause + "The user can allow it by " + grant.with(needed...) + ". Its hooks and config stay protected."
+	return "This folder belongs to a git repository that reaches outside the workspace, to " +
+		quote.Display(needed[0]) + ", so git cannot work as it should. Do not run git init here. " +
+		d.advise("it", grant, needed...)
 }
 
 var (
