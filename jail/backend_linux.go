@@ -400,7 +400,7 @@ func (b *linuxBackend) claims() map[Guarantee]Verdict {
 		plan:          b.plan,
 		policy:        b.policy,
 		whyMissing:    b.whyMissing,
-		namespacesFix: namespacesFix(b.whyMissing[Namespaces], readSysctl),
+		namespacesFix: namespacesFix(b.whyMissing[Namespaces]),
 	}
 	if resident, err := b.liveResident(); err == nil {
 		if reply, err := resident.call(&wire.Request{Op: wire.OpStatus}); err == nil {

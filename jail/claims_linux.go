@@ -1,12 +1,12 @@
 package jail
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
 
-	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/rootcopy"
 	"github.com/termjail/termjail/jail/internal/linux/plan"
 )
 
@@ -179,29 +179,37 @@ func landlockFix(whyMissing string) string {
 	return "Or use Linux 5.13 or later, with landlock in the kernel's lsm= list."
 }
 
-// appArmorFix allows user namespaces to a copy of the binary that only root can replace. A profile
-// for a path of the user's would allow them to any program.
-const appArmorFix = `AppArmor keeps user namespaces from programs without a profile. Once, as an administrator:
-  sudo install -m 755 %s /usr/local/bin/termjail
-  echo 'abi <abi/4.0>, profile termjail /usr/local/bin/termjail flags=(unconfined) { userns, }'` +
-	` | sudo tee /etc/apparmor.d/termjail
-  sudo apparmor_parser -r /etc/apparmor.d/termjail
-Then have your MCP host start /usr/local/bin/termjail.`
+// A machine has the facts on which the fix for namespaces depends.
+type machine struct {
+	sysctl func(name string) string
+	// launcher is the state of what `termjail setup` installs, and hasAppArmor says whether that can
+	// work. In a container it cannot, although the sysctls are the host's.
+	launcher    rootcopy.State
+	hasAppArmor bool
+}
 
 // namespacesFix says how to get namespaces on this machine. It is empty if they are not missing.
-func namespacesFix(whyMissing string, sysctl func(name string) string) string {
-	switch {
-	case whyMissing == "":
+func namespacesFix(whyMissing string) string {
+	switch whyMissing {
+	case "":
 		return ""
-	case whyMissing == leftOut:
+	case leftOut:
 		return "Leave namespaces out of --without."
-	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
-		self, _ := os.Executable()
-		return fmt.Sprintf(appArmorFix, quote.POSIX(cmp.Or(self, "termjail")))
-	case sysctl("kernel.unprivileged_userns_clone") == "0":
+	}
+	return machine{readSysctl, rootcopy.Check(), paths.Exists(rootcopy.AppArmorABI)}.namespacesFix()
+}
+
+func (m machine) namespacesFix() string {
+	isRestricted := m.hasAppArmor && m.sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1"
+	switch {
+	case m.sysctl("kernel.unprivileged_userns_clone") == "0":
 		return "Allow user namespaces: sudo sysctl -w kernel.unprivileged_userns_clone=1"
-	case sysctl("user.max_user_namespaces") == "0":
+	case m.sysctl("user.max_user_namespaces") == "0":
 		return "Allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000"
+	case m.launcher == rootcopy.Stale:
+		return "termjail was set up for another version. For the full jail, run again:\n  " + rootcopy.SetupCommand()
+	case isRestricted:
+		return "AppArmor keeps user namespaces from termjail. For the full jail, run:\n  " + rootcopy.SetupCommand()
 	default:
 		return "Run termjail where it may use user namespaces, on Linux 5.12 or later; most containers forbid them."
 	}

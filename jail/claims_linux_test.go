@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/termjail/termjail/internal/base/rootcopy"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/plan"
 )
@@ -44,18 +45,25 @@ func TestClaimsOfCommonMachines(t *testing.T) {
 }
 
 func TestTheFixNamesWhatForbidsNamespaces(t *testing.T) {
-	for setting, want := range map[string]string{
-		"kernel.apparmor_restrict_unprivileged_userns=1": "userns,",
-		"kernel.unprivileged_userns_clone=0":             "kernel.unprivileged_userns_clone=1",
-		"user.max_user_namespaces=0":                     "user.max_user_namespaces=",
-		"nothing=0":                                      "containers",
+	const ubuntu = "kernel.apparmor_restrict_unprivileged_userns=1"
+	for _, c := range []struct {
+		sysctls string
+		machine machine
+		want    string
+	}{
+		{ubuntu, machine{hasAppArmor: true}, "run:\n  sudo /"},
+		{ubuntu, machine{hasAppArmor: true, launcher: rootcopy.Stale}, "another version"},
+		{ubuntu, machine{}, "containers"},
+		{ubuntu + " user.max_user_namespaces=0", machine{hasAppArmor: true}, "user.max_user_namespaces="},
+		{"kernel.unprivileged_userns_clone=0", machine{}, "kernel.unprivileged_userns_clone=1"},
+		{"", machine{hasAppArmor: true}, "containers"},
 	} {
-		fix := namespacesFix("refused", func(name string) string {
-			value, _ := strings.CutPrefix(setting, name+"=")
-			return value
-		})
-		if !strings.Contains(fix, want) {
-			t.Errorf("with %s the fix is %q, want it to hold %q", setting, fix, want)
+		c.machine.sysctl = func(name string) string {
+			_, rest, _ := strings.Cut(c.sysctls, name+"=")
+			return rest[:min(1, len(rest))]
+		}
+		if fix := c.machine.namespacesFix(); !strings.Contains(fix, c.want) {
+			t.Errorf("with %q the fix is %q, want it to hold %q", c.sysctls, fix, c.want)
 		}
 	}
 }

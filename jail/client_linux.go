@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/termjail/termjail/internal/base/rootcopy"
 	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/cgroup"
@@ -102,29 +103,37 @@ func startResident(spec *wire.Spec, namespaces []*os.File, notices *noticeQueue)
 	return r, nil
 }
 
+// residentEnv is the resident process's environment. Several of its threads wait in the kernel at all
+// times. With fewer of Go's processors than that, a thread that wakes would have to wait for one.
+var residentEnv = []string{"GOMAXPROCS=8"}
+
 func startResidentProcess(p plan.Plan, namespaces []*os.File, socket *os.File) (*os.Process, error) {
-	const self = "/proc/self/exe"
-	args := []string{wire.ResidentName}
-	// Several of its threads wait in the kernel at all times. With fewer of Go's processors
-	// than that, a thread that wakes would have to wait for one.
-	env := []string{"GOMAXPROCS=8"}
 	attr := residentAttr(p)
-	if len(namespaces) > 0 {
+	switch {
+	case len(namespaces) > 0:
 		const entered = unix.CLONE_NEWUSER | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
 		process := join.Process{
-			Path: self, Args: args, Env: env, File: socket,
+			Path: rootcopy.Running, Args: []string{wire.ResidentName}, Env: residentEnv, File: socket,
 			Namespaces: namespaces, Cloneflags: attr.Cloneflags &^ entered, AmbientCaps: attr.AmbientCaps,
 		}
 		return process.Start()
+	case p.Namespaces && rootcopy.Check() == rootcopy.Current:
+		return launchResident(p, socket)
+	default:
+		return forkResident(attr, socket)
 	}
+}
+
+// forkResident starts the running program as a resident process.
+func forkResident(attr *syscall.SysProcAttr, socket *os.File) (*os.Process, error) {
 	devNull, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer devNull.Close()
-	return os.StartProcess(self, args, &os.ProcAttr{
+	return os.StartProcess(rootcopy.Running, []string{wire.ResidentName}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   env,
+		Env:   residentEnv,
 		Files: []*os.File{0: devNull, 1: devNull, 2: os.Stderr, wire.ResidentFD: socket},
 		Sys:   attr,
 	})

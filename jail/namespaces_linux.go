@@ -1,5 +1,5 @@
 package jail
 
 func (b *linuxBackend) howToGetNamespaces() string {
-	return namespacesFix(b.whyMissing[Namespaces], readSysctl)
+	return namespacesFix(b.whyMissing[Namespaces])
 }

@@ -53,6 +53,9 @@ func commands() []command {
 		name: "uninstall", args: "[HOST...]",
 		summary: "Take it out again", about: uninstallHelp + hostsHelp(), main: uninstall,
 	}, {
+		name: "setup", args: "[--remove]",
+		summary: "With sudo: give Ubuntu the full jail", about: setupHelp, main: runSetup,
+	}, {
 		name: "history", args: "[ID] [--since ID] [--path PATH...] [flags]",
 		summary: "Show what the assistant changed", about: historyHelp, main: history,
 	}, {

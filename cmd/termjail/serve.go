@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/termjail/termjail/internal/base/rootcopy"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/statedir"
 	"github.com/termjail/termjail/server"
@@ -38,6 +39,9 @@ func serveLoaded(load func() (*config.Config, error)) int {
 	defer release()
 	if err != nil {
 		log.Warn("the list of workspaces could not be recorded; termjail undo may need --workspace", "error", err)
+	}
+	if rootcopy.Check() == rootcopy.Stale {
+		log.Warn("termjail was set up for another version, so the jail may be weaker", "run", rootcopy.SetupCommand())
 	}
 	if isTerminal(os.Stdin) {
 		say(`waiting for an MCP host on stdin; Ctrl-C stops it, and "termjail --help" shows what else there is`)

@@ -63,9 +63,7 @@ func (e *Explainer) howToGetFullJail() string {
 	case slices.Contains(e.Policy.Without, jail.Namespaces):
 		return better + "The user gets it by leaving namespaces out of --without, and on Ubuntu by also running " +
 			Command("setup") + " with sudo."
-	case strings.Contains(e.NamespacesFix, "\n"):
-		return better + Command("doctor") + " tells the user how to get it."
 	default:
-		return better + "Tell the user: " + e.NamespacesFix
+		return better + "Tell the user: " + strings.ReplaceAll(e.NamespacesFix, "\n ", "")
 	}
 }

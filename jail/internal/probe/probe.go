@@ -14,6 +14,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/termjail/termjail/internal/base/rootcopy"
 )
 
 // Flag makes the executable the probe. Pairs of an action and its target follow it, and the
@@ -100,7 +102,8 @@ func Args(attempts ...Attempt) []string {
 }
 
 func init() {
-	if len(os.Args) >= 2 && os.Args[1] == Flag {
+	// The probe can start any program, which must not inherit the AppArmor profile of root's copy.
+	if len(os.Args) >= 2 && os.Args[1] == Flag && !rootcopy.IsRunning() {
 		os.Exit(run(os.Args[2:]))
 	}
 }
