@@ -2,7 +2,8 @@
 // unchanged.
 //
 // It scans the granted folders once, and then follows the file system's events. Each secret file
-// gets a mask: a mount, or whatever else the platform has, by which the kernel refuses access.
+// gets a mask: a mount, or whatever else the platform has, by which the kernel refuses access. A mount
+// can show a stand-in instead (standin.go). exceptions.go says which files with secret names need no mask.
 //
 // Protected files are kept in one of two ways. On Linux, a Gate (gate_linux.go) judges each change
 // before it is made. Where there is none, protected files get masks too. Whatever a command still does
