@@ -82,7 +82,7 @@ func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) stri
 	if slices.ContainsFunc(changes, func(c held.Summary) bool { return c.InDoubt }) {
 		sentences = append(sentences, "termjail cannot tell here who made it, so tell the user even if you did not.")
 	}
-	if slices.ContainsFunc(paths, e.isInOtherRepository) {
+	if slices.ContainsFunc(paths, func(path string) bool { return gitFolderOf(path) != "" }) {
 		sentences = append(sentences, "A throwaway repository can have hooks and any settings if it is in $TMPDIR.")
 	}
 	if len(paths) == 1 && gitFolderOf(paths[0]) == "" {
@@ -141,13 +141,6 @@ func gitFolderOf(path string) (found string) {
 		}
 	}
 	return found
-}
-
-// isInOtherRepository reports whether path is in a git folder other than that of a workspace.
-func (e *Explainer) isInOtherRepository(path string) bool {
-	dir := gitFolderOf(path)
-	isOwn := func(workspace string) bool { return dir == filepath.Join(workspace, ".git") }
-	return dir != "" && !slices.ContainsFunc(e.Policy.Workspace, isOwn)
 }
 
 // TakenBack tells the user of a held change that may have been their own.

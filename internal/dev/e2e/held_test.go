@@ -105,7 +105,7 @@ func TestHeldSettingUpHuskyTakesOneYes(t *testing.T) {
 		r := s.Run(`git config core.hooksPath .husky/_ && mkdir -p .husky/_ && ` +
 			`printf '#!/bin/sh\necho ran > ran\n' > .husky/_/pre-commit && chmod +x .husky/_/pre-commit`)
 		id := expectHeld(t, r, ".git/config")
-		if !r.Noted("core.hookspath") || r.Noted("can execute code") || r.Noted("$TMPDIR") || r.Noted("--unprotect") {
+		if !r.Noted("core.hookspath") || r.Noted("can execute code") || !r.Noted("$TMPDIR") || r.Noted("--unprotect") {
 			t.Error(r)
 		}
 		if w.MustOutside("git commit -q --allow-empty -m before"); w.Exists("ran") {
