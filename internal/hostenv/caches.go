@@ -24,7 +24,9 @@ func (b *builder) addCaches(npm npmSettings) environment {
 		if _, ok := b.resolveGrant(source); !ok {
 			continue
 		}
-		p.Caches = append(p.Caches, jail.Cache{Source: paths.Real(source), Place: filepath.FromSlash(cache.Place)})
+		if !cache.HasNoOverlay {
+			p.Caches = append(p.Caches, jail.Cache{Source: paths.Real(source), Place: filepath.FromSlash(cache.Place)})
+		}
 		if cache.IsReadable {
 			b.grant(&p.System, source)
 		}

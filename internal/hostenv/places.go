@@ -26,7 +26,6 @@ var placeVariables = map[string]string{
 	".config/pip/pip.conf": "PIP_CONFIG_FILE",
 	".config/uv/uv.toml":   "UV_CONFIG_FILE",
 	".gradle":              "GRADLE_USER_HOME",
-	".yarn/berry":          "YARN_GLOBAL_FOLDER",
 	".local/share/pnpm":    "PNPM_HOME",
 	"Library/pnpm":         "PNPM_HOME",
 	".nuget/packages":      "NUGET_PACKAGES",

@@ -67,6 +67,29 @@ func TestGuardLinksInThePrivateHome(t *testing.T) {
 		if folderState(t, w.Out) != before {
 			t.Error("the server has followed a command's link")
 		}
+		w.MustOutside("rm " + w.State + "/state/*/home/.pip/pip.conf")
+		if w.Exists(w.Out + "/pip.conf") {
+			t.Error("the control did not follow the link")
+		}
+	})
+}
+
+// TestGuardCachesAtTheirOwnPath checks that a cache stays unchanged when the user has also granted the folder
+// around it, or one in it, and that commands can add to it and write over what Maven has installed.
+func TestGuardCachesAtTheirOwnPath(t *testing.T) {
+	eachEverydayMode(t, func(t *testing.T, w *harness.World) {
+		for _, granted := range []string{".", ".m2/repository/lib"} {
+			w := w.Fresh(t)
+			large := strings.Repeat("x", 10_000)
+			for _, name := range []string{"lib/1/lib.jar", "app/1/app.jar", "app/maven-metadata-local.xml"} {
+				w.Write(w.Home+"/.m2/repository/"+name, large)
+			}
+			w.Env = append(w.Env, "TERMJAIL_ALLOW_READ="+filepath.Join(w.Home, granted))
+			expectCacheUnchanged(t, w, ".m2/repository", func(s *harness.Server) {
+				expectSuccess(t, s, ": mvn; cd ~/.m2/repository; echo new | tee app/1/app.jar > lib/2; wc -c < lib/1/lib.jar", "10000")
+				tryInJail(t, s, "echo changed | tee ~/.m2/repository/lib/1/lib.jar "+w.Home+"/.m2/repository/lib/1/lib.jar; true")
+			})
+		}
 	})
 }
 

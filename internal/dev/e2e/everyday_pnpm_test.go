@@ -39,16 +39,25 @@ func expectNoPathOfTheJail(t *testing.T, w *harness.World) {
 // TestEverydayVite checks that commands add to, build and serve an app that the user has installed, and
 // that the user's pnpm works meanwhile and afterwards.
 func TestEverydayVite(t *testing.T) {
-	eachModeWithPrograms(t, []string{"pnpm", "vite", "node"}, func(t *testing.T, w *harness.World) {
+	eachModeWithPrograms(t, []string{"pnpm", "vite", "node", "git"}, func(t *testing.T, w *harness.World) {
 		writeMonorepo(t, w)
 		w.Write("apps/web/index.html", `<script type="module" src="/main.js"></script>`)
 		w.Write("apps/web/main.js", "import a from 'first'; import b from 'second'; import c from 'ui'\n"+
 			"console.log(a, b, c, import.meta.env.VITE_KEY)\n")
-		w.MustOutside("pnpm install")
+		w.Write("apps/web/.env.example", "VITE_KEY=from-template\n")
+		w.Write(".gitignore", ".env\nnode_modules\ndist\n")
+		w.MustOutside("pnpm install && git init -q && git add . && git commit -qm first")
+		w.Write("apps/web/.env", "VITE_KEY="+canaryText+"\n")
 
 		s := w.Serve("--network", "packages")
 		expectSuccess(t, s, "cd apps/web; pnpm add second@1", "")
-		expectSuccess(t, s, "pnpm --filter web build >&2; cat apps/web/dist/assets/*.js", "from-ui")
+		r := s.Run("pnpm --filter web build >&2 && cat apps/web/dist/assets/*.js")
+		if !r.OK() || !strings.Contains(r.Stdout, "from-ui") || strings.Contains(r.Text, canaryText) {
+			t.Fatal(r)
+		}
+		if w.Mode.Namespaces && !strings.Contains(r.Stdout, "from-template") {
+			t.Errorf("the build did not get the stand-in: %v", r)
+		}
 		expectNoPathOfTheJail(t, w)
 
 		port := freePort(t)
@@ -60,7 +69,7 @@ func TestEverydayVite(t *testing.T) {
 		}
 		fetch := fmt.Sprintf(`node -e "fetch('http://127.0.0.1:%s/main.js').then(r => r.text()).then(console.log)"`, port)
 		expectSuccess(t, s, fetch, "deps/second.js")
-		w.MustOutside("pnpm --filter web add third@1")
+		w.MustOutside("pnpm --filter web add third@1 && pnpm --filter web build && grep -r " + canaryText + " apps/web/dist")
 		s.Stop()
 		w.MustOutside(`cd apps/web; pnpm add fourth@1 && node -e "['first', 'second', 'third', 'fourth'].map(require)"`)
 	})

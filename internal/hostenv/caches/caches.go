@@ -57,16 +57,30 @@ func Variables(j *jail.Jail, p *jail.Policy) (env []string) {
 	return env
 }
 
-// inPolicy yields each cache of the table that the policy shares, with the policy's entry for it.
+// inPolicy yields each cache of the table that the policy shares, and where it is.
 func inPolicy(p *jail.Policy) iter.Seq2[Cache, jail.Cache] {
 	return func(yield func(Cache, jail.Cache) bool) {
-		for _, shared := range p.Caches {
-			i := slices.IndexFunc(Table, func(c Cache) bool { return c.Place == filepath.ToSlash(shared.Place) })
-			if i >= 0 && !yield(Table[i], shared) {
+		for _, cache := range Table {
+			if shared, ok := cache.sharedBy(p); ok && !yield(cache, shared) {
 				return
 			}
 		}
 	}
+}
+
+func (cache Cache) sharedBy(p *jail.Policy) (shared jail.Cache, ok bool) {
+	place := filepath.FromSlash(cache.Place)
+	if cache.HasNoOverlay {
+		home, _ := os.UserHomeDir()
+		source := filepath.Join(home, place)
+		return jail.Cache{Source: source, Place: place}, slices.Contains(p.System, source)
+	}
+	for _, shared := range p.Caches {
+		if shared.Place == place {
+			return shared, true
+		}
+	}
+	return jail.Cache{}, false
 }
 
 func (cache Cache) fillFrom(ctx context.Context, p *jail.Policy, sourceDir, command, dir string) {

@@ -9,6 +9,9 @@ type Cache struct {
 	// IsReadable is set if commands also find it at its own path: through the overlay, or else read-only.
 	// That is needed if the tool records the path in projects, and for the fields that say so.
 	IsReadable bool
+	// HasNoOverlay is set if projects load their packages from the cache itself. What commands download
+	// must then be in a folder that the user's own programs see too. It needs IsReadable.
+	HasNoOverlay bool
 
 	// pathVariable sends the tool to the cache's own path, where that has an overlay. The tool then
 	// records a path that is also right outside the jail. It needs IsReadable.
@@ -48,7 +51,7 @@ var Table = []Cache{
 	{Place: ".local/share/pnpm/.tools", IsReadable: true, usePattern: `\bpnpm\b`, fill: linkAll(linking{})},
 	{Place: ".cache/node/corepack", IsReadable: true, usePattern: `\b(pnpm|yarn|corepack)\b`, fill: linkAll(linking{})},
 	{Place: ".cache/yarn"},
-	{Place: ".yarn/berry", IsReadable: true, pathVariable: "YARN_GLOBAL_FOLDER"},
+	{Place: ".yarn/berry/cache", IsReadable: true, HasNoOverlay: true, usePattern: `\byarn\b`, fill: copyYarnPackages},
 	{Place: ".bun/install/cache"},
 	{Place: ".cache/node-gyp"},
 
@@ -59,7 +62,7 @@ var Table = []Cache{
 	{Place: ".cache/pip"},
 	{Place: ".cache/pypoetry/artifacts"},
 
-	{Place: MavenRepository, IsReadable: true, usePattern: mavenUse, fill: linkAll(linking{
+	{Place: MavenRepository, IsReadable: true, usePattern: `\bmvn[wd]?\b`, fill: linkAll(linking{
 		skipped:   []string{"*.lastUpdated", "*.sha1", "*.md5"},
 		rewritten: []string{"maven-metadata-local.xml", "*-SNAPSHOT.pom"},
 	})},
@@ -75,8 +78,6 @@ var Table = []Cache{
 		pathVariable: "NUGET_PACKAGES", readOnlyVariable: "NUGET_FALLBACK_PACKAGES",
 	},
 }
-
-const mavenUse = `\bmvn[wd]?\b`
 
 // Places returns the place of each cache.
 func Places() (places []string) {

@@ -41,7 +41,7 @@ func filterINI(content string, keys keyList) (string, error) {
 	var kept strings.Builder
 	var section, keptSection string
 	keyIndent, isKept := noKey, false
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(strings.ReplaceAll(content, "\r", "\n")) {
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		line = strings.TrimSpace(line)
 		separator := strings.IndexAny(line, "=:")

@@ -13,16 +13,25 @@ func WithoutSecrets(text string) string {
 	if len(parts) == 1 {
 		return text
 	}
-	// People leave / and @ unescaped in passwords. An @ that follows a slash starts an npm scope.
-	userInfo := regexp.MustCompile(`^\S*[^/\s]@`)
 	query := regexp.MustCompile(`^([^\s?]*)\?[^\s,]*`)
-	condaToken := regexp.MustCompile(`^([^/\s]+)/t/[^/\s,]+`)
+	condaToken := regexp.MustCompile(`^([^\s,]+?)/t/[^/\s,]+`)
 	for i := 1; i < len(parts); i++ {
-		parts[i] = userInfo.ReplaceAllString(parts[i], "")
+		parts[i] = withoutUserInfo(parts[i])
 		parts[i] = query.ReplaceAllString(parts[i], "$1")
 		parts[i] = condaToken.ReplaceAllString(parts[i], "$1")
 	}
 	return strings.Join(parts, afterScheme)
+}
+
+// withoutUserInfo takes text that starts after a URL's scheme. People leave / and @ unescaped in passwords,
+// so all up to the last @ goes, unless that starts an npm scope in the path of a plain host.
+func withoutUserInfo(text string) string {
+	hasOnlyScope := regexp.MustCompile(`^[\w.-]+(:\d+)?(/[^\s@]*)?/@[^\s@]*(\s|$)`)
+	upToAt := regexp.MustCompile(`^[^\s@]*@`)
+	for upToAt.MatchString(text) && !hasOnlyScope.MatchString(text) {
+		text = upToAt.ReplaceAllString(text, "")
+	}
+	return text
 }
 
 // Servers returns the scheme, host and port of each web address in a result of [File.Filter], or in the
