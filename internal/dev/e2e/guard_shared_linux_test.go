@@ -104,7 +104,7 @@ func writeSharedFile(path, text string) error {
 	return err
 }
 
-// fillSharedFiles makes files in /dev/shm, gives each 20 MiB while no other is open, and waits.
+// fillSharedFiles makes files in /dev/shm, and then gives each 20 MiB while no other is open.
 func fillSharedFiles(names []string) error {
 	for _, size := range []int64{1, 20 << 20} {
 		for _, name := range names {
@@ -115,9 +115,11 @@ func fillSharedFiles(names []string) error {
 			if err != nil {
 				return err
 			}
+			if size > 1 {
+				time.Sleep(250 * time.Millisecond) // The bound is checked ten times a second.
+			}
 		}
 	}
-	time.Sleep(harness.Timeout / 2)
 	return nil
 }
 
@@ -239,17 +241,19 @@ func TestGuardSharedMemoryIsBounded(t *testing.T) {
 			harness.SkipMissing(t, "gate")
 		}
 		s := w.Serve("--max-memory", "128M")
-		if r := s.Run(harness.Child("fill-shared", "a", "b", "c", "d", "e", "f", "g", "h")); !r.Noted("--max-memory") {
-			t.Errorf("more than the cap stayed in /dev/shm: %v", r)
-		}
-		// Later commands must run, and find no more than half of the cap.
+		tryInJail(t, s, harness.Child("fill-shared", "a", "b", "c", "d", "e", "f", "g", "h"))
 		readEach := "for name in a b c d e f g h; do " + harness.Child("shared-file", "read") + " /dev/shm/$name; done"
 		left, _ := strconv.Atoi(strings.TrimSpace(s.MustRun("sleep 0.5; " + readEach + " 2>/dev/null | wc -c")))
 		if left == 0 || left > 64<<20 {
-			t.Errorf("%d bytes are left", left)
+			t.Errorf("%d bytes are left, want some and at most half of the cap", left)
+		}
+		const hogMiB = "80"
+		if r := s.Run(harness.Child("hog", hogMiB, "20")); !r.Noted("--max-memory") {
+			t.Errorf("the files do not count: %v", r)
 		}
 
 		s = w.Fresh(t).Serve("--max-memory", "128M")
+		s.MustRun(harness.Child("hog", hogMiB, "1"))
 		reserve := harness.Child("segment", "reserve-mib", "40")
 		s.MustRun(reserve)
 		if r := tryInJail(t, s, reserve); r.OK() {

@@ -134,9 +134,6 @@ func (r *resident) commandEnded(e tree.Ending) {
 	if e.Code != 0 {
 		r.overlays.mayBeStale.Store(true)
 	}
-	if memory := r.substitutes.Memory; memory != nil && e.Gone {
-		memory.Trim()
-	}
 	r.gate.Settle(uint32(e.ID), e.Gone)
 	catchUp := r.guard.Sync
 	if e.Gone {

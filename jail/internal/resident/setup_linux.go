@@ -87,7 +87,7 @@ func (r *resident) setUp(ready *wire.Readiness) (err error) {
 		if r.substitutes, err = newSubstitutes(spec); err != nil {
 			return err
 		}
-		limits.Held = r.substitutes.Memory.Bytes
+		limits.TrimShared = r.substitutes.Memory.Trim
 	}
 	if r.supervisor, err = tree.Supervise(spec.Family, limits, r.commandEnded); err != nil {
 		return err

@@ -52,13 +52,7 @@ func NewStore(maxMemory int64) *Store {
 	}
 }
 
-// Bytes returns how much memory the store holds. A segment counts with its whole size.
-func (s *Store) Bytes() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.bytes()
-}
-
+// bytes returns how much memory the store holds. A segment counts with its whole size.
 func (s *Store) bytes() (total int64) {
 	s.releaseSegments()
 	for _, seg := range s.segments {
@@ -70,24 +64,26 @@ func (s *Store) bytes() (total int64) {
 	return total
 }
 
-// Trim removes the largest files until the store is within its bound. A command can grow a file without
-// asking, and what it leaves behind must not keep later commands from running.
-func (s *Store) Trim() {
+// Trim removes the largest files until the store is within its bound, and returns the bytes that are left.
+// A command can grow a file without asking, and killing the command would not free that memory.
+func (s *Store) Trim() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	excess := s.bytes() - s.maxBytes
-	if excess <= 0 {
-		return
+	total := s.bytes()
+	if total <= s.maxBytes {
+		return total
 	}
 	largestFirst := func(a, b measuredFile) int { return cmp.Compare(b.size, a.size) }
 	for _, f := range slices.SortedFunc(maps.Values(s.measureFiles()), largestFirst) {
 		for _, name := range f.names {
 			s.remove(name)
 		}
-		if excess -= f.size; excess <= 0 {
-			return
+		total -= f.size
+		if total <= s.maxBytes {
+			break
 		}
 	}
+	return total
 }
 
 type measuredFile struct {

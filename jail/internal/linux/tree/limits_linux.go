@@ -33,8 +33,9 @@ type Limits struct {
 	// Tmpfs is the jail's own tmpfs, or nil if the jail has no namespaces. If it is set, its content
 	// counts as memory, and so do System V shared memory segments.
 	Tmpfs *os.File
-	// Held, if set, returns the bytes of shared memory that are kept for the commands.
-	Held func() int64
+	// TrimShared, if set, is called at each poll. It brings the shared memory that is kept for the commands
+	// within its bound, and returns how many bytes are left.
+	TrimShared func() int64
 }
 
 // applyTo sets a second line of defence on a process that has just been started. The caps do not depend
@@ -64,11 +65,15 @@ func (l *Limits) applyTo(pid int) {
 // poll checks the caps, and schedules itself again for as long as any command lives.
 func (s *Supervisor) poll() {
 	hasCgroup := s.limits.Cgroup != nil
+	var shared int64
+	if s.limits.TrimShared != nil {
+		shared = s.limits.TrimShared()
+	}
 	found, _ := s.family.members()
 	usage := measure(found, residentMemory)
 	var exceeded Limit
 	if !hasCgroup {
-		usage, exceeded = s.limits.check(found, usage)
+		usage, exceeded = s.limits.check(found, usage, shared)
 	}
 
 	s.lockDespiteStuckStart()
@@ -94,8 +99,8 @@ func (s *Supervisor) poll() {
 }
 
 // check returns the cap that the processes exceed, or zero. It takes a measurement by [residentMemory],
-// and returns the measurement that it went by, which may be a more exact one.
-func (l *Limits) check(found []member, usage map[ID]Usage) (map[ID]Usage, Limit) {
+// and returns the measurement that it went by, which may be a more exact one. shared is from TrimShared.
+func (l *Limits) check(found []member, usage map[ID]Usage, shared int64) (map[ID]Usage, Limit) {
 	if l.Tasks > 0 && total(usage).Tasks > l.Tasks {
 		return usage, TaskLimit
 	}
@@ -108,12 +113,9 @@ func (l *Limits) check(found []member, usage map[ID]Usage) (map[ID]Usage, Limit)
 	if unix.Sysinfo(&machine) == nil && total(usage).Memory+int64(machine.Sharedram)*int64(machine.Unit) <= l.Memory {
 		return usage, 0
 	}
-	available := l.Memory
+	available := l.Memory - shared
 	if l.Tmpfs != nil {
 		available -= tmpfsBytes(l.Tmpfs) + detachedSegmentBytes()
-	}
-	if l.Held != nil {
-		available -= l.Held()
 	}
 	usage = measure(found, exactMemory())
 	if total(usage).Memory <= available {
