@@ -208,7 +208,7 @@ func TestBlankWithPythonDotenv(t *testing.T) {
 	t.Parallel()
 	eachBlanking(t, func(t *testing.T, w *harness.World, serve func(...string) blankedServer) {
 		if w.Outside("/usr/bin/python3 -c 'import dotenv'").Code != 0 {
-			harness.SkipMissing(t, "python3-dotenv")
+			harness.SkipMissing(t, "python-dotenv")
 		}
 		w.Write("app.py", "import dotenv, os\ndotenv.load_dotenv()\nkey = os.environ['API_KEY']\n"+
 			"print(len(key), os.environ['PORT'], flush=True)\nraise ValueError(key)\n")

@@ -12,6 +12,7 @@
 //	powershell, system_windows   the shells and the environment of Windows
 //	files                        the file tools
 //	guard                        the guarantees; guard_test.go says what each mode promises
+//	blank                        --use-secret, and blanking values in results and logs
 //	network                      the proxy, allowed domains and published ports
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
 //	held                         changes to protected files that wait for termjail approve
