@@ -147,7 +147,7 @@ func (d *diagnosis) examineRepository() {
 		d.notes.add("Git takes the repository's files outside the workspace for deleted, so do not commit or " +
 			"stash them. " + d.repositoryNote(r))
 	}
-	if commits && r.AsksToSign(d.Policy) {
+	if commits && !slices.Contains(d.notes, signingFailedNote) && r.AsksToSign(d.Policy) {
 		d.notes.add(d.Told.once(unsignedNote))
 	}
 	if commits && r.LacksLFSHook(d.Policy) {

@@ -24,7 +24,7 @@ func checkMachine() error {
 	enabled, _ := os.ReadFile("/sys/module/apparmor/parameters/enabled")
 	switch {
 	case strings.TrimSpace(string(enabled)) != "Y":
-		return errors.New("AppArmor is not enabled here, so there is nothing to set up" + advice)
+		return errors.New("AppArmor is not enabled here, so it restricts nothing" + advice)
 	case !paths.Exists(rootcopy.AppArmorABI) || !paths.Exists(findParser()):
 		return errors.New("AppArmor 4 is not installed here, and no older one restricts user namespaces" + advice)
 	case os.Geteuid() != 0:

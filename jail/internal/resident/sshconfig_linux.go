@@ -31,7 +31,8 @@ func (r *rootFS) copySSHIncludes() {
 		return
 	}
 	files := []string{sshFolder + "/ssh_config"}
-	for i := 0; i < min(len(files), maxSSHFiles); i++ {
+	// The list grows as the files are read.
+	for i := 0; i < len(files) && i < maxSSHFiles; i++ {
 		content, isOthers := readOthersFile(files[i])
 		if !isOthers {
 			continue
