@@ -12,11 +12,11 @@ import (
 )
 
 // writeMonorepo makes the workspace a pnpm monorepo with the app apps/web, and gives the user a registry
-// with the packages first to fourth.
+// with the packages first to fifth.
 func writeMonorepo(t *testing.T, w *harness.World) {
 	t.Helper()
 	registry := serveRegistry(t, w)
-	for _, name := range []string{"first", "second", "third", "fourth"} {
+	for _, name := range []string{"first", "second", "third", "fourth", "fifth"} {
 		publishNPMPackage(w, registry.URL, name, "{}")
 	}
 	w.Write(w.Home+"/.npmrc", "registry="+registry.URL+"\nupdate-notifier=false\n")
@@ -98,21 +98,21 @@ func TestEverydayPNPM(t *testing.T) {
 		// Copies, since the project's hard links to the store could be written.
 		const settings = "packageImportMethod: copy\n"
 		w.Write("pnpm-workspace.yaml", w.Read("pnpm-workspace.yaml")+settings)
-		store := filepath.Join(w.Home, "my store")
+		store := filepath.Join(w.Home, "own-store")
 		w.Write(w.Home+"/.config/pnpm/config.yaml", "storeDir: "+store)
 		w.Write(w.Home+"/.config/pnpm/rc", "store-dir="+store)
 		w.MustOutside("rm -r node_modules; pnpm install")
-		before := folderState(t, store)
 		s = w.Serve("--network", "packages")
 		expectSuccess(t, s, "pnpm -C apps/web add fourth@1", "")
-		tryInJail(t, s, "find "+harness.Quote(store)+" -type f -exec truncate -s 0 {} +; true")
-		if folderState(t, store) != before {
-			t.Error("the user's store has changed")
-		}
-		if !strings.Contains(w.Read("node_modules/.modules.yaml"), store) {
-			t.Error("node_modules does not name the user's store")
-		}
-		w.MustOutside("pnpm -C apps/web add second@1")
+		s.Stop()
+		w.MustOutside("pnpm -C apps/web add fifth@1 && rm -r node_modules && pnpm install")
+		expectCacheUnchanged(t, w, "own-store", func(s *harness.Server) {
+			if !w.Mode.Namespaces {
+				return
+			}
+			// The overlay shows what the user has downloaded, although commands have changed its index.
+			expectSuccess(t, s, "rm -r node_modules; pnpm install --offline", "")
+		})
 	})
 }
 

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -79,6 +80,7 @@ func newOverlay(source, changesDir string) (mount, error) {
 	if err := errors.Join(os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return mount{}, err
 	}
+	dropOutdatedIndexes(source, upper)
 	options := []string{"userxattr"}
 	for option, path := range map[string]string{"lowerdir": source, "upperdir": upper, "workdir": work} {
 		// A folder is named by its descriptor, since its path may be too long for an option, or
@@ -91,6 +93,31 @@ func newOverlay(source, changesDir string) (mount, error) {
 		options = append(options, option+"=/proc/self/fd/"+strconv.Itoa(int(dir.Fd())))
 	}
 	return newFS("overlay", noSuidOrDevices, options...)
+}
+
+// dropOutdatedIndexes removes from upper the commands' copies of files that the user has changed since.
+// An old copy of an index, such as pnpm's database, would hide all that the user has downloaded. To keep the
+// start quick, it looks only at the two top levels of the cache.
+func dropOutdatedIndexes(source, upper string) {
+	changes, err := os.OpenRoot(upper)
+	if err != nil {
+		return
+	}
+	defer changes.Close()
+	for _, glob := range []string{"*", "*/*"} {
+		names, _ := fs.Glob(changes.FS(), glob) // the globs are well formed
+		for _, name := range names {
+			own, ownErr := changes.Lstat(name)
+			users, usersErr := os.Lstat(filepath.Join(source, name))
+			if ownErr != nil || usersErr != nil || !own.Mode().IsRegular() || !users.ModTime().After(own.ModTime()) {
+				continue
+			}
+			// SQLite's other files belong to the copy, and would damage the original.
+			for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
+				_ = changes.Remove(name + suffix)
+			}
+		}
+	}
 }
 
 // attach mounts the overlays in the home folder, and returns the sources of those that it could.
