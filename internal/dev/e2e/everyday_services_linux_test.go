@@ -29,6 +29,7 @@ def first_byte(name):
 
 if __name__ == "__main__":
     load_dotenv()
+    print("token", os.environ["API_TOKEN"])
     with multiprocessing.Lock(), multiprocessing.Pool(2) as pool:
         total = sum(pool.map(square, range(int(os.environ["COUNT"]))))
     memory = SharedMemory(create=True, size=1)
@@ -88,8 +89,12 @@ func checkPythonAndPostgres(t *testing.T, w *harness.World) {
 	if r := s.Run(start); !strings.Contains(r.Stdout, "server started") {
 		t.Fatal(r)
 	}
-	if r := s.Run(systemPython + " -B app.py"); !r.OK() || !strings.Contains(r.Stdout, "total 30") {
+	r := s.Run(systemPython + " -B app.py")
+	if !r.OK() || !strings.Contains(r.Stdout, "total 30") {
 		t.Fatal(r)
+	}
+	if w.Mode.Namespaces && strings.Contains(r.Text, canaryText) {
+		t.Errorf("the app has the real token: %v", r)
 	}
 	// A server that is killed leaves its lock files behind.
 	s.MustRun(`pid=$(head -n 1 "$TMPDIR/db/postmaster.pid"); kill -KILL $pid; while kill -0 $pid; do sleep 0.1; done`)
