@@ -43,6 +43,10 @@ func (s *Server) report(
 	result.Held = heldField(explainer, explainer.Held(r.Notices))
 	result.Notes = slices.Concat(result.Notes, jailNotes, s.markerNote(r.Stdout.Text, r.Stderr.Text),
 		s.droppedOutputNote("stdout", r.Stdout), s.droppedOutputNote("stderr", r.Stderr))
+	if r.Status == jobs.TimedOut || r.Status == jobs.LimitExceeded {
+		s.toldEnds.IsNew(job.ID())
+	}
+	result.Notes = append(result.Notes, s.takeJobEnds()...)
 	addChanges(ctx, result, execution, d)
 
 	call.Facts = result.Facts()
@@ -110,6 +114,7 @@ func addChanges(ctx context.Context, result *command.Result, execution *session.
 			"The changes to the workspace are still being recorded for undo; read_job will have them.")
 		return
 	}
+	execution.Jail.Explainer().LeaveOutToldFolders(changes)
 	result.Changes = changes
 	result.Notes = append(result.Notes, explain.Changes(changes, err)...)
 }

@@ -165,6 +165,9 @@ func (s *Server) reportFirst(
 		return nil, err
 	}
 	result.ChildrenRunning = childrenRunning
+	if childrenRunning {
+		result.Notes = append(result.Notes, s.deadlineNote(job)...)
+	}
 	return result, nil
 }
 

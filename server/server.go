@@ -24,6 +24,7 @@ import (
 
 	"github.com/termjail/termjail"
 	"github.com/termjail/termjail/internal/config"
+	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/record/telemetry"
 	"github.com/termjail/termjail/internal/scripts"
@@ -72,6 +73,8 @@ type Server struct {
 	noticesTold atomic.Bool
 	// markerExplained is set once a result has said what the marker of a blanked value is.
 	markerExplained atomic.Bool
+	// toldEnds has the ids of the killed jobs whose end a result has told.
+	toldEnds explain.Told
 }
 
 // New returns a server. It runs nothing, and fails if cfg names an unknown tool, or

@@ -17,12 +17,15 @@ import (
 	"github.com/termjail/termjail/jail"
 )
 
+// settingMark stands for the name of the setting in an objection.
+const settingMark = "SETTING"
+
 // These take the place of advice.
 const (
 	// noSetting ends a note about something that the user cannot allow.
 	noSetting        = "No setting allows that; ask the user to do it outside the jail."
 	onlyOutside      = "Ask the user to do it outside the jail."
-	tooBroad         = "Allowing all of that folder would expose too much; name the file or folder in it that you need."
+	tooBroad         = "That folder holds too much to be allowed (" + settingMark + "); name what you need in it."
 	holdsCredentials = "Allowing it could expose credentials, so ask the user for what you need from it."
 	useTempInstead   = "Temporary files can go in $TMPDIR instead."
 )
@@ -34,7 +37,7 @@ func (e *Explainer) advise(what string, s setting, subjects ...string) string {
 	var values []string
 	for _, subject := range subjects {
 		if objection := e.objection(s, subject); objection != "" {
-			return objection
+			return strings.Replace(objection, settingMark, s.name(), 1)
 		}
 		if value := e.valueFor(s, subject); !slices.Contains(values, value) {
 			values = append(values, value)
@@ -45,7 +48,7 @@ func (e *Explainer) advise(what string, s setting, subjects ...string) string {
 
 // valueFor returns what follows the flag of a setting, for a subject of [Explainer.advise].
 func (e *Explainer) valueFor(s setting, subject string) string {
-	if s == reveal || s == unprotect {
+	if s == reveal || s == useSecret || s == unprotect {
 		return e.patternFor(subject)
 	}
 	return subject

@@ -49,7 +49,7 @@ func TestUnsoundAdviceIsWithheld(t *testing.T) {
 		{passEnv, "API_TOKEN", "--env API_TOKEN."},
 	} {
 		got := s.advise("it", c.setting, strings.Replace(c.subject, "ROOT", s.root, 1))
-		if !strings.Contains(got, c.want) {
+		if !strings.Contains(got, strings.Replace(c.want, settingMark, c.setting.name(), 1)) {
 			t.Errorf("%s %s: got %q, want %q", c.setting, c.subject, got, c.want)
 		}
 	}

@@ -19,6 +19,8 @@ type commandLine struct {
 	outputs []string
 	// redirections lists the files that output is redirected to.
 	redirections []string
+	// removed lists the arguments of the programs that move or remove files.
+	removed []string
 	// variables lists the names of the variables that are read.
 	variables []string
 }
@@ -31,6 +33,8 @@ var (
 	posixInterpreters = []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "eval"}
 	// otherInterpreters take code in a language that has only some of the shell's notation.
 	otherInterpreters = []string{"pwsh", "powershell", "cmd", "fish", "awk", "gawk", "mawk", "perl"}
+	// removers move or remove their arguments, although their errors may only say that one is missing.
+	removers = []string{"mv", "rm", "rmdir"}
 	// callPrefixes run the words after them within the same shell.
 	callPrefixes = []string{"builtin", "command", "eval"}
 )
@@ -97,6 +101,8 @@ func (c *commandLine) addCall(words []string) {
 		switch {
 		case changesFolder && !strings.HasPrefix(word, "-"), previous == "-C":
 			c.folders = append(c.folders, word)
+		case slices.Contains(removers, path.Base(words[0])):
+			c.removed = append(c.removed, word)
 		case previous == "-o", previous == "--output", isArchive:
 			c.outputs = append(c.outputs, word)
 		case hasValue && option == "--output", hasValue && option == "of":

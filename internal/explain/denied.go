@@ -129,6 +129,9 @@ func (d *diagnosis) sharedDenial(path string, wanted intent) string {
 	if r.kind == isHostSocket || r.kind == notDenied {
 		return d.wordDenial(r, path)
 	}
+	if r.kind == isProtectedFile && d.holdsChangeIn(gitFolderOf(path)) {
+		return d.withRestOfRepository()
+	}
 	if slices.Contains(shared.files, path) {
 		return shared.text
 	}

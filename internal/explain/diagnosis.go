@@ -20,6 +20,8 @@ type diagnosis struct {
 	*Explainer
 	Run
 	notes noteList
+	// hasHeldNote says that the first note is that of the held changes.
+	hasHeldNote bool
 	// sharedNotes has the files that were denied so far, by the reason.
 	sharedNotes map[reason]sharedNote
 
@@ -36,12 +38,13 @@ type diagnosis struct {
 }
 
 // diagnose returns notes, followed by those that can be worked out from the command's output.
-func (e *Explainer) diagnose(r Run, notes noteList) noteList {
+func (e *Explainer) diagnose(r Run, notes noteList, hasHeldNote bool) noteList {
 	r.Command = r.Command[:min(len(r.Command), maxCommandLength)]
 	d := diagnosis{
 		Explainer:      e,
 		Run:            r,
 		notes:          notes,
+		hasHeldNote:    hasHeldNote,
 		sharedNotes:    map[reason]sharedNote{},
 		commandLine:    sync.OnceValue(func() *commandLine { return readCommandLine(r.Command) }),
 		listeningPorts: sync.OnceValue(listeningPorts),

@@ -70,7 +70,7 @@ func (e *Explainer) Explain(r Run) []string {
 			notes.add(e.noticeNote(notice))
 		}
 	}
-	return e.diagnose(r, notes)
+	return e.diagnose(r, notes, len(changes) > 0)
 }
 
 // A noteList holds at most maxNotes distinct notes.

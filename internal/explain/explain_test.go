@@ -57,7 +57,8 @@ func newFixture(t *testing.T) fixture {
 			folder string
 			access jail.Access
 		}{
-			{"ws/.env", jail.AccessSecret}, {"ws/.git/config", jail.AccessProtected}, {"ws/.git/hooks", jail.AccessProtected},
+			{"ws/.env", jail.AccessSecret}, {"ws/-a.key", jail.AccessSecret},
+			{"ws/.git/config", jail.AccessProtected}, {"ws/.git/hooks", jail.AccessProtected},
 			{"ws", jail.AccessWrite}, {"docs", jail.AccessRead}, {"system", jail.AccessSystem}, {"tmp", jail.AccessPrivate},
 			{"state/home", jail.AccessPrivate}, {"state", jail.AccessDenied},
 		} {

@@ -204,10 +204,7 @@ func (d *diagnosis) explainPrivateHome(rel string, kind fileError) string {
 	}
 	const private = "HOME is a private folder in the jail, not the user's own. "
 	if note := d.denial(usersFile, reading); note != "" {
-		if d.objection(allowRead, usersFile) != "" {
-			return private + note
-		}
-		return private + note + " Commands must name the user's files by their full path."
+		return private + note
 	}
 	return private + "Name the user's file by its full path, " + quote.Display(usersFile) + "."
 }

@@ -8,6 +8,11 @@ import (
 	"github.com/termjail/termjail/internal/workspace"
 )
 
+// PrivateFolders is the note for the first change that a file tool makes in one of them.
+const PrivateFolders = "The jail's temporary folder and HOME are private: commands see these files, " +
+	"but the user does not find them in their own, and undo does not cover them. " +
+	"Put what the user needs in the workspace."
+
 // FileToolRefusal says why a file tool may not do something, and how the user can allow it.
 func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 	name := quote.Display(r.Path)
@@ -40,10 +45,8 @@ func (e *Explainer) FileToolRefusal(r *workspace.RefusalError) string {
 	case r.Write:
 		return name + " is outside the workspace, so it cannot be changed. " + e.howToWrite(r.Path)
 	case !paths.Exists(r.Path):
-		return e.wordDenial(reason{kind: isNowhere}, r.Path)
-	case e.objection(allowRead, r.Path) == tooBroad:
-		return name + " is outside the workspace, and holds too much to be allowed as a whole (" + allowRead.name() +
-			"). Name the file or folder in it that you need."
+		return name + " is outside the workspace, and the user's own account finds nothing there to allow (" +
+			allowRead.name() + ")."
 	}
 	return name + " is outside the workspace. " + e.howToRead(r.Path)
 }

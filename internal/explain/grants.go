@@ -42,7 +42,8 @@ func (e *Explainer) howToRemove(files ...string) string {
 	}
 	folders = e.fewest(allowWrite, folders)
 	if e.objection(allowWrite, folders[0]) == tooBroad {
-		return onlyOutside
+		return "That takes its whole folder, which holds too much to be allowed (" + allowWrite.name() + "). " +
+			onlyOutside
 	}
 	return e.advise("it", allowWrite, folders...)
 }

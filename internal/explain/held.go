@@ -91,6 +91,21 @@ func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) stri
 	return strings.TrimSpace(strings.Join(sentences, " "))
 }
 
+// holdsChangeIn reports whether the command's first note is about a held change in a git folder.
+func (d *diagnosis) holdsChangeIn(gitFolder string) bool {
+	isInIt := func(n jail.Notice) bool { return n.Kind == jail.Held && isWithin(n.Subject, gitFolder) }
+	return gitFolder != "" && d.hasHeldNote && slices.ContainsFunc(d.Notices, isInIt)
+}
+
+// withRestOfRepository has the note of a held change cover the refusals in the same git folder, as when a
+// repository is removed. It returns that note.
+func (d *diagnosis) withRestOfRepository() string {
+	const rest = " The jail refused to change the repository's other protected files, such as its hooks; " +
+		"ask the user to do that outside the jail."
+	d.notes[0] = strings.TrimSuffix(d.notes[0], rest) + rest
+	return d.notes[0]
+}
+
 func whyProtectedAll(paths []string) string {
 	if len(paths) == 1 {
 		return whyProtected

@@ -1,6 +1,9 @@
 package explain
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // An intent is what a command wanted of a file.
 type intent int
@@ -37,7 +40,7 @@ func (d *diagnosis) intentOf(l line, name string) intent {
 	// Go, Node, Python and Rust report a failed open without saying what it was for.
 	isAmbiguous := message.has("open ", "[errno", "os error") && !message.has("cannot open", "can't open")
 	switch {
-	case message.has(removingWords...):
+	case message.has(removingWords...), slices.Contains(d.commandLine().removed, name):
 		return removing
 	case message.has(writingWords...), d.commandLine().writesTo(name):
 		return writing

@@ -31,6 +31,27 @@ func KilledAfter(d time.Duration) string {
 	return fmt.Sprintf("The command and all that it started were killed after the timeout of %g s.", d.Seconds())
 }
 
+// WillBeKilled is the note for processes that a command has left running, and that have so much of its
+// timeout left.
+func WillBeKilled(timeout, left time.Duration, backgroundHelps bool) string {
+	note := fmt.Sprintf("What the command has left running will be killed in %.0f s, at its timeout of %g s.",
+		max(left, 0).Seconds(), timeout.Seconds())
+	if backgroundHelps {
+		note += " To keep a server running, start it with background and no timeout_secs."
+	}
+	return note
+}
+
+// JobTimedOut tells of a job that was killed while no call waited for it.
+func JobTimedOut(id, command string) string {
+	return fmt.Sprintf("Job %s has reached its timeout, so all that it started was killed: %q.", id, command)
+}
+
+// JobHitLimit is like [JobTimedOut], for the caps on memory and processes.
+func JobHitLimit(id, command string) string {
+	return fmt.Sprintf("Job %s has reached the cap on memory or processes, so it was killed: %q.", id, command)
+}
+
 // OutputDropped is the note for a stream of which only the first stored bytes and the end were kept.
 // limit is the user's limit on one stream, or zero for none.
 func OutputDropped(stream string, stored, limit int64) string {

@@ -40,12 +40,8 @@ func (e *Explainer) howToUse(files ...string) string {
 	if slices.ContainsFunc(files, isUsersCredential) {
 		return holdsCredentials
 	}
-	var globs []string
-	for _, file := range files {
-		globs = append(globs, e.patternFor(file))
-	}
-	return "The user can allow programs to read it, with its values blanked in results, by " +
-		useSecret.with(globs...) + ". " + e.howToReveal(files...)
+	const what = "programs to read it, with its values blanked in results,"
+	return e.advise(what, useSecret, files...) + " " + e.howToReveal(files...)
 }
 
 // howToReveal advises the setting for files that only look secret.

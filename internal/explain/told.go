@@ -8,11 +8,17 @@ type Told struct{ notes sync.Map }
 
 // once returns note the first time, and then "".
 func (t *Told) once(note string) string {
-	if t == nil {
-		return note
-	}
-	if _, isTold := t.notes.LoadOrStore(note, true); isTold {
+	if !t.IsNew(note) {
 		return ""
 	}
 	return note
+}
+
+// IsNew reports whether this is the first call for a subject.
+func (t *Told) IsNew(subject string) bool {
+	if t == nil {
+		return true
+	}
+	_, isTold := t.notes.LoadOrStore(subject, true)
+	return !isTold
 }

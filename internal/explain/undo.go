@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/undo"
 )
@@ -54,6 +56,20 @@ func Changes(c *undo.Changes, err error) (notes []string) {
 
 func firstFiles(names []string) string {
 	return quote.DisplayCommand(names[:min(len(names), maxNamedFiles)])
+}
+
+// LeaveOutToldFolders keeps the text of a result from saying again that the changes within a folder such
+// as node_modules cannot be undone. The removal of the folder is always told. c may be nil.
+func (e *Explainer) LeaveOutToldFolders(c *undo.Changes) {
+	if c == nil {
+		return
+	}
+	for _, name := range c.NotUndoable {
+		if isFolder(paths.From(e.Policy.Workspace[0], name)) && !e.Told.IsNew("not undoable: "+name) {
+			c.Told = append(c.Told, name)
+		}
+	}
+	c.Lost = slices.DeleteFunc(c.Lost, func(name string) bool { return slices.Contains(c.Told, name) })
 }
 
 // FileChanges is [Changes] for a file tool. Its result does not list what cannot be undone, so the

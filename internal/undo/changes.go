@@ -30,6 +30,9 @@ type Changes struct {
 
 	// Lost is the part of NotUndoable that existed before, and has been removed or overwritten.
 	Lost []string `json:"-"`
+	// Told is the part of NotUndoable that the reader knows of already. The caller sets it, and
+	// [Changes.Lines] leaves it out.
+	Told []string `json:"-"`
 	// Mapped names the files whose stored version may be out of date; see [Step.Mapped].
 	Mapped []string `json:"-"`
 	// Earlier has the ids of the steps before ID, if the changes span several.
@@ -217,7 +220,8 @@ func (c *Changes) Lines() (lines []string) {
 	for _, line := range c.Git {
 		lines = append(lines, "git: "+line)
 	}
-	add("cannot be undone", c.NotUndoable)
+	isTold := func(name string) bool { return slices.Contains(c.Told, name) }
+	add("cannot be undone", slices.DeleteFunc(slices.Clone(c.NotUndoable), isTold))
 	if c.Omitted > 0 {
 		lines = append(lines, "omitted: "+strconv.Itoa(c.Omitted))
 	}
