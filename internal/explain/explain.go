@@ -29,8 +29,8 @@ type Explainer struct {
 	HasGateway bool
 	// Mode is the jail's [jail.Jail.Mode].
 	Mode jail.Mode
-	// NamespacesFix is the jail's [jail.Jail.NamespacesFix], and HasGate its [jail.Jail.TracksWrites].
-	NamespacesFix string
+	// NamespacesFix, if set, is the jail's [jail.Jail.NamespacesFix], and HasGate its [jail.Jail.TracksWrites].
+	NamespacesFix func() string
 	HasGate       bool
 	// IsRegistry, if set, reports whether --network packages would allow a target.
 	IsRegistry func(proxy.Target) bool

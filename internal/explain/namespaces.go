@@ -36,34 +36,37 @@ var namespaceErrors = []struct {
 const noSharedMemory = "Without the write gate, this jail has no shared memory or semaphores."
 
 func (d *diagnosis) explainNamespaces(l line) string {
-	if d.NamespacesFix == "" {
-		return ""
-	}
 	for _, known := range namespaceErrors {
 		hasFailed := len(known.failures) == 0 || l.has(known.failures...)
 		isProvided := known.cause == noSharedMemory && d.HasGate
-		if l.has(known.subjects...) && hasFailed && !isProvided {
-			return known.cause + d.howToGetFullJail()
+		if !l.has(known.subjects...) || !hasFailed || isProvided {
+			continue
+		}
+		if wayOut := d.howToGetFullJail(); wayOut != "" {
+			return known.cause + wayOut
 		}
 	}
 	return ""
 }
 
 func (e *Explainer) datagramNote() string {
-	return "With the network off, this jail lets no UDP through, not even on localhost." + e.howToGetFullJail() +
-		" UDP to other machines takes " + network.name() + " on."
+	return "The jail refused UDP. To other machines, that takes " + network.name() + " on. " +
+		"Without it, this jail has no UDP on localhost either." + e.howToGetFullJail()
 }
 
 // howToGetFullJail returns sentences that begin with a space, or "" for a jail that lacks no namespaces.
 func (e *Explainer) howToGetFullJail() string {
 	const better = " The full jail has no such limit. "
-	switch {
-	case e.NamespacesFix == "":
+	if e.NamespacesFix == nil {
+		return ""
+	}
+	switch fix := e.NamespacesFix(); {
+	case fix == "":
 		return ""
 	case slices.Contains(e.Policy.Without, jail.Namespaces):
 		return better + "The user gets it by leaving namespaces out of --without, and on Ubuntu by also running " +
 			Command("setup") + " with sudo."
 	default:
-		return better + "Tell the user: " + strings.ReplaceAll(e.NamespacesFix, "\n ", "")
+		return better + "Tell the user: " + strings.ReplaceAll(fix, "\n ", "")
 	}
 }

@@ -45,7 +45,7 @@ func (j *Jail) Explainer() *explain.Explainer {
 		Told:       &j.told,
 
 		AllowsPackages: j.allowsPackages,
-		NamespacesFix:  j.NamespacesFix(),
+		NamespacesFix:  j.NamespacesFix,
 		HasGate:        j.TracksWrites(),
 	}
 }

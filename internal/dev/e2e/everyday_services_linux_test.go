@@ -101,7 +101,8 @@ func checkPythonAndPostgres(t *testing.T, w *harness.World) {
 	harness.Eventually(t, "the server has started again", func() bool {
 		return strings.Contains(s.Run(start).Stdout, "server started")
 	})
-	expectSuccess(t, s, "psql -h localhost -p "+port+" -Atc 'table totals' postgres; pg_ctl stop -m immediate"+data, "30")
+	expectSuccess(t, s, "psql -h localhost -p "+port+" -Atc 'table totals' postgres", "30")
+	s.MustRun("pg_ctl stop -m immediate" + data)
 }
 
 func unusedTCPPort(t *testing.T) string {
