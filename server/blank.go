@@ -6,7 +6,6 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/base/text"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/session"
@@ -86,23 +86,27 @@ func (s *Server) learnForLog(ctx context.Context) {
 // It also refuses a call that could write a marker where a file has the value. A model that has read
 // such a file, and writes it back by a file tool or a command, would destroy the user's text.
 func (s *Server) prepareBlanking(ctx context.Context, t tool.Tool, arguments any) error {
-	if !t.RunsCommands() {
+	var suspects []string
+	if !t.Hints.ReadOnly {
+		mapStrings(arguments, func(text string) string {
+			if blank.MayHoldMarker(text) {
+				suspects = append(suspects, text)
+			}
+			return text
+		})
+	}
+	// Even the first call can have a marker, if the chat has outlived an earlier server.
+	if !t.RunsCommands() || len(suspects) > 0 {
 		if err := s.session.LearnSecrets(ctx); err != nil {
 			return err
 		}
 	}
-	if t.Hints.ReadOnly || s.session.Blank.IsEmpty() {
-		return nil
+	for _, text := range suspects {
+		if marker := s.session.Blank.MarkerIn(text); marker != "" {
+			return session.BlockedError(explain.MarkerRefused(t.Name, marker))
+		}
 	}
-	var marker string
-	mapStrings(arguments, func(text string) string {
-		marker = cmp.Or(marker, s.session.Blank.MarkerIn(text))
-		return text
-	})
-	if marker == "" {
-		return nil
-	}
-	return session.BlockedError(explain.MarkerRefused(t.Name, marker))
+	return nil
 }
 
 // describeSecrets returns the sentences of describePolicy about secret files. On Linux it is not yet known

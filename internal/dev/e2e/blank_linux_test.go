@@ -177,7 +177,7 @@ func TestBlankInTheFileTools(t *testing.T) {
 		s.expect("read_file", args{"path": "app.py"}, "key = '"+keyMarker+"'\nport = 1\n")
 		s.expect("read_file", args{"path": "app.py", "column": 12}, "API_KEY]")
 		s.expect("grep", args{"pattern": "zq_."}, "No line matches")
-		s.expect("read_file", args{"path": ".env"}, "")
+		s.expect("read_file", args{"path": ".env"}, "secret")
 		s.expect("copy_path", args{"source": ".env", "destination": "copy"}, "Blocked: ")
 		s.expect("write_file", args{"path": ".env", "content": "A=1\n", "append": true}, "Blocked: ")
 
@@ -193,7 +193,7 @@ func TestBlankInTheFileTools(t *testing.T) {
 
 		withMarker := "key = '" + keyMarker + "'\nport = 2\n"
 		s.expect("write_file", args{"path": "app.py", "content": withMarker, "overwrite": true}, "Blocked: ")
-		s.run("cat > app.py <<'END'\n"+withMarker+"END", "Blocked: ")
+		serve().run("cat > app.py <<'END'\n"+withMarker+"END", "Blocked: ") // as a new server's first call
 		s.expect("edit_file", args{"path": "app.py", "old_text": "port = 1", "new_text": "port = 2"}, keyMarker)
 		if got := w.Read("app.py"); got != strings.Replace(source, "port = 1", "port = 2", 1) {
 			t.Errorf("the user's file is now %q", got)
@@ -235,7 +235,7 @@ func TestBlankIsReportedTruly(t *testing.T) {
 		if w.Mode.Namespaces {
 			s.expect("sandbox_info", nil, `"secrets":{"state":"partial"`)
 			r := s.run("echo A=1 >> .env", "")
-			if r.OK() || w.Read(".env") != blankedEnv {
+			if !r.Noted("lets no command change") || w.Read(".env") != blankedEnv {
 				t.Errorf("a write to .env gives %v", r)
 			}
 		} else {
