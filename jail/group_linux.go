@@ -75,7 +75,7 @@ func (g *residentGroup) answerListener(asker *residentClient, socket broker.Sock
 		return err == nil && answer.Listens
 	})
 	found := wire.Listener{Socket: socket, InJail: listens}
-	_ = wire.Send(asker.conn, &wire.Request{Op: wire.OpListenerFound, Listener: found}) // it fails if the asker has died
+	_ = wire.Send(asker.conn, &wire.Request{Op: wire.OpListenerFound, Listener: found}) // the asker may have died
 }
 
 // shareReachable gives the other members the addresses that one is about to get.

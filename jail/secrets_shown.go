@@ -9,7 +9,7 @@ const usableSecretsGap = "commands read the files of --use-secret; termjail blan
 // HidesSecrets reports at once whether the jail has a mechanism that keeps commands from secret files.
 // It tries nothing: [Jail.Report] does.
 func (j *Jail) HidesSecrets() bool {
-	_, lacksNamespaces := j.backend.missing()[Namespaces]
+	_, lacksNamespaces := j.currentBackend().missing()[Namespaces]
 	return !lacksNamespaces && !slices.Contains(j.Mode().Open, Secrets)
 }
 

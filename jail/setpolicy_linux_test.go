@@ -111,7 +111,7 @@ func TestAnEarlierCommandCannotMoveTheMountOfALaterGrant(t *testing.T) {
 	p := testPolicy(t)
 	folder, err := os.MkdirTemp("/tmp", "granted-")
 	must(t, err)
-	defer os.RemoveAll(folder)
+	t.Cleanup(func() { must(t, os.RemoveAll(folder)) })
 	granted, canary := withCanary(t, p, folder)
 	j := open(t, p)
 	if !linux(j).plan.Namespaces {

@@ -69,6 +69,7 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 
 // runHandler decodes the arguments of a call, and runs the tool's handler. A panic fails only this call.
 func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (_ *mcp.CallToolResult, err error) {
+	s.session.FollowGrants()
 	call.Step = s.session.NewFileStep(t.Name, command.DefaultWait)
 	defer func() {
 		if cause := recover(); cause != nil {

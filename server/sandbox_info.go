@@ -54,6 +54,7 @@ type infoResult struct {
 	Network     string   `json:"network"`
 	AllowDomain []string `json:"allow_domain,omitempty"`
 	Publish     []uint16 `json:"publish,omitempty"`
+	Grants      []string `json:"grants,omitempty"`
 	Shell       string   `json:"shell"`
 	Cwd         string   `json:"cwd"`
 	Limits      limits   `json:"limits"`
@@ -105,6 +106,7 @@ func infoFields() []schema.Field {
 		{Name: "network", Type: schema.String, Required: true, Description: "The user's setting."},
 		{Name: "allow_domain", Type: schema.Array, Items: tool.StringItems},
 		{Name: "publish", Type: schema.Array, Items: &schema.Field{Type: schema.Integer}},
+		{Name: "grants", Type: schema.Array, Items: tool.StringItems},
 		{Name: "shell", Type: schema.String, Required: true},
 		{Name: "cwd", Type: schema.String, Required: true, Description: "The current folder."},
 		{Name: "limits", Type: schema.Object, Required: true, Fields: limitFields,
@@ -120,13 +122,13 @@ func (s *Server) sandboxInfo(ctx context.Context) (*infoResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := s.cfg
+	cfg := s.session.Config()
 	info := &infoResult{
 		ReadOnly:   cfg.ReadOnly,
 		AllowRead:  cfg.AllowRead,
 		AllowWrite: cfg.AllowWrite,
 		Network:    "off",
-		Publish:    cfg.Published,
+		Publish:    slices.Concat(cfg.Published, cfg.GrantedPorts),
 		Shell:      j.Shell.Path,
 		Cwd:        s.session.Cwd(),
 		Notes:      cfg.Notices,
@@ -145,6 +147,9 @@ func (s *Server) sandboxInfo(ctx context.Context) (*infoResult, error) {
 	}
 	for _, rule := range j.Gateway.Rules() {
 		info.AllowDomain = append(info.AllowDomain, rule.String())
+	}
+	for _, grant := range cfg.FileGrants() {
+		info.Grants = append(info.Grants, grant.String())
 	}
 	if j.Refusal != nil {
 		info.Notes = append([]string{"Blocked: " + explain.CannotRunCommands(j.Refusal)}, cfg.Notices...)
@@ -169,9 +174,9 @@ func (s *Server) sandboxInfoWithWork(ctx context.Context) (*infoResult, error) {
 	options := doctor.Options{Version: s.version, Began: time.Now(), AvoidsCommandsFiles: true}
 	j, err := s.session.JailOrRefusal(ctx)
 	if err != nil {
-		return nil, doctor.PrivatePathsOf(s.cfg).HideInError(err)
+		return nil, doctor.PrivatePathsOf(s.session.Config()).HideInError(err)
 	}
-	private := doctor.PrivatePathsOf(s.cfg, j.Policy.System...)
+	private := doctor.PrivatePathsOf(s.session.Config(), j.Policy.System...)
 	options.Private = private
 	info, err := s.sandboxInfo(ctx)
 	if err == nil {
@@ -184,7 +189,7 @@ func (s *Server) sandboxInfoWithWork(ctx context.Context) (*infoResult, error) {
 	info.Shell, info.Cwd = private.Hide(info.Shell), "<current folder>"
 	info.AllowRead, info.AllowWrite = private.HideInAll(info.AllowRead), private.HideInAll(info.AllowWrite)
 	info.Notes = private.HideInAll(info.Notes)
-	info.AllowDomain = nil
+	info.AllowDomain, info.Grants = nil, nil
 	return info, nil
 }
 

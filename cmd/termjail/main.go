@@ -62,8 +62,8 @@ func commands() []command {
 		name: "undo", args: "[ID] [--since ID] [--path PATH...] [--force] [flags]",
 		summary: "Take a step back", about: undoHelp, main: undoStep,
 	}, {
-		name: "allow", args: "[DOMAIN...] [--remove] [flags]",
-		summary: "Let a workspace's commands reach a host", about: allowHelp, main: allow,
+		name: "allow", args: "[DOMAIN...] [FLAG...] [--remove]",
+		summary: "Grant more, with no restart", about: allowHelp, main: allow,
 	}, {
 		name: "approve", args: "[ID] [--decline]",
 		summary: "Answer a waiting call or a held change", about: approveHelp, main: approve,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -202,6 +203,9 @@ func (l *loader) storedValues(kind grantKind, v value) (texts []string, err erro
 	case pathGrant:
 		return []string{paths.Real(l.absolute(v))}, nil
 	case globGrant:
+		if !isAbsolute(v.text) {
+			return []string{filepath.ToSlash(v.text)}, nil
+		}
 		if texts, err = l.globsFor(v); err == nil && len(texts) == 0 {
 			err = errors.New("that lies in neither the workspace nor a granted folder; " +
 				"grant its folder too, with --allow-read or --allow-write")

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
 )
@@ -58,7 +60,7 @@ func (c *Config) WithCurrentGrants() *Config {
 	if slices.Equal(seen, c.grants.seen) {
 		return c
 	}
-	best := c.grants.withoutGrants
+	best := c.plain()
 	var inForce []Grant
 	var notices []string
 	for _, g := range seen {
@@ -84,10 +86,18 @@ func (c *Config) WithCurrentGrants() *Config {
 // from starting. They are tried again once the stored grants change.
 func (c *Config) WithoutGrants(why error) *Config {
 	notice := fmt.Sprintf("The grants for files are not in force, because the jail cannot have them: %v.", why)
-	next := c.derive(c.grants.withoutGrants, append(slices.Clip(c.GrantNotices), notice))
+	next := c.derive(c.plain(), append(slices.Clip(c.GrantNotices), notice))
 	next.GrantedPorts = c.GrantedPorts
 	next.grants.inForce = nil
 	return next
+}
+
+// plain returns the settings without any grant.
+func (c *Config) plain() *Config {
+	if l, err := c.loadAgain(nil); err == nil {
+		return &l.Config
+	}
+	return c.grants.withoutGrants
 }
 
 // derive returns a copy of loaded that takes the place of c.
@@ -115,18 +125,19 @@ func (c *Config) loadAgain(grants []Grant) (*loader, error) {
 	l := newLoader()
 	l.checkOnly = true
 	l.StateDir = c.StateDir
-	from := c.grants.sources
+	from := c.grants.sourcesNow()
 	var values []value
 	for _, g := range grants {
 		values = append(values, g.value())
 	}
-	from.values = append(slices.Clip(from.values), values)
+	from.values = append(from.values, values)
 	if err := l.build(from); err != nil {
 		return nil, err
 	}
+	l.keepPatternsOf(c.grants.withoutGrants)
 	switch {
-	case !slices.Equal(l.Workspace, c.Workspace):
-		return nil, errors.New("the workspace has been replaced by a link; start termjail again")
+	case l.Workspace[0] != c.Workspace[0]:
+		return nil, errors.New("the workspace is gone, or has been replaced by a link")
 	case c.Approvals == "":
 		return nil, errStateExposed
 	case !l.isStateTrusted():
@@ -135,4 +146,49 @@ func (c *Config) loadAgain(grants []Grant) (*loader, error) {
 	}
 	policy := l.chosenPolicy()
 	return l, policy.CheckPaths()
+}
+
+// sourcesNow returns the sources without the values that would now give something else than at the start,
+// which a command may have brought about. The globs that absolute paths gave come back by keepPatternsOf.
+func (g grantState) sourcesNow() sources {
+	start := g.withoutGrants
+	from := g.sources
+	hasChanged := func(v value) bool {
+		path := from.locations.absolute(v)
+		leadsElsewhere := func(before []string) bool {
+			return isGone(path) || !slices.Contains(before, paths.Real(path))
+		}
+		switch v.setting.name {
+		case "workspace":
+			return leadsElsewhere(start.Workspace)
+		case "allow-read":
+			return leadsElsewhere(start.AllowRead)
+		case "allow-write":
+			return leadsElsewhere(start.AllowWrite)
+		}
+		return Grant{Setting: v.setting.name}.kind() == globGrant && isAbsolute(strings.TrimSpace(v.text))
+	}
+	from.values = nil
+	for _, source := range g.sources.values {
+		from.values = append(from.values, slices.DeleteFunc(slices.Clone(source), hasChanged))
+	}
+	return from
+}
+
+// isAbsolute reports whether the text of a glob is an absolute path, or one from the home folder.
+func isAbsolute(text string) bool { return filepath.IsAbs(text) || startsAtHome(text) }
+
+// keepPatternsOf adds all that the settings of the start hid, protected and excepted. What their values
+// mean depends on the files, which commands may have changed since.
+func (l *loader) keepPatternsOf(start *Config) {
+	now, then := &l.policy, &start.policy
+	for list, before := range map[*[]string][]string{
+		&now.Secret.Match: then.Secret.Match, &now.Secret.Except: then.Secret.Except,
+		&now.Protected.Match: then.Protected.Match, &now.Protected.Except: then.Protected.Except,
+		&now.Deny: then.Deny, &now.ProtectedPaths: then.ProtectedPaths, &l.UseSecret: start.UseSecret,
+	} {
+		for _, item := range before {
+			*list = appendNew(*list, item)
+		}
+	}
 }

@@ -118,6 +118,23 @@ func TestARevealedFileThatBecomesALinkRevealsNothingElse(t *testing.T) {
 	equal(t, "grant", s.load().policy.Secret.Except, []string{"./test.key"})
 }
 
+func TestAGrantDoesNotGiveTheFlagsANewMeaning(t *testing.T) {
+	s := newScratch(t)
+	s.write("ws/.env", "A=b")
+	key, docs, gone := s.write("ws/test.key", ""), s.mkdir("docs"), s.mkdir("gone")
+	flags := []string{"--reveal", key, "--allow-read", docs, gone, "--hide", "a.db, b.db"}
+	c := s.loadLive(flags...)
+	check(t, errors.Join(os.Remove(key), os.Remove(docs), os.Remove(gone)))
+	s.link("ws/test.key", "ws/.env")
+	s.link("docs", "home")
+	s.write("ws/a.db, b.db", "")
+	s.allow(c, Grant{"allow-read", s.mkdir("more")})
+	granted := c.WithCurrentGrants()
+	equal(t, "readable", granted.AllowRead, []string{s.path("more")})
+	equal(t, "patterns", granted.policy.Secret, c.policy.Secret)
+	equal(t, "readable after a new start", s.load(flags...).AllowRead, []string{s.path("home"), s.path("more")})
+}
+
 // This holds format 1, which every later release must read.
 func TestStoredGrantsOfEachVersion(t *testing.T) {
 	s := newScratch(t)

@@ -42,7 +42,8 @@ func (s *Session) RelearnSecrets() {
 
 // learnSecrets learns the values of the files of --use-secret, or with all, of every secret file.
 func (s *Session) learnSecrets(ctx context.Context, all bool) error {
-	if !all && len(s.cfg.UseSecret) == 0 {
+	// Once there have been some, a running job may still read them.
+	if !all && len(s.Config().UseSecret) == 0 && s.secrets.Load() == nil {
 		return nil
 	}
 	w, err := s.workspace.open(ctx)
@@ -74,6 +75,9 @@ func (s *Session) blankForJobs() *blank.Set {
 // expectsOpenSecrets reports whether commands can read every secret file, and so may have copied one.
 // It starts no jail.
 func (s *Session) expectsOpenSecrets(ctx context.Context) bool {
+	if j := s.starter.running(); j != nil {
+		return !j.HidesSecrets()
+	}
 	start := s.starter.latest()
 	if start == nil {
 		return false

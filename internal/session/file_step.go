@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/termjail/termjail/internal/explain"
@@ -53,7 +54,7 @@ func (f *FileStep) Fail() {
 // End ends the step of a tool that has succeeded, and returns the notes for its result.
 func (f *FileStep) End(ctx context.Context) (notes []string) {
 	f.call.End()
-	return append(f.notes, explain.FileChanges(f.call.Report(ctx))...)
+	return slices.Concat(f.session.takeGrantNotes(), f.notes, explain.FileChanges(f.call.Report(ctx)))
 }
 
 func (s *Session) beginFileStep(

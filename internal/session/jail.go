@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
-	"sync"
 
 	"github.com/termjail/termjail"
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/internal/network/gateway"
@@ -27,7 +26,7 @@ type Jail struct {
 	// [Session.JailOrRefusal] returns such a Jail.
 	Refusal *jail.OpenError
 
-	told           explain.Told
+	told           *explain.Told
 	allowsPackages bool
 }
 
@@ -42,7 +41,7 @@ func (j *Jail) Explainer() *explain.Explainer {
 		HasGateway: j.HasGateway(),
 		Mode:       j.Mode(),
 		IsRegistry: j.Gateway.IsRegistry,
-		Told:       &j.told,
+		Told:       j.told,
 
 		AllowsPackages: j.allowsPackages,
 		NamespacesFix:  j.NamespacesFix,
@@ -55,6 +54,9 @@ func (j *Jail) Explainer() *explain.Explainer {
 type JailStartError struct{ Cause error }
 
 func (e *JailStartError) Error() string {
+	if errors.Is(e.Cause, jail.ErrTooManyPolicies) {
+		return explain.TooManyPolicies(e.Cause)
+	}
 	return fmt.Sprintf("the jail did not start: %v. The next call tries again, and %s tells the user more",
 		e.Cause, explain.Command("doctor"))
 }
@@ -64,8 +66,8 @@ func (e *JailStartError) Unwrap() error { return e.Cause }
 // StartJailEarly starts the jail in the background, so that the first command need not wait for it.
 func (s *Session) StartJailEarly() { s.starter.start() }
 
-// Jail starts the jail if need be, and waits for it. The error is a [BlockedError] if a required
-// guarantee is open, a [*JailStartError], or [ErrCancelled].
+// Jail starts the jail or gives it the latest grants, if need be, and waits for that. The error is a
+// [BlockedError] if a required guarantee is open, a [*JailStartError], or [ErrCancelled].
 func (s *Session) Jail(ctx context.Context) (*Jail, error) {
 	j, err := s.JailOrRefusal(ctx)
 	if err != nil {
@@ -79,21 +81,25 @@ func (s *Session) Jail(ctx context.Context) (*Jail, error) {
 
 // JailOrRefusal is like Jail, but an open guarantee is no error: it is in [Jail.Refusal].
 func (s *Session) JailOrRefusal(ctx context.Context) (*Jail, error) {
-	start := s.starter.start()
-	if start == nil {
-		return nil, ErrCancelled
+	for {
+		start, hasLatestGrants := s.starter.start()
+		if start == nil {
+			return nil, ErrCancelled
+		}
+		select {
+		case <-start.done:
+		case <-ctx.Done():
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil, ErrCancelled
+		case !hasLatestGrants:
+			continue
+		case start.err != nil:
+			return nil, start.err
+		}
+		return &start.jail, nil
 	}
-	select {
-	case <-start.done:
-	case <-ctx.Done():
-	}
-	if ctx.Err() != nil {
-		return nil, ErrCancelled
-	}
-	if start.err != nil {
-		return nil, start.err
-	}
-	return &start.jail, nil
 }
 
 // Report is like [jail.Jail.Report], but also works after a refusal. It then starts a jail just for the trials.
@@ -104,9 +110,44 @@ func (j *Jail) Report(ctx context.Context) (*jail.Report, error) {
 	return j.Jail.Report(ctx)
 }
 
-// openJail fills in j: the policy, its gateway, and the jail that is made from them.
-func (s *Session) openJail(ctx context.Context, j *Jail) (err error) {
-	if j.Policy, err = s.cfg.Policy(ctx); err != nil {
+// openJail fills in j for cfg, and returns the settings that it has used. If the grants of cfg keep the
+// jail from starting, it does without them. running is the jail so far, or nil.
+func (s *Session) openJail(ctx context.Context, j, running *Jail, cfg *config.Config) (*config.Config, error) {
+	open := func(cfg *config.Config) error {
+		if running == nil {
+			return s.openFirstJail(ctx, j, cfg)
+		}
+		return changePolicy(ctx, j, running, cfg)
+	}
+	err := open(cfg)
+	isRefusal := running == nil && errors.As(err, new(*jail.OpenError))
+	hasOtherCause := isRefusal || ctx.Err() != nil || errors.Is(err, jail.ErrTooManyPolicies)
+	if err == nil || hasOtherCause || len(cfg.FileGrants()) == 0 {
+		return cfg, err
+	}
+	without := cfg.WithoutGrants(err)
+	if open(without) != nil {
+		return cfg, err
+	}
+	s.grants.replace(cfg, without)
+	return without, nil
+}
+
+// changePolicy gives the running jail the policy of cfg, and fills in j for that.
+func changePolicy(ctx context.Context, j, running *Jail, cfg *config.Config) (err error) {
+	*j = *running
+	if j.Policy, err = cfg.Policy(ctx); err != nil {
+		return err
+	}
+	j.Policy.Gateway = running.Policy.Gateway
+	j.Policy.WantsGateway = running.Policy.WantsGateway
+	return j.SetPolicy(ctx, j.Policy)
+}
+
+// openFirstJail fills in j: the policy, its gateway, and the jail that is made from them.
+func (s *Session) openFirstJail(ctx context.Context, j *Jail, cfg *config.Config) (err error) {
+	j.told = &explain.Told{}
+	if j.Policy, err = cfg.Policy(ctx); err != nil {
 		return err
 	}
 	// A program that opens /dev/stderr opens its terminal by name.
@@ -129,95 +170,4 @@ func (s *Session) openJail(ctx context.Context, j *Jail) (err error) {
 		s.log.Info("if labels ever stay, this removes them", "powershell", strings.Join(mode.Cleanup, "; "))
 	}
 	return nil
-}
-
-// A jailStarter starts the session's one jail in the background, and holds it.
-type jailStarter struct {
-	open func(context.Context, *Jail) error
-	log  *slog.Logger
-
-	mu      sync.Mutex
-	current *jailStart
-	closed  bool
-}
-
-// A jailStart is one try at starting the jail.
-type jailStart struct {
-	cancel context.CancelFunc
-	// done is closed once jail and err are set.
-	done chan struct{}
-	jail Jail
-	// err is a [*JailStartError], or nil if there is a jail or a refusal.
-	err error
-}
-
-func (s *jailStart) isDone() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (s *jailStart) hasFailed() bool { return s.isDone() && s.err != nil }
-
-// start returns the latest try. It begins a new one if there is none or that one has failed,
-// unless the starter is closed.
-func (s *jailStarter) start() *jailStart {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	needsNewTry := s.current == nil || s.current.hasFailed()
-	if needsNewTry && !s.closed {
-		ctx, cancel := context.WithCancel(context.Background())
-		s.current = &jailStart{cancel: cancel, done: make(chan struct{})}
-		go s.run(ctx, s.current)
-	}
-	return s.current
-}
-
-func (s *jailStarter) run(ctx context.Context, start *jailStart) {
-	defer close(start.done)
-	err := s.open(ctx, &start.jail)
-	if err == nil {
-		return
-	}
-	if refusal, isRefusal := errors.AsType[*jail.OpenError](err); isRefusal {
-		start.jail.Refusal = refusal
-	} else {
-		start.err = &JailStartError{Cause: err}
-	}
-	if ctx.Err() == nil {
-		s.log.Error("no command can run", "cause", err)
-	}
-}
-
-// latest returns the latest try, or nil. Once a command has started, that is the one with the jail.
-func (s *jailStarter) latest() *jailStart {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.current
-}
-
-// isSettled reports whether there is a jail or a refusal, so that nothing has to wait for one.
-func (s *jailStarter) isSettled() bool {
-	start := s.latest()
-	return start != nil && start.isDone() && start.err == nil
-}
-
-// close ends a start that is under way, and closes the jail, which kills every command.
-func (s *jailStarter) close() error {
-	s.mu.Lock()
-	s.closed = true
-	start := s.current
-	s.mu.Unlock()
-	if start == nil {
-		return nil
-	}
-	start.cancel()
-	<-start.done
-	if start.jail.Jail == nil {
-		return nil
-	}
-	return start.jail.Close()
 }

@@ -14,7 +14,9 @@ import (
 func sessionWith(t *testing.T, open func(context.Context, *Jail) error) *Session {
 	t.Helper()
 	s := New(&config.Config{Workspace: []string{t.TempDir()}}, slog.New(slog.DiscardHandler))
-	s.starter.open = open
+	s.starter.open = func(ctx context.Context, j, _ *Jail, cfg *config.Config) (*config.Config, error) {
+		return cfg, open(ctx, j)
+	}
 	return s
 }
 

@@ -67,7 +67,12 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 		}
 	}()
 
-	// 4. The command runs, unless it was cancelled during the waits, which can be long.
+	// 4. The command runs, unless it was cancelled during the waits, which can be long. It must not
+	// get a grant that was taken back meanwhile.
+	if j, err = s.Jail(ctx); err != nil {
+		return nil, err
+	}
+	s.publishGranted(j)
 	hostenv.LinkGrants(&j.Policy)
 	s.fillCaches(ctx, j, l)
 	if ctx.Err() != nil {
@@ -81,6 +86,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	cmd.Dir = l.dir
 	cmd.Env = append(caches.Variables(j.Jail, &j.Policy), cmd.Env...)
 	cmd.Writes = step.WriteLog()
+	notes = append(s.takeGrantNotes(), notes...)
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
 	if err := start(cmd, e); err != nil {
 		return nil, err

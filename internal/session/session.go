@@ -12,6 +12,7 @@
 // the server has a command run as a job (job.go), and `termjail run` gives it the user's streams.
 //
 // The file tools need no jail. They get the workspace and their undo steps from the session too.
+// grants.go has how both follow `termjail allow`.
 package session
 
 import (
@@ -52,6 +53,7 @@ type Session struct {
 	// Blank has the values that the assistant must not be shown; see blank.go.
 	Blank *blank.Set
 
+	// cfg is the settings at the start. What a grant can change must come from [Session.Config].
 	cfg *config.Config
 	log *slog.Logger
 	// forUser is set if the commands are typed by the user rather than sent by an assistant.
@@ -59,6 +61,7 @@ type Session struct {
 	// terminals are devices that commands may write, besides what cfg allows.
 	terminals []string
 
+	grants    liveGrants
 	starter   jailStarter
 	workspace lazyWorkspace
 	recorder  undoRecorder
@@ -75,10 +78,10 @@ type Session struct {
 // New returns a session for an assistant. It starts nothing.
 func New(cfg *config.Config, log *slog.Logger) *Session {
 	s := &Session{Jobs: jobs.NewTable(cfg.StateDir, cfg.MaxOutputSize), cfg: cfg, log: log}
-	s.starter = jailStarter{open: s.openJail, log: log}
 	s.Blank = &blank.Set{Update: s.rereadSecrets}
-	s.workspace.blank = s.Blank
-	s.workspace.policy = cfg.Policy
+	s.grants = liveGrants{current: cfg, told: cfg}
+	s.starter = jailStarter{config: s.Config, open: s.openJail, log: log}
+	s.workspace = lazyWorkspace{config: s.Config, policy: (*config.Config).Policy, blank: s.Blank}
 	s.cwd.Store(&cfg.Workspace[0])
 	s.knownShell.Store(new(cfg.ShellIn(cfg.ExpectMode())))
 	return s
@@ -96,7 +99,9 @@ func NewForUser(cfg *config.Config, dir string, terminals []string) *Session {
 	s.terminals = terminals
 	s.cwd.Store(&dir)
 	// Working out a policy takes time, and here the workspace is needed only once there is a jail.
-	s.workspace.policy = func(context.Context) (jail.Policy, error) { return s.starter.latest().jail.Policy, nil }
+	s.workspace.policy = func(*config.Config, context.Context) (jail.Policy, error) {
+		return s.starter.latest().jail.Policy, nil
+	}
 	return s
 }
 

@@ -53,12 +53,12 @@ func (s *Session) Journal(ctx context.Context) (*undo.Journal, error) {
 func (s *Session) openJournal(ctx context.Context) (*undo.Journal, error) {
 	s.recorder.opening.Lock()
 	defer s.recorder.opening.Unlock()
-	if j := s.recorder.journal.Load(); j != nil {
-		return j, nil
-	}
-	w, err := s.workspace.open(ctx)
+	w, err := s.workspace.open(ctx) // this also gives an open journal the latest grants
 	if err != nil {
 		return nil, err
+	}
+	if j := s.recorder.journal.Load(); j != nil {
+		return j, nil
 	}
 	settings := undo.SettingsOf(s.cfg, w.Policy)
 	settings.ByUser = s.forUser

@@ -3,9 +3,11 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/termjail/termjail/internal/base/blank"
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/workspace"
 	"github.com/termjail/termjail/jail"
@@ -35,32 +37,50 @@ func (s *Session) Workspace(ctx context.Context) (*Workspace, error) {
 // rulesError words an error of opening the workspace for the model.
 func rulesError(err error) error { return fmt.Errorf("the rules for files cannot be set up: %w", err) }
 
-// A lazyWorkspace opens a [Workspace] when it is first needed. After a failure it tries again.
+// A lazyWorkspace opens a [Workspace] when it is first needed, and gives it a new policy when the grants
+// have changed. After a failure it tries again.
 type lazyWorkspace struct {
-	policy func(context.Context) (jail.Policy, error)
+	config func() *config.Config
+	policy func(*config.Config, context.Context) (jail.Policy, error)
 	blank  *blank.Set
 
 	mu     sync.Mutex
 	opened *Workspace
+	// grants are those in the policy of opened.
+	grants []config.Grant
 }
 
 func (l *lazyWorkspace) open(ctx context.Context) (*Workspace, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.opened != nil {
+	cfg := l.config()
+	if l.opened != nil && slices.Equal(l.grants, cfg.FileGrants()) {
 		return l.opened, nil
 	}
-	policy, err := l.policy(ctx)
+	policy, err := l.policy(cfg, ctx)
 	if err != nil {
 		return nil, err
+	}
+	files, err := l.filesFor(policy)
+	if err != nil {
+		return nil, err
+	}
+	l.opened = &Workspace{Files: files, Policy: policy}
+	l.grants = cfg.FileGrants()
+	return l.opened, nil
+}
+
+// filesFor keeps the files that are open already, since undo holds on to them.
+func (l *lazyWorkspace) filesFor(policy jail.Policy) (*workspace.Files, error) {
+	if l.opened != nil {
+		return l.opened.Files, l.opened.Files.SetPolicy(policy)
 	}
 	files, err := workspace.Open(policy)
 	if err != nil {
 		return nil, err
 	}
 	files.Blank = l.blank
-	l.opened = &Workspace{Files: files, Policy: policy}
-	return l.opened, nil
+	return files, nil
 }
 
 func (l *lazyWorkspace) close() {

@@ -22,6 +22,7 @@ const (
 // An operation is one call on the workspace, with the rules as they stood when it began.
 type operation struct {
 	*Files
+	*policy
 	*jail.Ruling
 	// holding, if not nil, collects the changes in place of their being made; see hold.go.
 	holding heldFiles
@@ -29,8 +30,9 @@ type operation struct {
 
 // begin starts an operation with the rules as they are now.
 func (ws *Files) begin() (operation, error) {
-	ruling, err := ws.rules.Now()
-	return operation{Files: ws, Ruling: ruling}, err
+	latest := ws.latest.Load()
+	ruling, err := latest.rules.Now()
+	return operation{Files: ws, policy: latest, Ruling: ruling}, err
 }
 
 // An intent says what a caller wants to do with a path. Its flags can be combined.
@@ -116,8 +118,8 @@ func (op operation) checkSpelling(path string) (string, error) {
 
 // isForeignRemote reports whether path is a network path that the user has not granted. Such a path
 // must not be resolved, because merely looking at it can send the user's credentials to its server.
-func (ws *Files) isForeignRemote(path string) bool {
-	return paths.IsRemote(path) && !paths.WithinAny(path, ws.granted)
+func (p *policy) isForeignRemote(path string) bool {
+	return paths.IsRemote(path) && !paths.WithinAny(path, p.granted)
 }
 
 // isReservedOnWindows reports whether Windows would take a name for a device, a data stream or a

@@ -16,7 +16,7 @@ import (
 )
 
 // Survey returns the part of the rules that goes by names, and needs no scan of the workspace.
-func (ws *Files) Survey() *jail.Survey { return ws.rules.Survey() }
+func (ws *Files) Survey() *jail.Survey { return ws.latest.Load().rules.Survey() }
 
 // A Restorer lets undo put earlier versions back. It takes real paths, follows no link, and stays
 // within the writable folders. Unlike the file tools, it can change .git and secret and protected

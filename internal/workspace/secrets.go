@@ -33,12 +33,11 @@ const (
 
 // secretFiles are the files whose values are blanked.
 type secretFiles struct {
-	// named lists the paths that the policy's usable secrets name in full. Their values are blanked even
-	// if they are not secret, as when they are committed.
-	named []string
-
 	mu    sync.Mutex
 	known []secretFile
+	// policy is the one for which known was found, and earlier has the known files of earlier policies.
+	policy  *policy
+	earlier []secretFile
 	// seen describes each known file as it was when it was last read.
 	seen map[string]fs.FileInfo
 	// nextLook is the earliest time at which [Files.RereadSecrets] looks at the files again.
@@ -50,17 +49,17 @@ type secretFile struct {
 	size int64
 }
 
-func newSecretFiles(p *jail.Policy) *secretFiles {
-	s := &secretFiles{seen: map[string]fs.FileInfo{}}
+// namedSecrets returns the paths that the policy's usable secrets name in full.
+func namedSecrets(p *jail.Policy) (named []string) {
 	for _, glob := range p.UsableSecrets {
 		if strings.ContainsAny(glob, `*?[{\`) {
 			continue
 		}
 		for _, folder := range paths.RealAll(p.Workspace) {
-			s.named = append(s.named, filepath.Join(folder, glob))
+			named = append(named, filepath.Join(folder, glob))
 		}
 	}
-	return s
+	return named
 }
 
 // LearnSecrets adds to ws.Blank the values of the secret files that the policy lets commands use, or
@@ -76,7 +75,7 @@ func (ws *Files) LearnSecrets(all bool) error {
 			found = append(found, op.filesAt(path)...)
 		}
 	}
-	for _, path := range ws.secrets.named {
+	for _, path := range op.namedSecrets {
 		found = append(found, op.filesAt(path)...)
 	}
 	// If not all can be read, the small ones are the likeliest to hold keys.
@@ -91,7 +90,8 @@ func (ws *Files) LearnSecrets(all bool) error {
 	}
 	ws.secrets.mu.Lock()
 	defer ws.secrets.mu.Unlock()
-	ws.secrets.known = found
+	op.followPolicy(found)
+	ws.secrets.known = slices.Concat(found, ws.secrets.earlier)
 	ws.readChangedSecrets()
 	return nil
 }

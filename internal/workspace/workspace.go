@@ -15,7 +15,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
+	"sync/atomic"
 
 	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/base/files"
@@ -29,9 +29,7 @@ type Files struct {
 	// Blank, if set before the first call, has the values that are blanked in what [Files.Read] and a [Walk] read.
 	Blank *blank.Set
 
-	rules *jail.Rules
-	// granted lists the real paths that the user named.
-	granted  []string
+	latest   atomic.Pointer[policy]
 	stateDir string
 	// changeLock is held while a file is being changed. It is a channel, so that waiting for it can
 	// be cancelled.
@@ -43,17 +41,14 @@ type Files struct {
 // Open returns the workspace of a policy. It removes the drafts that killed servers have left
 // there.
 func Open(p jail.Policy) (*Files, error) {
-	rules, err := jail.NewRules(p)
-	if err != nil {
-		return nil, err
-	}
 	ws := &Files{
-		rules:       rules,
-		granted:     paths.RealAll(slices.Concat(p.Workspace, p.Write, p.Read)),
 		stateDir:    p.StateDir,
-		secrets:     newSecretFiles(&p),
+		secrets:     &secretFiles{seen: map[string]fs.FileInfo{}},
 		changeLock:  make(chan struct{}, 1),
 		latestDraft: draftRecord{dir: filepath.Join(p.StateDir, draftsFolder)},
+	}
+	if err := ws.SetPolicy(p); err != nil {
+		return nil, err
 	}
 	ws.removeAbandonedDrafts()
 	return ws, nil
@@ -62,16 +57,16 @@ func Open(p jail.Policy) (*Files, error) {
 // Close stops watching the files, and removes the record of the latest draft.
 func (ws *Files) Close() {
 	ws.latestDraft.close()
-	ws.rules.Close()
+	ws.latest.Load().rules.Close()
 }
 
 // Access returns what the rules allow at a path. It is for explaining a refusal, and opens nothing.
 func (ws *Files) Access(path string) jail.Access {
-	ruling, err := ws.rules.Now()
-	if err != nil || ws.isForeignRemote(path) {
+	op, err := ws.begin()
+	if err != nil || op.isForeignRemote(path) {
 		return jail.AccessNone
 	}
-	return ruling.Access(paths.Real(path), notDir)
+	return op.Ruling.Access(paths.Real(path), notDir)
 }
 
 // Read calls use with the content, the real path and the size of a regular file.

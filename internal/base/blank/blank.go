@@ -30,14 +30,14 @@ type Value struct {
 
 func (v Value) marker() string { return markerStart + v.Name + markerEnd }
 
-// A Set holds values, and never forgets one. Its methods may be called from several goroutines at
+// A Set holds values until they are removed. Its methods may be called from several goroutines at
 // once. The zero Set is empty, and so is a nil one.
 type Set struct {
 	// Update, if set, is called before a [Writer] takes more output. It may add values.
 	Update func()
 
 	mu sync.Mutex
-	// byText has every value that has been added.
+	// byText has every value.
 	byText  map[string]Value
 	current atomic.Pointer[matcher]
 }
@@ -63,7 +63,20 @@ func (s *Set) Add(values []Value) {
 	}
 }
 
-// matcher returns nil if the set is empty.
+// Remove takes values out.
+func (s *Set) Remove(values []Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := len(s.byText)
+	for _, v := range values {
+		delete(s.byText, v.Text)
+	}
+	if len(s.byText) < before {
+		s.current.Store(newMatcher(slices.Collect(maps.Values(s.byText))))
+	}
+}
+
+// matcher returns nil if the set has never had a value.
 func (s *Set) matcher() *matcher {
 	if s == nil {
 		return nil
@@ -71,7 +84,7 @@ func (s *Set) matcher() *matcher {
 	return s.current.Load()
 }
 
-// IsEmpty reports whether there is nothing to blank.
+// IsEmpty reports whether there has never been anything to blank.
 func (s *Set) IsEmpty() bool { return s.matcher() == nil }
 
 // String returns text with a marker in the place of each value. Values that overlap get one marker.

@@ -1,0 +1,39 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/text"
+)
+
+// maxGrantsBytes bounds each list of grants in a note.
+const maxGrantsBytes = 400
+
+// GrantsChanged says that the user has added and removed grants for files, each given as it is typed.
+func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
+	var sentences []string
+	if len(added) > 0 {
+		sentences = append(sentences, "The user has granted "+text.Clip(strings.Join(added, ", "), maxGrantsBytes)+".")
+	}
+	if len(removed) > 0 {
+		sentences = append(sentences, "No longer granted: "+text.Clip(strings.Join(removed, ", "), maxGrantsBytes)+".")
+	}
+	if hasRunningJobs {
+		sentences = append(sentences, "A job that was already running keeps the access that it started with. "+
+			"Later commands may be unable to signal it or to reach its unix sockets; stop_job ends it.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// GrantedPortFails says why a port that the user has granted is not published.
+func GrantedPortFails(cause error) string {
+	return fmt.Sprintf("A grant of the user's is not in force: %s. Each call tries again.",
+		strings.ReplaceAll(cause.Error(), "\n", "; "))
+}
+
+// TooManyPolicies says that no command can run until some jobs have ended.
+func TooManyPolicies(cause error) string {
+	return fmt.Sprintf("nothing ran, because the user's grants have changed again, and %v. "+
+		"End the oldest jobs with stop_job, and send the call again", cause)
+}
