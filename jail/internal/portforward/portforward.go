@@ -121,6 +121,9 @@ func proxyEnv(proxy netip.AddrPort, policyEnv []string) (env []string) {
 		{"HTTPS_PROXY", url},
 		{"ALL_PROXY", url}, // not a socks5h: URL, with which Python's httpx refuses to start
 		{"NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0"},
+		// From version 2 on, Yarn reads only variables of its own.
+		{"YARN_HTTP_PROXY", url},
+		{"YARN_HTTPS_PROXY", url},
 	} {
 		lower := strings.ToLower(v.name)
 		if !child.HasEnv(policyEnv, v.name) && !child.HasEnv(policyEnv, lower) {
