@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/workspace"
 	"github.com/termjail/termjail/jail"
 )
@@ -62,14 +61,6 @@ func (s *Session) rereadSecrets() {
 	if source := s.secrets.Load(); source != nil {
 		source.files.RereadSecrets()
 	}
-}
-
-// blankForJobs returns the values to blank in the output of a job, or nil if there can be none.
-func (s *Session) blankForJobs() *blank.Set {
-	if s.secrets.Load() == nil {
-		return nil
-	}
-	return s.Blank
 }
 
 // expectsOpenSecrets reports whether commands can read every secret file, and so may have copied one.

@@ -55,7 +55,7 @@ func (s *Session) startJob(ctx context.Context, l *Launch, record audit.Call, st
 		observer := &jobObserver{execution: e, transcript: transcript, log: s.log}
 		spec := l.jobSpec()
 		spec.Observer = observer
-		spec.Blank = s.blankForJobs()
+		spec.Blank = s.Blank
 		job, err = start(cmd, spec)
 		if err != nil {
 			stdout, stderr := slices.Values([]string{}), slices.Values([]string{err.Error()})

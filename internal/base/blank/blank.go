@@ -14,12 +14,8 @@ import (
 	"sync/atomic"
 )
 
-const (
-	markerStart = "[hidden: "
-	markerEnd   = "]"
-	// maxValues bounds the memory of a Set. Later values are left out.
-	maxValues = 100_000
-)
+// maxValues bounds the memory of a Set. Later values are left out.
+const maxValues = 100_000
 
 // A Value is a text to blank. It has no line end, so blanking changes no line's number.
 type Value struct {
@@ -27,8 +23,6 @@ type Value struct {
 	Name string
 	Text string
 }
-
-func (v Value) marker() string { return markerStart + v.Name + markerEnd }
 
 // A Set holds values until they are removed. Its methods may be called from several goroutines at
 // once. The zero Set is empty, and so is a nil one.
@@ -95,21 +89,4 @@ func (s *Set) String(text string) string {
 	}
 	var whole stream
 	return string(whole.advance(m, []byte(text), len(text)))
-}
-
-// MarkerIn returns the first marker in text that stands for one of the set's values, or "".
-func (s *Set) MarkerIn(text string) string {
-	m := s.matcher()
-	for m != nil {
-		_, rest, found := strings.Cut(text, markerStart)
-		if !found {
-			break
-		}
-		name, _, isClosed := strings.Cut(rest[:min(len(rest), maxNameLength+len(markerEnd))], markerEnd)
-		if isClosed && m.names[name] {
-			return Value{Name: name}.marker()
-		}
-		text = rest
-	}
-	return ""
 }

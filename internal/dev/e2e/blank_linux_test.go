@@ -114,7 +114,7 @@ func TestBlankResultsAndLogs(t *testing.T) {
 
 func TestBlankAcrossChunksPagesAndRows(t *testing.T) {
 	t.Parallel()
-	eachBlanking(t, func(t *testing.T, w *harness.World, serve func(...string) blankedServer) {
+	eachBlanking(t, func(t *testing.T, _ *harness.World, serve func(...string) blankedServer) {
 		s := serve("--max-output-size", "1")
 		s.run(printKey+`echo $k | fold -w 3 | while read p; do printf $p; sleep 0.01; done; echo`, keyMarker+"\n")
 		// The result, and what is stored, are cut within one long line of values.
@@ -189,7 +189,8 @@ func TestBlankInTheFileTools(t *testing.T) {
 		s.expect("grep", args{"pattern": "API_KEY=", "context": 1}, "API_KEY="+keyMarker)
 		s.expect("list_changes", args{"id": "1"}, "+API_KEY="+keyMarker)
 		s.expect("edit_file", args{"path": "copy", "old_text": "=zq_", "new_text": "= "}, "is not in the file")
-		s.expect("edit_file", args{"path": "copy", "old_text": "_", "new_text": " ", "replace_all": true}, "reaches into")
+		s.expect("edit_file", args{"path": "copy", "old_text": "_", "new_text": " ", "replace_all": true},
+			"reaches into")
 
 		withMarker := "key = '" + keyMarker + "'\nport = 2\n"
 		s.expect("write_file", args{"path": "app.py", "content": withMarker, "overwrite": true}, "Blocked: ")
