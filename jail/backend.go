@@ -28,6 +28,7 @@ type backend interface {
 	// two share is then the successor's to free. No command starts meanwhile.
 	openSuccessor(ctx context.Context, p *Policy) (backend, error)
 	publish(ports []uint16) error
+	tempFolder() (PrivateFolder, error)
 	close() error
 }
 

@@ -92,7 +92,7 @@ func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range call.Step.End(ctx) {
+	for _, note := range append(call.Step.End(ctx), s.takeJobEnds()...) {
 		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
 	}
 	return result, nil

@@ -17,7 +17,7 @@ type FileStep struct {
 	label   string
 	maxWait time.Duration
 
-	hasBegun bool
+	hasBegun, changesPrivate bool
 	// call is nil until the step has begun, and if undo is off.
 	call  *undo.Call
 	notes []string
@@ -45,6 +45,9 @@ func (f *FileStep) WillChange(ctx context.Context, path string) error {
 	return nil
 }
 
+// WillChangePrivate takes the place of WillChange for a path in one of the jail's private folders.
+func (f *FileStep) WillChangePrivate() { f.changesPrivate = true }
+
 // Fail ends the step of a tool that has not done what it was asked to.
 func (f *FileStep) Fail() {
 	f.call.Failed()
@@ -54,6 +57,9 @@ func (f *FileStep) Fail() {
 // End ends the step of a tool that has succeeded, and returns the notes for its result.
 func (f *FileStep) End(ctx context.Context) (notes []string) {
 	f.call.End()
+	if f.changesPrivate && !f.session.toldOfPrivate.Swap(true) {
+		f.notes = append(f.notes, explain.PrivateFolders)
+	}
 	return slices.Concat(f.session.takeGrantNotes(), f.notes, explain.FileChanges(f.call.Report(ctx)))
 }
 

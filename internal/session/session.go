@@ -71,6 +71,8 @@ type Session struct {
 	cwd atomic.Pointer[string]
 	// knownShell is the shell that the assistant was last told of.
 	knownShell atomic.Pointer[termjail.Shell]
+	// toldOfPrivate is set once a file tool has said what the private folders are.
+	toldOfPrivate atomic.Bool
 	// These count the commands whose start is waiting for undo, and for the package caches.
 	beginningSteps, fillingCaches atomic.Int32
 }
@@ -81,7 +83,7 @@ func New(cfg *config.Config, log *slog.Logger) *Session {
 	s.Blank = &blank.Set{Update: s.rereadSecrets}
 	s.grants = liveGrants{current: cfg, told: cfg}
 	s.starter = jailStarter{config: s.Config, open: s.openJail, log: log}
-	s.workspace = lazyWorkspace{config: s.Config, policy: (*config.Config).Policy, blank: s.Blank}
+	s.workspace = lazyWorkspace{config: s.Config, policy: (*config.Config).Policy, blank: s.Blank, private: s.privateFolders}
 	s.cwd.Store(&cfg.Workspace[0])
 	s.knownShell.Store(new(cfg.ShellIn(cfg.ExpectMode())))
 	return s

@@ -43,6 +43,8 @@ type lazyWorkspace struct {
 	config func() *config.Config
 	policy func(*config.Config, context.Context) (jail.Policy, error)
 	blank  *blank.Set
+	// private is [workspace.Files.Private].
+	private func() []jail.PrivateFolder
 
 	mu     sync.Mutex
 	opened *Workspace
@@ -80,6 +82,7 @@ func (l *lazyWorkspace) filesFor(policy jail.Policy) (*workspace.Files, error) {
 		return nil, err
 	}
 	files.Blank = l.blank
+	files.Private = l.private
 	return files, nil
 }
 

@@ -64,7 +64,7 @@ func (op operation) locate(path string, want intent) (location, error) {
 	if want.has(noFollow) {
 		followed = filepath.Dir(path)
 	}
-	resolved, links, followErr := paths.Follow(followed)
+	view, resolved, links, followErr := op.follow(followed)
 	if want.has(noFollow) {
 		resolved = joinAsStored(resolved, filepath.Base(path))
 	}
@@ -82,7 +82,12 @@ func (op operation) locate(path string, want intent) (location, error) {
 		isDir = info.IsDir()
 	}
 	// A refusal comes before any other error, which could tell something about a forbidden path.
-	loc, err := op.checkAccess(resolved, isDir, want)
+	loc, isPrivate := view.locate(resolved)
+	if isPrivate {
+		err = op.checkPrivate(loc, want)
+	} else {
+		loc, err = op.checkAccess(resolved, isDir, want)
+	}
 	if err != nil {
 		return location{}, err
 	}
@@ -181,7 +186,7 @@ func (op operation) checkAccess(path string, isDir bool, want intent) (location,
 // openFile opens a regular file for reading, and checks what it has opened.
 func (op operation) openFile(loc location) (*os.File, files.Info, error) {
 	// Merely opening a device or a pipe can have effects, so those are refused first.
-	if info, err := os.Lstat(loc.path); err == nil && info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+	if loc.isSpecial() {
 		return nil, files.Info{}, pathError(loc.path, errSpecial)
 	}
 	f, err := loc.open(files.Reading)
@@ -193,6 +198,17 @@ func (op operation) openFile(loc location) (*os.File, files.Info, error) {
 		return nil, info, errors.Join(err, f.Close())
 	}
 	return f, info, nil
+}
+
+// isSpecial reports whether a device, a pipe or a socket lies at the location.
+func (loc location) isSpecial() bool {
+	dir, name, err := loc.openParent()
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	info, err := files.Stat(dir, name)
+	return err == nil && info.Mode&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
 
 // checkOpenFile checks that an open file is a regular one, and no secret file under another name.

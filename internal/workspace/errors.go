@@ -107,7 +107,7 @@ func (op operation) nearestName(loc location, name string) string {
 	}
 	defer dir.Close()
 	entries, _ := files.List(dir, make([]byte, listBufferSize))
-	hides := op.Hider(loc.path)
+	hides := op.hiderIn(loc)
 	byFolded := map[string]string{}
 	var folded []string
 	for _, e := range entries {

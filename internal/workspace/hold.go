@@ -194,7 +194,7 @@ func (op operation) eachFile(ctx context.Context, top *item, do func(path string
 
 // readItem reads a file or a link, unless it is secret under any name.
 func (op operation) readItem(it *item) (*held.Version, error) {
-	if op.Looks(it.path, notDir) == jail.AccessSecret {
+	if op.looksSecret(it.location, notDir) {
 		return nil, &RefusalError{Reason: Secret, Path: it.path}
 	}
 	if it.info.IsLink() {

@@ -88,6 +88,9 @@ func readText(dir *os.File, file string) string {
 // repository or else its granted folder. prefix is the path from that top to loc, with a slash at its
 // end. If loc is itself ignored there are no rules, because a caller who names it wants to see it.
 func inheritedIgnores(loc location) (list *ignore.List, prefix string) {
+	if loc.private != nil {
+		return ignore.New(ignoreBudget), ""
+	}
 	top := loc.root
 	for dir := loc.path; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {

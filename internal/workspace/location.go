@@ -10,11 +10,14 @@ import (
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/jail"
 )
 
 // A location is a real path that has passed the rules, with the granted folder that it lies in.
 type location struct {
 	path, root string
+	// private is set if root is one of the jail's private folders instead.
+	private *jail.PrivateFolder
 }
 
 // rel returns the path from the granted folder, with slashes, as package files takes it.
@@ -53,8 +56,8 @@ func isReservedName(name string) bool {
 // open opens the location from its granted folder, and follows no link.
 func (loc location) open(purpose files.Purpose) (*os.File, error) {
 	top := loc
-	root, err := files.Root(top.root)
-	if errors.Is(err, syscall.ENOTDIR) && loc.path == loc.root { // a single file was granted
+	root, err := top.openRoot()
+	if errors.Is(err, syscall.ENOTDIR) && loc.path == loc.root && loc.private == nil { // a single file was granted
 		top.root = filepath.Dir(loc.root)
 		root, err = files.Root(top.root)
 	}

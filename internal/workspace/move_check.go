@@ -31,7 +31,7 @@ func (op operation) checkTransfer(ctx context.Context, it *item, kind transferKi
 // and the folder holds files with such names.
 func (op operation) changesRules(ctx context.Context, loc location) bool {
 	above := loc.at(filepath.Dir(loc.path))
-	if !classify.IsDependencyMarker(filepath.Base(loc.path)) || above.path == above.root {
+	if !classify.IsDependencyMarker(filepath.Base(loc.path)) || above.path == above.root || loc.private != nil {
 		return false
 	}
 	folder, err := op.openItem(above)
@@ -83,12 +83,12 @@ func (op operation) checkTree(ctx context.Context, it *item, to *location, c tre
 // checkSource checks that one item may be copied or moved from where it is.
 func (op operation) checkSource(it *item, c treeCheck) error {
 	isDir := it.info.IsDir()
-	access := op.accessTo(it.path, isDir)
+	access := op.accessAt(it.location, isDir)
 	isReadable := access == jail.AccessRead || access == jail.AccessProtected
 	switch {
 	case op.HidesInode(it.info.ID.Device, it.info.ID.Inode),
 		// A committed file with a secret name would be hidden in its new place, and could not come back.
-		!c.isInstalled && op.Looks(it.path, isDir) == jail.AccessSecret:
+		!c.isInstalled && op.looksSecret(it.location, isDir):
 		return &RefusalError{Reason: Secret, Path: it.path, Write: c.isMove}
 	case access == jail.AccessWrite, isReadable && !c.isMove:
 		return nil
@@ -99,19 +99,18 @@ func (op operation) checkSource(it *item, c treeCheck) error {
 // checkDestination checks that one item may lie at the location to.
 func (op operation) checkDestination(it *item, to location) error {
 	isDir, isLink := it.info.IsDir(), it.info.IsLink()
-	access := op.accessTo(to.path, isDir)
-	looksSecret := func(path string) bool { return op.Looks(path, isDir) == jail.AccessSecret }
+	access := op.accessAt(to, isDir)
 	switch {
 	case isReservedName(filepath.Base(to.path)):
 		return refuseChange(Reserved, it.path)
 	// An installed file may keep a secret name, but not lose it.
-	case looksSecret(it.path) && !looksSecret(to.path):
+	case op.looksSecret(it.location, isDir) && !op.looksSecret(to, isDir):
 		return refuseChange(Secret, it.path)
 	case access != jail.AccessWrite && access != jail.AccessSecret:
 		return refuseChange(refusalReasons[access], to.path)
 	case isLink && op.WouldProtectOthers(to.path, isLink):
 		return refuseChange(ChangesRules, to.path)
-	case !looksSecret(it.path) && op.SelectsSecret(to.path, isDir):
+	case to.private == nil && !op.looksSecret(it.location, isDir) && op.SelectsSecret(to.path, isDir):
 		return op.noteOwnItem(it, to)
 	}
 	return nil

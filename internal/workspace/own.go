@@ -17,7 +17,7 @@ const maxOwnSize = 16 << 20
 
 // noteOwnContent is called before the file at to gets some content, which may come from the file at source.
 func (op operation) noteOwnContent(to location, content io.Reader, source string) error {
-	if op.holding != nil || !op.SelectsSecret(to.path, notDir) {
+	if op.holding != nil || to.private != nil || !op.SelectsSecret(to.path, notDir) {
 		return nil
 	}
 	data, err := io.ReadAll(io.LimitReader(content, maxOwnSize+1))

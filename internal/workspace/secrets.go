@@ -123,7 +123,7 @@ func (op operation) filesAt(path string) (found []secretFile) {
 			return nil // commands cannot read it either, or it holds no text
 		}
 		if info, err := entry.Info(); err == nil {
-			found = append(found, secretFile{location{name, root}, min(info.Size(), maxSecretFileBytes)})
+			found = append(found, secretFile{location{path: name, root: root}, min(info.Size(), maxSecretFileBytes)})
 		}
 		return nil
 	})

@@ -18,7 +18,7 @@ func templateTexts(secret location, content []byte) map[string]bool {
 	if !dotenv.IsName(base) || secret.path == secret.root {
 		return nil
 	}
-	folder := location{filepath.Dir(secret.path), secret.root}
+	folder := secret.at(filepath.Dir(secret.path))
 	texts := map[string]bool{}
 	for _, ending := range dotenv.TemplateSuffixes {
 		for _, name := range []string{base + ending, ".env" + ending} {
@@ -42,7 +42,7 @@ func isPublished(folder location, template, secret []byte) bool {
 		if !paths.Within(path, folder.root) {
 			return nil, os.ErrPermission
 		}
-		return location{path, folder.root}.open(files.Reading)
+		return folder.at(path).open(files.Reading)
 	})
 	for top := folder.path; ; top = filepath.Dir(top) {
 		if paths.Taken(filepath.Join(top, ".git")) {

@@ -216,7 +216,7 @@ func (w *walker[R]) list(t *task[R], dir *os.File, buffer []byte) error {
 	if !w.IncludeIgnored {
 		ignores = withOwnIgnores(ignores, dir, entries, strings.TrimSuffix(w.prefix+t.dir, "/"))
 	}
-	hides := w.Hider(filepath.Join(w.start.path, t.dir))
+	hides := w.hiderIn(w.start.child(t.dir))
 	for _, e := range entries {
 		f := walkItem[R]{Entry: Entry{Name: t.dir + e.Name, Type: e.Type}}
 		isDir := e.Type.IsDir()

@@ -8,7 +8,7 @@
 // Start at workspace.go, which has the type and reading, and at access.go, which has the check
 // that every path goes through. write.go, move.go, trash.go and walk.go have the other operations
 // of the file tools, and restore.go has those of undo. hold.go keeps a refused change to a
-// protected file for the user.
+// protected file for the user, and private.go adds the jail's own folders.
 package workspace
 
 import (
@@ -28,6 +28,8 @@ import (
 type Files struct {
 	// Blank, if set before the first call, has the values that are blanked in what [Files.Read] and a [Walk] read.
 	Blank *blank.Set
+	// Private, if set before the first call, returns the jail's private folders, the innermost first.
+	Private func() []jail.PrivateFolder
 
 	latest   atomic.Pointer[policy]
 	stateDir string

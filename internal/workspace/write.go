@@ -266,8 +266,10 @@ func (ws *Files) CreateFolder(ctx context.Context, path string) (made string, ex
 			existed = true
 			return dir.Close()
 		}
-		if err := op.NoteOwnFolder(loc.path); err != nil {
-			return wrapOwnError(err)
+		if loc.private == nil {
+			if err := op.NoteOwnFolder(loc.path); err != nil {
+				return wrapOwnError(err)
+			}
 		}
 		return op.inParentOfNew(loc, notLink, func(dir *os.File, name string) error {
 			return files.Mkdir(dir, name, 0o777)

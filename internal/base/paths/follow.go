@@ -21,7 +21,12 @@ type Link struct{ Path, Target string }
 
 // Follow returns the real path for an absolute one, and the links on the way there. With an error, the
 // path is resolved as far as was possible, and has the rest appended.
-func Follow(path string) (string, []Link, error) { return walk(path, func(string) {}) }
+func Follow(path string) (string, []Link, error) { return FollowWith(path, LinkTarget) }
+
+// FollowWith is [Follow] for another view of the files, in which linkTarget does what [LinkTarget] does.
+func FollowWith(path string, linkTarget func(path string) (string, error)) (string, []Link, error) {
+	return walk(path, linkTarget, func(string) {})
+}
 
 // Real resolves as much of an absolute path as exists, and keeps the rest. It returns a relative path
 // unchanged.
@@ -45,13 +50,14 @@ func RealAll(paths []string) []string {
 // of dirs. Those must be real paths. A loop of links counts as crossing.
 func Crosses(path string, dirs []string) bool {
 	crosses := false
-	end, _, err := walk(path, func(step string) { crosses = crosses || WithinAny(storedSpelling(step), dirs) })
+	visit := func(step string) { crosses = crosses || WithinAny(storedSpelling(step), dirs) }
+	end, _, err := walk(path, LinkTarget, visit)
 	return crosses || WithinAny(end, dirs) || errors.Is(err, errLoop)
 }
 
 // walk does the work of [Follow], one name at a time. It calls visit with each path that it passes. For a
 // link or a missing file, that is the folder that holds it.
-func walk(path string, visit func(step string)) (string, []Link, error) {
+func walk(path string, linkTarget func(string) (string, error), visit func(step string)) (string, []Link, error) {
 	var links []Link
 	resolved, pending := splitRoot(path)
 	for len(pending) > 0 {
@@ -98,8 +104,8 @@ func checkLink(dir, target string, followed int) error {
 	return nil
 }
 
-// linkTarget returns the target of a link, or "" for a file that is not a link.
-func linkTarget(path string) (string, error) {
+// LinkTarget returns the target of a link, or "" for a file that is not a link.
+func LinkTarget(path string) (string, error) {
 	info, err := os.Lstat(path)
 	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
 		return "", err

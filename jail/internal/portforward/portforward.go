@@ -89,13 +89,23 @@ func (f *Forwarder) intoJail(port uint16) func(context.Context, net.Conn) {
 	}
 }
 
-func publishError(port uint16, err error) error {
-	if isAddressInUse(err) {
-		return fmt.Errorf("port %d cannot be published, because it is in use on this machine; "+
-			"stop what listens there, or give --publish another", port)
-	}
-	return fmt.Errorf("port %d cannot be published (%w); give --publish another", port, err)
+// A PublishError says why a port cannot be published.
+type PublishError struct {
+	Port  uint16
+	Cause error
 }
+
+func publishError(port uint16, cause error) error { return &PublishError{Port: port, Cause: cause} }
+
+func (e *PublishError) Error() string {
+	if isAddressInUse(e.Cause) {
+		return fmt.Sprintf("port %d cannot be published, because it is in use on this machine; "+
+			"stop what listens there, or give --publish another", e.Port)
+	}
+	return fmt.Sprintf("port %d cannot be published (%v); give --publish another", e.Port, e.Cause)
+}
+
+func (e *PublishError) Unwrap() error { return e.Cause }
 
 func (f *Forwarder) startProxy() error {
 	listen := listenOnHost

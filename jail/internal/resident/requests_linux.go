@@ -82,6 +82,9 @@ func (r *resident) answer(req request) {
 	case wire.OpBequeath:
 		r.answerBequeath(req)
 		return
+	case wire.OpTemp:
+		reply.Descriptors = 1
+		fds = []int{r.rootFS.temp.fd()}
 	case wire.OpSocket:
 		socket, err := unix.Socket(req.AddressFamily, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		reply.Failure = wire.NewFailure(err)

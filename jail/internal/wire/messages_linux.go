@@ -108,6 +108,8 @@ const (
 	OpListenerFound
 	// OpReachable sets Start.Reachable, and starts nothing.
 	OpReachable
+	// OpTemp asks for the mount that holds the temporary folders. It needs namespaces.
+	OpTemp
 )
 
 // A Request is what the caller sends after the [Spec].
@@ -168,7 +170,7 @@ type Message struct {
 	Gaps    []string     // for OpStatus
 	Listens bool         // for OpListens
 	Bequest *Bequest     // for OpBequeath
-	// Descriptors counts those that come with a reply, for OpSocket and OpBequeath.
+	// Descriptors counts those that come with a reply, for OpSocket, OpBequeath and OpTemp.
 	Descriptors int
 	// Writes answers OpWrites, and comes with a command's last Ending.
 	Writes []writes.Write

@@ -22,14 +22,19 @@ type Request struct {
 }
 
 // Absolute resolves a path that the model has given.
-func (f Request) Absolute(path string) string { return session.AbsolutePath(f.Cwd, path) }
+func (f Request) Absolute(path string) string { return f.Resolve(f.Cwd, path) }
 
 // WillChange is Absolute for a path that is about to be changed. A tool must call it for every such
 // path, or the change cannot be undone. The first call stores the workspace, which can take long, so
 // a tool checks its limits before.
 func (f Request) WillChange(path string) (string, error) {
 	path = f.Absolute(path)
-	return path, f.Call.Step.WillChange(f.Ctx, path)
+	target, isPrivate := f.Files.Target(path)
+	if isPrivate {
+		f.Call.Step.WillChangePrivate()
+		return path, nil
+	}
+	return path, f.Call.Step.WillChange(f.Ctx, target)
 }
 
 // Show returns an absolute path as a result names it.
@@ -41,8 +46,8 @@ func (f Request) relative(path string) string {
 		return path
 	}
 	rel, _ := filepath.Rel(f.Cwd, path) // it lies within
-	if strings.HasPrefix(rel, "~") {
-		// Sent back in a later call, it must not stand for the home folder.
+	if strings.ContainsAny(rel[:1], "~$") {
+		// Sent back in a later call, it must not stand for the home folder or for a variable.
 		rel = "./" + rel
 	}
 	return filepath.ToSlash(rel)

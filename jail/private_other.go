@@ -1,0 +1,5 @@
+//go:build !linux
+
+package jail
+
+func (b *inProcessBackend) tempFolder() (PrivateFolder, error) { return hostFolder(b.tempDir), nil }
