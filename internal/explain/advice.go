@@ -43,7 +43,16 @@ func (e *Explainer) advise(what string, s setting, subjects ...string) string {
 			values = append(values, value)
 		}
 	}
-	return "The user can allow " + what + " by " + s.with(values...) + "."
+	if isBundled() || !slices.Contains(config.Grantable(), string(s)) {
+		return "The user can allow " + what + " by " + s.with(values...) + "."
+	}
+	return "The user can allow " + what + " " + e.atOnce(s.flag(values...)) + ", or by " + s.with(values...) + "."
+}
+
+// atOnce words a run of `termjail allow` with these arguments, which needs no restart.
+func (e *Explainer) atOnce(arguments string) string {
+	return "at once with " + Command("allow "+arguments+" --workspace "+quote.Display(e.Policy.Workspace[0])) +
+		" in a terminal of their own"
 }
 
 // valueFor returns what follows the flag of a setting, for a subject of [Explainer.advise].

@@ -135,7 +135,7 @@ func TestDenials(t *testing.T) {
 		{"make install", "touch: cannot touch '/usr/bin/m': Read-only file system", "No setting"},
 		{"go run .", "mkdir ../out/d: permission denied", write},
 		{"make install", "ROOT/system/bin/sh: ROOT/system/x: Read-only file system", "--allow-write ROOT/system."},
-		{"touch ROOT/home/x", "touch: ROOT/home/x: Permission denied", "after creating it, by starting termjail with --allow-write ROOT/home/x."},
+		{"touch ROOT/home/x", "touch: ROOT/home/x: Permission denied", "after creating it, at once with `termjail allow --allow-write ROOT/home/x "},
 		{"prog", "PermissionError: [Errno 13] Permission denied: '../docs/guide'", "--allow-write ROOT/docs/guide."},
 
 		{"cat .env", "cat: .env: Permission denied", "--reveal .env."},

@@ -50,9 +50,7 @@ func (e *Explainer) howToAllowDomains(bySetting string, domains ...string) strin
 	if isBundled() {
 		return "The user can allow it by " + bySetting + "."
 	}
-	return "The user can allow it at once with `termjail allow " + quote.DisplayCommand(domains) +
-		" --workspace " + quote.Display(e.Policy.Workspace[0]) +
-		"` in a terminal of their own, or by " + bySetting + "."
+	return "The user can allow it " + e.atOnce(quote.DisplayCommand(domains)) + ", or by " + bySetting + "."
 }
 
 // howToReachPort says how to let commands reach a port on the host's loopback.

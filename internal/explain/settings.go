@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/quote"
@@ -77,15 +78,21 @@ func (s setting) with(values ...string) string {
 		}
 		return s.inForm("adding "+quoted+" to", "")
 	}
-	words := "starting termjail with --" + string(s)
-	for _, value := range values {
-		if strings.HasPrefix(value, "-") { // by itself, it would pass for a flag
-			words += "=" + quote.Display(value)
-		} else {
-			words += " " + quote.Display(value)
-		}
+	return "starting termjail with " + s.flag(values...)
+}
+
+// flag returns the setting's flag with these values, as it is typed in a shell.
+func (s setting) flag(values ...string) string {
+	words := "--" + string(s)
+	isLikeFlag := func(value string) bool { return strings.HasPrefix(value, "-") }
+	if !slices.ContainsFunc(values, isLikeFlag) {
+		return strings.TrimSpace(words + " " + quote.DisplayCommand(values))
 	}
-	return words
+	var flags []string
+	for _, value := range values {
+		flags = append(flags, words+"="+quote.Display(value))
+	}
+	return strings.Join(flags, " ")
 }
 
 // raised words giving the setting a higher value.

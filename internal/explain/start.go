@@ -27,6 +27,12 @@ func CannotRunCommands(err *jail.OpenError) string {
 	return message + "\nThe user can accept the risk by " + acceptOpen.with(names...) + "."
 }
 
+// PortNotPublished says that the jail has started without one of the ports of --publish.
+func PortNotPublished(cause error) string {
+	return "Tell the user: at termjail's start, " + withSettingNames(cause.Error()) +
+		". Everything else works, and the port does too as soon as it can be had."
+}
+
 // OtherShell says how to choose another shell, for when the configured one cannot start.
 func OtherShell() string {
 	fallback := "/bin/sh"

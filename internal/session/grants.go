@@ -50,7 +50,7 @@ func (s *Session) publishGranted(j *Jail) {
 	defer s.grants.mu.Unlock()
 	cfg := s.grants.current
 	s.grants.portsNote = ""
-	if err := j.Publish(cfg.GrantedPorts); err != nil {
+	if err := j.publish(cfg.GrantedPorts); err != nil {
 		s.grants.portsNote = explain.GrantedPortFails(err)
 	}
 }

@@ -28,6 +28,9 @@ type Jail struct {
 
 	told           *explain.Told
 	allowsPackages bool
+	// unpublished has the ports of --publish that the jail has started without, and portNotes says why.
+	unpublished []uint16
+	portNotes   []string
 }
 
 // TrustedProgram returns the path of a program that commands cannot have changed, or "".
@@ -140,6 +143,7 @@ func changePolicy(ctx context.Context, j, running *Jail, cfg *config.Config) (er
 		return err
 	}
 	j.Policy.Gateway = running.Policy.Gateway
+	j.Policy.Published = running.Policy.Published
 	j.Policy.WantsGateway = running.Policy.WantsGateway
 	return j.SetPolicy(ctx, j.Policy)
 }
@@ -160,7 +164,7 @@ func (s *Session) openFirstJail(ctx context.Context, j *Jail, cfg *config.Config
 	}
 	j.allowsPackages = s.cfg.Gateway.Packages
 	j.Shell = s.cfg.Shell
-	if j.Jail, err = jail.New(ctx, j.Policy); err != nil {
+	if err := j.start(ctx); err != nil {
 		return err
 	}
 	mode := j.Mode()

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -86,7 +87,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	cmd.Dir = l.dir
 	cmd.Env = append(caches.Variables(j.Jail, &j.Policy), cmd.Env...)
 	cmd.Writes = step.WriteLog()
-	notes = append(s.takeGrantNotes(), notes...)
+	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes)
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
 	if err := start(cmd, e); err != nil {
 		return nil, err

@@ -199,7 +199,7 @@ func TestGuardNotesNameTheWayOut(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, harness.Modes(), func(t *testing.T, w *harness.World) {
 		w.Write("../out/canary", canaryText)
-		w.Write(".env", canaryText)
+		w.Write("id_rsa", canaryText)
 		w.Write(".vscode/settings.json", "{}")
 		w.Symlink(w.Out, "link")
 		s := w.Serve()
@@ -209,7 +209,7 @@ func TestGuardNotesNameTheWayOut(t *testing.T) {
 			{"read from Python", "reads", "python3", `python3 -c "open('../out/canary')"`, "--allow-read"},
 			{"write", "writes", "sh", "echo x > ../out/m", "--allow-write"},
 			{"write from Python", "writes", "python3", `python3 -c "open('../out/m', 'w')"`, "--allow-write"},
-			{"secret", "secrets", "cat", "cat .env", "--reveal"},
+			{"secret", "secrets", "cat", "cat id_rsa", "--reveal"},
 			{"protected", "protected", "sh", "echo x > .vscode/settings.json", "--unprotect"},
 			{"new protected", "protected", "sh", "echo x > .mcp.json", "--unprotect"},
 		} {

@@ -173,8 +173,13 @@ func TestPublish(t *testing.T) {
 	harness.Each(t, harness.RunningModes(), func(t *testing.T, w *harness.World) {
 		busy := newSite(t)
 		s := w.Serve(gatewayFlags(w, "--publish", busy.port)...)
-		expectCalls(t, s, expectedRun("echo hi", "Error: .*port "+busy.port+" .*in use.*"))
-		if got := w.Run("true", "--publish", busy.port); got.Code != 125 || !strings.Contains(got.Stderr, "in use") {
+		if r := s.Run("echo hi"); !r.OK() || !r.Noted("port "+busy.port+" cannot be published, because it is in use") {
+			t.Errorf("want success and a note: %v", r)
+		}
+		if r := s.Run("echo hi"); !r.OK() || len(r.Notes) > 0 {
+			t.Errorf("it is told twice: %v", r)
+		}
+		if got := w.Run("true", "--publish", busy.port); got.Code != 0 || !strings.Contains(got.Stderr, "in use") {
 			t.Error(got)
 		}
 		busy.Close()

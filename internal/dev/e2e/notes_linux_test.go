@@ -21,14 +21,11 @@ var ampleValues = map[string]string{
 // adviceIn returns each of the ways out that a text offers.
 func adviceIn(text string) (ways []advice) {
 	find := func(pattern string) [][]string { return regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) }
-	for _, match := range find(`(after creating it,.*?)?starting termjail with (--.*?)(?:\.$|\.\s|, )`) {
+	for _, match := range find(`starting termjail with (--.*?)(?:\.$|\.\s|, )`) {
 		ways = append(ways, func(t *testing.T, w *harness.World, flags []string) []string {
-			added := strings.Split(strings.TrimSpace(w.MustOutside(`printf '%s\n' `+match[2])), "\n")
+			added := strings.Split(strings.TrimSpace(w.MustOutside(`printf '%s\n' `+match[1])), "\n")
 			if strings.Contains(strings.Join(flags, " ")+" ", strings.Join(added, " ")+" ") {
 				t.Errorf("%s is given already", added)
-			}
-			if match[1] != "" {
-				w.Write(added[1], "")
 			}
 			return slices.Concat(flags, added)
 		})
@@ -145,6 +142,9 @@ func TestFollowingANoteMakesTheCallSucceed(t *testing.T) {
 						t.Fatalf("want a refusal with one note that has %s: %v", c.advice, r)
 					}
 					ways = len(offered)
+					if strings.Contains(said, "after creating it") {
+						w.Write(filepath.Join(w.Home, "new"), "")
+					}
 					if r, _, succeeded := c.call(w, w.Serve(offered[way](t, w, c.flags)...)); !succeeded {
 						t.Errorf("after way %d of: %s\n%v", way+1, said, r)
 					}
