@@ -62,7 +62,8 @@ var samples = []struct {
 	},
 	{
 		place: ".m2/settings.xml",
-		content: `<?xml version="1.0" encoding="ISO-8859-1"?><settings xmlns="x" xmlns:xsi="y" xsi:schemaLocation="http://b.example">
+		content: `<?xml version="1.0" encoding="ISO-8859-1"?>
+			<settings xmlns="x" xmlns:xsi="y" xsi:schemaLocation="http://b.example">
 			<servers><server><password>s3cr3t</password></server></servers>
 			<mirrors><!-- s3cr3t --><mirror><url> https://me:s3cr3t@a.example/a&amp;b </url></mirror></mirrors>
 			<profiles><profile><properties><token>s3cr3t</token></properties></profile></profiles></settings>`,
