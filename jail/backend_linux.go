@@ -276,7 +276,7 @@ func (b *linuxBackend) launchExactly(ctx context.Context) error {
 	if err != nil || result.Plan == b.plan {
 		return err
 	}
-	b.resident.close()
+	b.group.end(b.resident)
 	return errors.Join(fmt.Errorf("the jail can no longer be built as it was. %s", result.NoBroker), result.cgroupErr)
 }
 
@@ -300,7 +300,7 @@ func (b *linuxBackend) checkWorkspace(dir string) error {
 		case now == nil && paths.Within(dir, path):
 			return fmt.Errorf("%w: the workspace %q is gone", ErrDir, path)
 		case now != nil && !os.SameFile(now, b.workspace[i]):
-			b.resident.close()
+			b.group.end(b.resident)
 		}
 	}
 	return nil
@@ -439,7 +439,7 @@ func (b *linuxBackend) close() error {
 		err = b.launchExactly(context.Background())
 	}
 	b.closed = true
-	b.resident.close()
+	b.group.end(b.resident)
 	if !b.hasSuccessor {
 		b.group.currentForwarder().Close()
 	}

@@ -56,6 +56,16 @@ func (g *residentGroup) add(r *residentClient) {
 	g.members = append(g.members, r)
 }
 
+// end closes a member, once no other can be starting from it.
+func (g *residentGroup) end(r *residentClient) {
+	g.launching.Lock()
+	g.mu.Lock()
+	g.members = slices.DeleteFunc(g.members, func(member *residentClient) bool { return member == r })
+	g.mu.Unlock()
+	g.launching.Unlock()
+	r.close()
+}
+
 func (g *residentGroup) setForwarder(f *portforward.Forwarder) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
