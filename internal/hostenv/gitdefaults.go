@@ -76,9 +76,9 @@ func (b *builder) addGit() (environment, error) {
 	repository := RepositoryAround(paths.Real(p.Workspace[0]))
 	p.GitIgnore = b.globalGitIgnore(gitValuesFor(global, repository.gitDir)["core.excludesfile"])
 
-	defaultAttributes := gitconfig.Entry{Section: "core", Name: "attributesfile", Value: b.inConfigHome("git/attributes")}
-	if paths.Exists(defaultAttributes.Value) {
-		global = slices.Insert(global, 0, gitSetting{Entry: defaultAttributes})
+	attributes := gitconfig.Entry{Section: "core", Name: "attributesfile", Value: b.inConfigHome("git/attributes")}
+	if paths.Exists(attributes.Value) {
+		global = slices.Insert(global, 0, gitSetting{Entry: attributes})
 	}
 	c := gitCopier{
 		builder: b,

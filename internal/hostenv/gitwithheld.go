@@ -62,7 +62,7 @@ var credentialName = sync.OnceValue(func() *regexp.Regexp {
 var credentialText = sync.OnceValue(func() *regexp.Regexp {
 	const name = `(token|passw(or)?d|passphrase|secret|api[-_]?key|access[-_]?key|authorization)`
 	return regexp.MustCompile(`(?i)` + strings.Join([]string{
-		`(https?|ftps?)://[^/\s]*@`,                                     // A token often takes the place of the user's name.
+		`(https?|ftps?)://[^/\s]*@`,                                     // a login, which may be a token alone
 		`(^|://|\s)[^/\s:]+:[^/\s]*@\w`,                                 // NAME:PASSWORD@HOST
 		name + `["']?\s*[=:]\s*\S`,                                      // a variable, a header or a query
 		`--[\w-]*` + name + `\s+\S`,                                     // an option

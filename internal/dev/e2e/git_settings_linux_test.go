@@ -157,7 +157,8 @@ func TestGitOutsideTheWorkspaceGetsAGrantThatWorks(t *testing.T) {
 		"subfolder": {"git init -qb main repo; cd repo; " + project, "repo/apps/web", "repo/.git"},
 		"separate":  {"git init -qb main --separate-git-dir store repo; cd repo; " + project, "repo", "store"},
 		"linked-inner": {
-			"git init -qb main repo; cd repo; " + project + "git checkout -q --detach; git worktree add -q ../tree topic",
+			"git init -qb main repo; cd repo; " + project +
+				"git checkout -q --detach; git worktree add -q ../tree topic",
 			"tree/apps/web", "repo/.git",
 		},
 	} {
@@ -188,7 +189,8 @@ func TestGitOutsideTheWorkspaceGetsAGrantThatWorks(t *testing.T) {
 func TestGitWithTooNarrowAGrantIsToldTheRightOne(t *testing.T) {
 	t.Parallel()
 	eachGatedMode(t, func(t *testing.T, w *harness.World) {
-		w.MustOutside("set -e; cd ../out; git init -q; mkdir web; echo 1 | tee web/a >b; git add -A; git commit -qm one")
+		w.MustOutside(`set -e; cd ../out; git init -q; mkdir web; echo 1 | tee web/a >b
+			git add -A; git commit -qm one`)
 		w.Workspace = w.Out + "/web"
 		for _, r := range []harness.Result{
 			w.Serve("--allow-write", w.Out+"/.git").Run("git status"),
