@@ -151,7 +151,7 @@ func (op operation) put(ctx context.Context, it *item, to location, o transferOp
 		return err
 	}
 	if t.SourceCopy, err = op.moveToTrash(it); err != nil {
-		return &PathError{Path: to.path, Err: fmt.Errorf("is now a copy, and the original stays too, as %v", err)}
+		return &PathError{Path: to.path, Err: fmt.Errorf("is now a copy, and the original stays too, as %w", err)}
 	}
 	return nil
 }
