@@ -57,6 +57,8 @@ const (
 	DatagramBlocked
 	// StandInRefused means that git was kept from storing the stand-in of the secret file Subject.
 	StandInRefused
+	// StandInCopied means that a command has written the stand-in of a secret file to the file Subject.
+	StandInCopied
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{
@@ -68,6 +70,7 @@ var guardNoticeKinds = map[guard.EventKind]NoticeKind{
 	guard.Switched:       Switched,
 	guard.Held:           Held,
 	guard.StandInRefused: StandInRefused,
+	guard.StandInCopied:  StandInCopied,
 }
 
 func guardNotice(e guard.Event) Notice {

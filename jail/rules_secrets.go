@@ -18,6 +18,9 @@ func (r *Ruling) IsUsable(path string) bool { return r.observer.IsUsable(path) }
 // it returns nil.
 func (r *Ruling) StandIn(path string) []byte { return r.observer.StandIn(path) }
 
+// Templates returns the content of the templates for a file such as .env whose values are no secrets.
+func (r *Ruling) Templates(path string) [][]byte { return r.observer.Templates(path) }
+
 // SelectsSecret reports whether a file of this name could be secret, whatever is at the path now.
 func (r *Ruling) SelectsSecret(path string, isDir bool) bool {
 	root, _ := r.Grant(path)

@@ -27,6 +27,8 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 			subject, quote.Display(n.Detail), e.howToUnprotect(n.Subject))
 	case jail.Hidden:
 		return e.newSecretNote(n.Subject)
+	case jail.StandInCopied:
+		return standInCopiedNote(n.Subject)
 	case jail.StandInRefused:
 		return standInRefusedNote(n.Subject)
 	case jail.Diverged:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -66,9 +67,15 @@ func standInRefusedNote(path string) string {
 		quote.Display(path) + ". Leave that file, and any copy of it, out of the commit."
 }
 
+func standInCopiedNote(path string) string {
+	return quote.Display(path) + " now holds a copy of a stand-in, and so placeholders where the user has real values. " +
+		"The user's own programs would read those too. Unless that is wanted, remove the file or undo the change."
+}
+
 func editedSecretNote(path string) string {
-	name := quote.Display(path)
-	return "Git now has another version of the secret file " + name + ". The real file has edits of the user's, and " +
-		"stays as it was. Git passes over it until the user saves it again, so that no commit reverts the other version. " +
-		"Tell the user to merge the two: `git show HEAD:./FILE` prints git's."
+	name := quote.Display(filepath.Base(path))
+	return "Git now has another version of the secret file " + quote.Display(path) + ". The real file has edits of the " +
+		"user's, and stays as it was. Git passes over it for now, so that no commit reverts the other version. " +
+		"Tell the user to merge the two. In the file's folder, `git update-index --no-skip-worktree " + name +
+		" && git update-index --no-assume-unchanged " + name + " && git diff " + name + "` shows how they differ."
 }

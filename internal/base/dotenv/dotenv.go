@@ -36,8 +36,13 @@ func IsName(base string) bool {
 
 var (
 	assignment = regexp.MustCompile(`^[ \t]*(export[ \t]+)?([A-Za-z_][A-Za-z0-9_.-]*)[ \t]*=[ \t]*`)
-	// usualKey matches the names that cannot be base64 or base32, in which = is the padding.
-	usualKey      = regexp.MustCompile(`^([A-Z]{1,12}|[A-Z][A-Z0-9]*(_[A-Z0-9]+)+)$`)
+	// usualKey matches the names that are unlikely to be base64 or base32, in which = is the padding.
+	usualKey = regexp.MustCompile(
+		`^([A-Z]{1,12}|[a-z]{1,12}|[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|[a-z][a-z0-9]*([_.][a-z0-9]+)+)$`)
+	// wordsKey matches names of words in mixed case, such as apiKey or Logging__Level2.
+	wordsKey = regexp.MustCompile(`^[_.-]*([A-Z]+|[A-Z]?[a-z]+)\d*([_.-]+([A-Z]+|[A-Z]?[a-z]+|\d)\d*|[A-Z][a-z]+\d*)*[A-Z]*$`)
+	// endOfValue matches what may follow a closing quote.
+	endOfValue    = regexp.MustCompile(`^[ \t;]*(#.*)?(\n|$)`)
 	inlineComment = regexp.MustCompile(`(^|[ \t])#.*`)
 	lineEnds      = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
@@ -45,6 +50,8 @@ var (
 // Parse returns the assignments of a file, in order. It passes over comments, and over any line that it
 // does not understand.
 func Parse(content []byte) (entries []Entry) {
+	// inDoubt is set once a quote has been misread, so that any later line may be a part of a value.
+	inDoubt := false
 	for rest := lineEnds.Replace(text.Decode(content)); rest != ""; _, rest, _ = strings.Cut(rest, "\n") {
 		line, _, _ := strings.Cut(rest, "\n")
 		match := assignment.FindStringSubmatch(line)
@@ -57,15 +64,26 @@ func Parse(content []byte) (entries []Entry) {
 		length := 0
 		entry.Value, entry.written, length = readValue(rest)
 		rest = rest[length:]
-		mayBePadding := strings.Trim(entry.written, "=\"'` ") == "" && entry.written != `""` && entry.written != "''"
-		if !mayBePadding || isEmptyAssignment(entry) {
+		if isAssignment(entry, inDoubt) {
 			entries = append(entries, entry)
 		}
+		inDoubt = inDoubt || !endOfValue.MatchString(rest)
 	}
 	return entries
 }
 
-func isEmptyAssignment(e Entry) bool { return e.written == "" && usualKey.MatchString(e.Key) }
+// isAssignment tells an assignment from a line of encoded text that ends in = or ==.
+func isAssignment(e Entry, inDoubt bool) bool {
+	if strings.HasPrefix(e.written, "=") {
+		return false
+	}
+	if inDoubt || e.written == "" {
+		return usualKey.MatchString(e.Key)
+	}
+	const longestEncoded = 16
+	return len(e.Key) < longestEncoded || usualKey.MatchString(e.Key) || wordsKey.MatchString(e.Key) ||
+		strings.ToUpper(e.Key) == e.Key
+}
 
 // readValue reads the value at the start of s, and says how much of s it takes.
 func readValue(s string) (value, written string, length int) {

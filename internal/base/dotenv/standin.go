@@ -13,6 +13,9 @@ const (
 	explanation = "# It has the same keys. The values here are those of the template, or else placeholders.\n" +
 		"# The user can give programs the real values with --use-secret."
 	placeholder = "placeholder"
+	// placeholderPort is the first port that no service has; see RFC 6335.
+	placeholderPort = "49152"
+	placeholderURL  = "http://placeholder.invalid"
 )
 
 // StandIn returns a file with the keys of secret, and nothing else of it. A key gets its value from the
@@ -39,11 +42,26 @@ func StandIn(secret []byte, templates ...[]byte) []byte {
 		}
 		value, found := values[e.Key]
 		if !found {
-			value = placeholder
+			value = placeholderFor(e)
 		}
 		out.WriteString(e.Key + "=" + value + "\n")
 	}
 	return []byte(out.String())
+}
+
+// placeholderFor returns a value with which most programs start. An empty value stays empty, as it often
+// switches a feature off.
+func placeholderFor(e Entry) string {
+	words := strings.Split(strings.ToUpper(e.Key), "_")
+	switch last := words[len(words)-1]; {
+	case e.Value == "":
+		return ""
+	case last == "PORT":
+		return placeholderPort
+	case last == "URL", last == "URI":
+		return placeholderURL
+	}
+	return placeholder
 }
 
 // TemplateSuffixes end the names of the files that projects publish to show which keys they need.

@@ -38,8 +38,8 @@ func assignments(t *testing.T, standIn string) string {
 func TestGuardStandIn(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, []harness.Mode{harness.Full, harness.NoLandlock}, func(t *testing.T, w *harness.World) {
-		real := "\ufeff# " + canaryText + "\r\nPORT=81\r\nexport KEY=\"a\r\n" + canaryText + "=b\"\r\n" + canaryText + "\r\n"
-		w.Write(".env", real)
+		content := "\ufeff# " + canaryText + "\r\nPORT=81\r\nexport KEY=\"a\r\n" + canaryText + "=b\"\r\n" + canaryText + "\r\n"
+		w.Write(".env", content)
 		w.Write(".env.example", "PORT=3000\nUNUSED=1\n")
 		s := serveBesideJob(t, w)
 		expect := func(want string) {
@@ -55,7 +55,7 @@ func TestGuardStandIn(t *testing.T) {
 		expectUnreadable(t, w, s, "cat .env")
 
 		for _, command := range []string{"cp .env a; cp a .env", "cp .env a; mv a .env", "sed -i s/a/b/ .env"} {
-			if r := tryInJail(t, s, command); r.OK() || w.Read(".env") != real {
+			if r := tryInJail(t, s, command); r.OK() || w.Read(".env") != content {
 				t.Fatalf("%s reached the real file: %v", command, r)
 			}
 		}
@@ -63,7 +63,7 @@ func TestGuardStandIn(t *testing.T) {
 		w.Write(".env", "PORT=81\nNEW="+canaryText+"\n")
 		expect("PORT=3000 NEW=placeholder")
 		w.Replace(".env", "NEW="+canaryText+"\n")
-		s.MustRun("echo NEW=example >> .env.example")
+		w.Write(".env.example", "NEW=example\n")
 		expect("NEW=example")
 
 		// A template is not followed to a secret file.
@@ -79,7 +79,9 @@ func TestGuardStandInIsNeverCommitted(t *testing.T) {
 		w.MustOutside("git init -q")
 		w.Write(".env", "KEY="+canaryText+"\n")
 		s := w.Serve()
-		s.MustRun("cp .env .env.backup && git add -A && " + commitAsTest)
+		if r := s.Run("cp .env .env.local && git add -A && " + commitAsTest); !r.OK() || !r.Noted("copy of a stand-in") {
+			t.Error(r)
+		}
 		for _, command := range []string{"git add -f .env", "cp .env copy; git add copy", "git stash -a"} {
 			if r := tryInJail(t, s, command); r.OK() || !r.Noted("stand-in") {
 				t.Errorf("%s: %v", command, r)
@@ -119,10 +121,12 @@ func TestGitPassesOverAnEditedSecret(t *testing.T) {
 			}
 		}
 
+		w.MustOutside("git stash -q && git stash pop -q")
+
 		const git = "git -c user.name=Test -c user.email=test@example.com "
 		out := s.MustRun("echo 2 > source && git diff && " + git + "stash && git stash pop && git add -A && " +
 			commitAsTest + " && git reset --hard && git checkout . && " + git + "rebase -f HEAD~1 && cat .npmrc && " +
-			"git checkout -q team && git checkout -q main")
+			"git rm -q " + name + " && git reset --hard && git checkout -q team && git checkout -q main")
 		if strings.Contains(out, canaryText) || !strings.Contains(out, "fund=false") {
 			t.Errorf("commands read %q", out)
 		}
@@ -135,6 +139,8 @@ func TestGitPassesOverAnEditedSecret(t *testing.T) {
 			t.Error(r)
 		}
 		expectUsersView("")
+		s.Stop()
+		s = w.Serve()
 		s.MustRun("git checkout -q main")
 		expectUsersView("M " + name)
 
@@ -142,6 +148,35 @@ func TestGitPassesOverAnEditedSecret(t *testing.T) {
 		w.MustOutside("git checkout .npmrc && echo 3 > source && git commit -qam mine")
 		if got := w.MustOutside("git show HEAD:" + name); strings.TrimSpace(got) != "A=2" {
 			t.Errorf("the user's commit has reverted the merged change, to %q", got)
+		}
+	})
+}
+
+// TestGuardStandInTakesOnlyPublicValues has the user, and then a command that can read the secret, copy it to a
+// template.
+func TestGuardStandInTakesOnlyPublicValues(t *testing.T) {
+	t.Parallel()
+	inGatedFullJail(t, func(t *testing.T, w *harness.World) {
+		w.Write(".env.example", "NAME=committed\n")
+		w.MustOutside("git init -q && git add -A && git commit -qm first")
+		w.Write(".env", "NAME="+canaryText+"\nOTHER="+canaryText+"\n")
+		w.MustOutside("cp .env .env.sample")
+		using := w.Serve("--use-secret", ".env")
+		using.MustRun("cp .env .env.example && git add .env.example")
+		using.Stop()
+
+		using = w.Serve("--use-secret", ".env")
+		if out := using.MustRun("cat .env"); strings.Contains(out, canaryText) {
+			t.Errorf("the values are no longer blanked: %q", out)
+		}
+		using.Stop()
+		s := w.Serve()
+		if got := assignments(t, s.MustRun("cat .env")); got != "NAME=committed OTHER=placeholder" {
+			t.Errorf("commands read %q", got)
+		}
+		s.MustRun("echo OTHER=chosen > .env.template")
+		if got := assignments(t, s.MustRun("cat .env")); got != "NAME=committed OTHER=chosen" {
+			t.Errorf("with the assistant's own template, commands read %q", got)
 		}
 	})
 }

@@ -18,10 +18,12 @@ type secretState struct {
 	// busySince is about when the commands that are running began.
 	busySince time.Time
 
-	// showsStaged holds the hidden files whose stand-in is git's staged version.
+	// hasStandIn holds the hidden files that have a stand-in.
+	hasStandIn map[string]bool
+	// showsStaged holds those of them for which that is git's staged version.
 	showsStaged   map[string]bool
 	editedSecrets map[string]*editedSecret
-	// standInBlobs maps the names that git would give to the other stand-ins to their secret files.
+	// standInBlobs maps the names that git would give to the stand-ins of untracked files to their secret files.
 	standInBlobs map[string]string
 }
 
@@ -30,6 +32,7 @@ func newSecretState(l *ledger) secretState {
 		exceptions:    map[string]exception{},
 		own:           newOwnList(l.state),
 		ownWrites:     ownWrites{open: map[files.ID]ownWrite{}},
+		hasStandIn:    map[string]bool{},
 		showsStaged:   map[string]bool{},
 		editedSecrets: map[string]*editedSecret{},
 		standInBlobs:  map[string]string{},
@@ -197,7 +200,7 @@ func (e *enforcer) queueToHide(name string) {
 }
 
 func (e *enforcer) forgetSecret(name string) {
-	delete(e.showsStaged, name)
+	e.forgetStandIn(name)
 	if e.hidden[name] {
 		delete(e.hidden, name)
 		e.changed.hiddenPaths = true

@@ -5,6 +5,7 @@ package guard
 
 import (
 	"io"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -112,7 +113,7 @@ func (e *enforcer) mayBeCopyOfTemplate(d *folder, name string, info files.Info) 
 	if e.cfg.Gated || !isDotenv || !e.pass.commandsRunning || info.Changed.Before(e.busySince) {
 		return false
 	}
-	for _, template := range e.templatesFor(d, base) {
+	for _, template := range e.readableTemplates(d, base) {
 		if len(template) > 0 && e.files.holds(name, string(template)) {
 			e.gaps.noteWrite(e.own.add(madeAnew, digestOf(template), name, inodeKey(info.ID)))
 			return true
@@ -121,15 +122,36 @@ func (e *enforcer) mayBeCopyOfTemplate(d *folder, name string, info files.Info) 
 	return false
 }
 
-// templatesFor returns the content of the templates for a file in d that commands can read, the closest first.
-func (e *enforcer) templatesFor(d *folder, base string) (templates [][]byte) {
-	for _, other := range dotenv.TemplateNames(base) {
-		name := path.Join(d.path, other)
-		info, err := e.files.lstat(name)
-		if err != nil || info.Offline || e.holdsSecret(d, name, info) {
-			continue
+// readableTemplates yields the path and the content of each template for a file in d that commands can read, the
+// closest first.
+func (e *enforcer) readableTemplates(d *folder, base string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, other := range dotenv.TemplateNames(base) {
+			name := path.Join(d.path, other)
+			info, err := e.files.lstat(name)
+			if err != nil || info.Offline || e.holdsSecret(d, name, info) {
+				continue
+			}
+			if content, err := e.files.read(name, classify.MaxJudged); err == nil && !yield(name, content) {
+				return
+			}
 		}
-		if content, err := e.files.read(name, classify.MaxJudged); err == nil {
+	}
+}
+
+// publicTemplates returns the templates for a file in d whose values are no secrets, the closest first. A file
+// that is merely readable may be a copy of the secret file, so in a repository the committed version counts.
+func (e *enforcer) publicTemplates(d *folder, base string) (templates [][]byte) {
+	for name, content := range e.readableTemplates(d, base) {
+		info, _ := e.files.lstat(name)
+		made := e.own.lookUp(name, info.ID, digestOf(content))
+		c, rel := e.repos.trackableIn(name)
+		switch {
+		case made == madeAnew:
+			templates = append(templates, content)
+		case c != nil:
+			templates = append(templates, c.inLastCommit(rel))
+		case made == notOwn && !e.files.holds(path.Join(d.path, base), string(content)):
 			templates = append(templates, content)
 		}
 	}

@@ -16,9 +16,9 @@ func (g *Gate) concernsStandIn(c *change.Change) bool {
 	case change.Link, change.Rename:
 		return g.standInStoredAt(c.Path) != ""
 	case change.Remove:
-		return g.showsStaged[c.Path] && g.repos.isGitAtWork(c.Path)
+		return g.hasStandIn[c.Path] && g.repos.isGitAtWork(c.Path)
 	case change.Open:
-		return g.showsStaged[c.Path] && c.Flags&unix.O_EXCL != 0 && g.repos.isGitAtWork(c.Path)
+		return g.hasStandIn[c.Path] && c.Flags&unix.O_EXCL != 0 && g.repos.isGitAtWork(c.Path)
 	}
 	return false
 }

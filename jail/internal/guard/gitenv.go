@@ -92,8 +92,11 @@ func (g *gitEnv) excludeLines() string {
 	maps.DeleteFunc(g.passedOver, func(name string, isSet bool) bool { return !isSet || !s.files.exists(name) })
 	names := append(sortedKeys(s.hidden), sortedKeys(g.passedOver)...)
 	for name, why := range g.exceptions {
-		// The assistant's own .env is where the user will put the real values.
-		if base := path.Base(name); why != isCommitted && dotenv.IsName(base) && !dotenv.IsTemplate(base) {
+		// The assistant's own .env is where the user will put the real values, and a copy may have them already.
+		base := path.Base(name)
+		isLocal := base == ".env" || strings.HasSuffix(base, ".local")
+		mayGetValues := isLocal || why == isCommandsCopy
+		if mayGetValues && why != isCommitted && dotenv.IsName(base) && !dotenv.IsTemplate(base) {
 			names = append(names, name)
 		}
 	}

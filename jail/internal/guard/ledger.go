@@ -36,6 +36,9 @@ const (
 	assumedEntry = 'a'
 	// A keptEntry is for the version that such a file had then. Its path is an [assumedFlags.keptKey].
 	keptEntry = 'k'
+	// An editEntry is for a secret file that has that flag. Its path is an [enforcer.editKey], and its detail
+	// the blob that the user has edited.
+	editEntry = 'e'
 	// A workTreeEntry is for a folder that a gated command has given a .git.
 	workTreeEntry = 'w'
 	// A branchEntry is for a branch of the user's. Its path is a [branchKey], and its detail the commit.

@@ -16,6 +16,8 @@ type mounter interface {
 	hide(name string, content version) error
 	// emptyStandIn empties the file that hide has mounted on name, and opens it for writing.
 	emptyStandIn(name string) (*os.File, error)
+	// describe returns what commands find out about name.
+	describe(name string) (files.Info, error)
 	// reveal removes the mount that hide has put on name, if there is one.
 	reveal(name string) error
 	// makeReadOnly mounts name on itself read-only, with the mounts that are in it.

@@ -64,3 +64,11 @@ func (m *bindMounter) emptyStandIn(name string) (f *os.File, err error) {
 	})
 	return f, err
 }
+
+func (*bindMounter) describe(name string) (seen files.Info, err error) {
+	err = inspect(name, func(_ *os.File, info files.Info) error {
+		seen = info
+		return nil
+	})
+	return seen, err
+}

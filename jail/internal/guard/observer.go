@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
@@ -137,6 +138,18 @@ func (o *Observer) StandIn(name string) []byte {
 		return nil
 	}
 	return o.enforcer.keysOf(name)
+}
+
+// Templates returns the content of the templates from which the stand-in for a file takes its values.
+func (o *Observer) Templates(name string) [][]byte {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	defer o.enforcer.repos.forgetCheckouts()
+	name = gitfs.Slashed(name)
+	if d := o.enforcer.parentAt(name); d != nil && dotenv.IsName(path.Base(name)) {
+		return o.enforcer.publicTemplates(d, path.Base(name))
+	}
+	return nil
 }
 
 // NoteOwnFile is called before the assistant gives a file some content, so that it is not hidden then. source

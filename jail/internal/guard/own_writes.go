@@ -1,10 +1,13 @@
 package guard
 
 import (
+	"bytes"
 	"io"
 	"os"
+	"path"
 	"time"
 
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/base/files"
 )
 
@@ -13,6 +16,9 @@ const (
 	maxOwnWrites = 256
 	// ownWritesInterval is the time between looks at whether commands have closed their files.
 	ownWritesInterval = 20 * time.Millisecond
+	// maxDotenvWrite is how long what is written to a .env file that a command keeps open counts as the command's.
+	// Anything later may be the user's real values.
+	maxDotenvWrite = 3 * time.Second
 )
 
 // ownWrites holds the files with secret names that commands are writing through the gate. Closing a file does
@@ -26,7 +32,8 @@ type ownWrites struct {
 type ownWrite struct {
 	path string
 	// file is open for reading, and follows the file through renames.
-	file *os.File
+	file   *os.File
+	opened time.Time
 }
 
 func (w *ownWrites) includes(name string, id files.ID) bool {
@@ -53,18 +60,22 @@ func (e *enforcer) beginOwnWrite(name string) {
 	}
 	if f, err := e.files.reader(name); err == nil {
 		closeQuietly(e.ownWrites.open[info.ID].file)
-		e.ownWrites.open[info.ID] = ownWrite{path: name, file: f}
+		e.ownWrites.open[info.ID] = ownWrite{path: name, file: f, opened: time.Now()}
 	}
 }
 
 // endOwnWrites lists the files that have been closed as the assistant's, with the content that they have now.
 func (e *enforcer) endOwnWrites() {
 	for id, w := range e.ownWrites.open {
-		if isOpenForWriting(w.file) {
+		isOverdue := dotenv.IsName(path.Base(w.path)) && time.Since(w.opened) > maxDotenvWrite
+		if !isOverdue && isOpenForWriting(w.file) {
 			continue
 		}
 		if content, err := io.ReadAll(io.LimitReader(w.file, maxCommitted)); err == nil {
 			e.gaps.noteWrite(e.own.add(e.commandsOwnership(), digestOf(content), w.path, inodeKey(id)))
+			if bytes.HasPrefix(content, []byte(dotenv.Heading)) {
+				e.cfg.Notify(Event{Kind: StandInCopied, Path: w.path})
+			}
 		}
 		closeQuietly(w.file)
 		delete(e.ownWrites.open, id)

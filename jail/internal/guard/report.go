@@ -36,6 +36,8 @@ const (
 	Held
 	// StandInRefused means that git was kept from storing the stand-in of the secret file Path.
 	StandInRefused
+	// StandInCopied means that a command has written a stand-in to the file Path.
+	StandInCopied
 )
 
 // Status is how a path is guarded.

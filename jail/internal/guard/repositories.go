@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/gitfs"
@@ -163,15 +164,30 @@ func (r *repositories) holdsBlob(name, id string) bool {
 	return c != nil && err == nil && c.isBlob(id, []byte(v.data))
 }
 
-// isCommitted reports whether git tracks a file and has its content. A command can forge an entry
-// in the index, but it cannot name the blob without knowing the content.
+// isCommitted reports whether git has staged a file as it is. It is not enough that git has the content
+// somewhere, as it has after the user's `git stash`. A command can forge an entry in the index, but it cannot
+// name the blob without knowing the content.
 func (r *repositories) isCommitted(name string) bool {
 	c, rel := r.checkoutOf(name)
 	if c == nil || !c.tracks(rel) {
 		return false
 	}
 	content, err := r.files.read(name, maxCommitted)
-	return err == nil && c.repo.HasBlob(content)
+	return err == nil && c.stages(rel, string(content))
+}
+
+// inLastCommit returns what the commit that is checked out has at a path of a work tree, or nil.
+func (c *checkout) inLastCommit(rel string) []byte {
+	commit := c.repo.Branch()
+	if tip, isBranch := c.repo.Branches()[commit]; isBranch {
+		commit = tip
+	}
+	file, err := c.repo.FileAt(commit, rel)
+	if err != nil || !strings.HasPrefix(file.Mode, "100") {
+		return nil
+	}
+	content, _ := c.repo.Content(file)
+	return content
 }
 
 // tracksFolder reports whether git tracks a file beneath a folder.

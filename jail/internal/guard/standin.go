@@ -28,7 +28,11 @@ func (c *classifier) isUsable(name string, isDir bool) bool {
 
 // mountOver hides a file or folder by a mount.
 func (e *enforcer) mountOver(name string) error {
-	return e.mounts.mounter.hide(name, e.contentForCommands(name))
+	err := e.mounts.mounter.hide(name, e.contentForCommands(name))
+	if err == nil && e.showsStaged[name] && e.pass.final {
+		e.refreshMark(name)
+	}
+	return err
 }
 
 // contentForCommands returns what commands are to read at the path of a secret file. With [noFile], they
@@ -38,18 +42,26 @@ func (e *enforcer) contentForCommands(name string) version {
 	if err != nil || !info.IsRegular() {
 		return noFile
 	}
-	delete(e.showsStaged, name)
+	e.forgetStandIn(name)
 	var content []byte
 	if e.isUsable(name, asFile) {
 		content, _ = e.files.read(name, maxCommitted)
 	} else {
 		content = e.standIn(name)
+		if content != nil {
+			e.hasStandIn[name] = true
+		}
 	}
 	if content == nil {
 		return noFile
 	}
 	const ownerReads = 0o400
 	return version{mode: info.Mode.Perm() | ownerReads, data: string(content)}
+}
+
+func (e *enforcer) forgetStandIn(name string) {
+	delete(e.hasStandIn, name)
+	delete(e.showsStaged, name)
 }
 
 // standIn returns the stand-in for a secret file, or nil if it has none.
@@ -86,7 +98,7 @@ func (e *enforcer) keysOf(name string) []byte {
 	if err != nil || text.SniffQuickly(secret[:min(len(secret), text.SniffLength)]).Binary {
 		return nil
 	}
-	return dotenv.StandIn(secret, e.templatesFor(d, path.Base(name))...)
+	return dotenv.StandIn(secret, e.publicTemplates(d, path.Base(name))...)
 }
 
 // mayBeFiltered reports whether the attributes of a work tree may name a filter for a file, as those for

@@ -9,6 +9,8 @@ import (
 	"crypto/sha1" //nolint:gosec // Git names its objects by SHA-1.
 	"crypto/sha256"
 	"fmt"
+
+	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
 // An editedSecret is a tracked secret file over whose stand-in git has checked out some version.
@@ -19,14 +21,41 @@ type editedSecret struct {
 	markedFor string
 }
 
-// noteCheckoutOver is called before git replaces the stand-in of a tracked file.
+// noteCheckoutOver is called before git replaces the stand-in of a file.
 func (e *enforcer) noteCheckoutOver(name string) {
-	if e.editedSecrets[name] == nil {
-		e.editedSecrets[name] = &editedSecret{base: e.repos.stagedID(name)}
+	if e.editedSecrets[name] != nil {
+		return
+	}
+	staged := e.repos.stagedID(name)
+	e.editedSecrets[name] = &editedSecret{base: staged}
+	if e.isMarkedForEdit(name) {
+		e.editedSecrets[name] = &editedSecret{base: e.ledger.detail(editEntry, e.editKey(name, staged)), markedFor: staged}
 	}
 }
 
-// followCheckout sets or clears the mark of a secret file. The mark also ends when the user changes the file.
+// isMarkedForEdit reports whether this guard or an earlier one has marked a file as it is now.
+func (e *enforcer) isMarkedForEdit(name string) bool {
+	c, rel := e.repos.trackableIn(name)
+	return c != nil && c.index().IsSkipped(rel) && e.ledger.has(editEntry, e.editKey(name, e.repos.stagedID(name)))
+}
+
+// refreshMark gives the entry of a marked file the stat data of its stand-in, which is new in each jail. Git does
+// not do that for an entry with a mark, and would refuse to check out another version.
+func (e *enforcer) refreshMark(name string) {
+	if !e.isMarkedForEdit(name) {
+		return
+	}
+	if info, err := e.mounts.mounter.describe(name); err == nil {
+		e.assumed.pending[name] = gitfs.Mark{PassOver: true, File: &info}
+	}
+}
+
+// editKey is the path of the [editEntry] for what is now at name, while git has staged some blob.
+func (e *enforcer) editKey(name, staged string) string {
+	return fmt.Sprintf("%s/%x", e.assumed.keptKey(name), staged)
+}
+
+// followCheckout sets or clears the mark of a secret file. The mark also ends once the user has changed the file.
 func (e *enforcer) followCheckout(name string) {
 	edited := e.editedSecrets[name]
 	if !e.pass.final || e.cfg.observes {
@@ -41,13 +70,16 @@ func (e *enforcer) followCheckout(name string) {
 	switch staged := e.repos.stagedID(name); {
 	case e.assumed.pending[name].Reveal:
 		delete(e.editedSecrets, name)
-	case staged == edited.base, staged == "":
+	case staged == "":
+		// Git tracks no version now, so there is nothing to mark.
+	case staged == edited.base:
 		if edited.markedFor != "" {
 			e.assumed.endLater(name)
 		}
 		delete(e.editedSecrets, name)
 	case staged != edited.markedFor:
 		edited.markedFor = staged
+		e.gaps.noteWrite(e.ledger.add(ledgerEntry{kind: editEntry, path: e.editKey(name, staged), detail: edited.base}))
 		e.assumed.setLater(name)
 		e.cfg.Notify(Event{Kind: Diverged, Path: name})
 	}
