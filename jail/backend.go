@@ -18,6 +18,8 @@ type backend interface {
 	access(path string) Access
 	// takeNotices returns, once each, the notices that belong to no one command.
 	takeNotices() []Notice
+	// exposedSecrets is [Jail.ExposedSecrets].
+	exposedSecrets() []string
 	// claims returns the verdict that each guarantee earns if the self-test finds no fault with it.
 	claims() map[Guarantee]Verdict
 	// missing returns, for each mechanism that is not in use, the reason.

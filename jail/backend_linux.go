@@ -393,6 +393,8 @@ func (b *linuxBackend) overlaid() []string {
 
 func (b *linuxBackend) takeNotices() []Notice { return b.notices.take() }
 
+func (b *linuxBackend) exposedSecrets() []string { return b.notices.exposedPaths() }
+
 func (b *linuxBackend) missing() map[Mechanism]string { return maps.Clone(b.whyMissing) }
 
 func (b *linuxBackend) claims() map[Guarantee]Verdict {

@@ -220,6 +220,8 @@ func (b *inProcessBackend) hasGateway() bool { return b.forwarder.HasProxy() }
 
 func (b *inProcessBackend) takeNotices() []Notice { return b.notices.take() }
 
+func (b *inProcessBackend) exposedSecrets() []string { return b.notices.exposedPaths() }
+
 func (b *inProcessBackend) attachmentDir() string {
 	return filepath.Join(b.firstRunDir.Path, readOnlyName)
 }

@@ -59,6 +59,9 @@ const (
 	StandInRefused
 	// StandInCopied means that a command has written the stand-in of a secret file to the file Subject.
 	StandInCopied
+
+	// exposed is never returned as a notice; see [Jail.ExposedSecrets].
+	exposed NoticeKind = -1
 )
 
 var guardNoticeKinds = map[guard.EventKind]NoticeKind{
@@ -70,6 +73,7 @@ var guardNoticeKinds = map[guard.EventKind]NoticeKind{
 	guard.Switched:       Switched,
 	guard.Held:           Held,
 	guard.StandInRefused: StandInRefused,
+	guard.Exposed:        exposed,
 	guard.StandInCopied:  StandInCopied,
 }
 
@@ -85,16 +89,32 @@ type noticeQueue struct {
 	mu      sync.Mutex
 	pending []Notice
 	held    []Notice
+	// exposed holds the subjects of the notices of that kind, which are never taken.
+	exposed []string
 }
 
 func (q *noticeQueue) add(n Notice) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if n.Kind == Held {
+	switch {
+	case n.Kind == Held:
 		q.addHeld(n)
-	} else if len(q.pending) < maxNotices && !slices.Contains(q.pending, n) {
+	case n.Kind == exposed:
+		if len(q.exposed) < maxExposed && !slices.Contains(q.exposed, n.Subject) {
+			q.exposed = append(q.exposed, n.Subject)
+		}
+	case len(q.pending) < maxNotices && !slices.Contains(q.pending, n):
 		q.pending = append(q.pending, n)
 	}
+}
+
+// maxExposed bounds the paths that [Jail.ExposedSecrets] returns.
+const maxExposed = 1000
+
+func (q *noticeQueue) exposedPaths() []string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.exposed)
 }
 
 // addHeld never drops the new notice, whose id may have replaced the earlier ones. To make room it

@@ -13,6 +13,10 @@ func (j *Jail) HidesSecrets() bool {
 	return !lacksNamespaces && !slices.Contains(j.Mode().Open, Secrets)
 }
 
+// ExposedSecrets lists the secret files that have appeared, or been replaced, while commands were running. Such a
+// command may have read one before it was hidden.
+func (j *Jail) ExposedSecrets() []string { return j.backend.exposedSecrets() }
+
 // claims returns the backend's claims, less what the policy gives away.
 func (j *Jail) claims() map[Guarantee]Verdict {
 	claims := j.backend.claims()

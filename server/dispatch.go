@@ -48,7 +48,7 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 		}
 		call := &tool.Call{CallToolParams: request.Params, Record: record}
 		result, err := s.runHandler(ctx, t, call)
-		s.session.RelearnSecrets()
+		s.session.RelearnSecrets(ctx)
 		outcome := outcomeOK
 		if question, isAsked := errors.AsType[*questionError](err); isAsked {
 			outcome = outcomeAsked

@@ -1,7 +1,8 @@
 package session
 
 // Commands can read some secret files: those of --use-secret, and all of them in a jail that cannot hide
-// files. The values of those files are kept in [Session.Blank], which is brought up to date here.
+// files. They may also have read one that the user saved while they ran. The values of those files are kept in
+// [Session.Blank], which is brought up to date here.
 
 import (
 	"context"
@@ -32,22 +33,33 @@ func (s *Session) LearnSecrets(ctx context.Context) error {
 	return s.learnSecrets(ctx, all)
 }
 
-// RelearnSecrets is LearnSecrets, but does nothing if that has never had anything to do. So it is quick.
-func (s *Session) RelearnSecrets() {
+// RelearnSecrets is LearnSecrets, but does not wait for the jail, and does nothing if there are no values to learn.
+func (s *Session) RelearnSecrets(ctx context.Context) {
+	// After a failure, the values that are known stay.
 	if source := s.secrets.Load(); source != nil {
-		_ = source.files.LearnSecrets(source.all) // the values that are known stay
+		_ = source.files.LearnSecrets(source.all, s.exposedSecrets())
+	} else if len(s.exposedSecrets()) > 0 {
+		_ = s.learnSecrets(ctx, false)
 	}
 }
 
-// learnSecrets learns the values of the files of --use-secret, or with all, of every secret file.
+func (s *Session) exposedSecrets() []string {
+	if j := s.starter.running(); j != nil {
+		return j.ExposedSecrets()
+	}
+	return nil
+}
+
+// learnSecrets learns the values of the files that commands may have read, which with all is every secret file.
 func (s *Session) learnSecrets(ctx context.Context, all bool) error {
 	// Once there have been some, a running job may still read them.
-	if !all && len(s.Config().UseSecret) == 0 && s.secrets.Load() == nil {
+	exposed := s.exposedSecrets()
+	if !all && len(s.Config().UseSecret)+len(exposed) == 0 && s.secrets.Load() == nil {
 		return nil
 	}
 	w, err := s.workspace.open(ctx)
 	if err == nil {
-		err = w.Files.LearnSecrets(all)
+		err = w.Files.LearnSecrets(all, exposed)
 	}
 	if err != nil {
 		return rulesError(err)

@@ -62,16 +62,16 @@ func namedSecrets(p *jail.Policy) (named []string) {
 	return named
 }
 
-// LearnSecrets adds to ws.Blank the values of the secret files that the policy lets commands use, or
-// with all, those of every secret file.
-func (ws *Files) LearnSecrets(all bool) error {
+// LearnSecrets adds to ws.Blank the values of the secret files that the policy lets commands use, and
+// of those in exposed. With all, it adds those of every secret file.
+func (ws *Files) LearnSecrets(all bool, exposed []string) error {
 	op, err := ws.begin()
 	if err != nil {
 		return err
 	}
 	var found []secretFile
 	for _, path := range op.SecretPaths() {
-		if all || op.IsUsable(path) {
+		if all || op.IsUsable(path) || slices.Contains(exposed, path) {
 			found = append(found, op.filesAt(path)...)
 		}
 	}
@@ -147,7 +147,7 @@ func (ws *Files) readChangedSecrets() {
 	s.nextLook = time.Now().Add(time.Duration(len(s.known)) * pauseForFile)
 	var values []blank.Value
 	for _, loc := range changed {
-		values = append(values, valuesAt(loc)...)
+		values = append(values, ws.valuesAt(loc)...)
 	}
 	ws.Blank.Add(values)
 }
@@ -159,13 +159,20 @@ func isUnchanged(before, now fs.FileInfo) bool {
 
 // valuesAt returns the values of a secret file, but for those that the assistant sees anyway: in the
 // path of the file's folder, or in a template.
-func valuesAt(loc location) []blank.Value {
+func (ws *Files) valuesAt(loc location) []blank.Value {
 	content := readStart(loc)
 	values := blank.ValuesOf(filepath.Base(loc.path), content)
 	if len(values) == 0 {
 		return nil
 	}
-	public := templateTexts(loc, content)
+	public := map[string]bool{}
+	if op, err := ws.begin(); err == nil {
+		for _, template := range op.Templates(loc.path) {
+			for _, v := range blank.ValuesOf(filepath.Base(loc.path), template) {
+				public[v.Text] = true
+			}
+		}
+	}
 	return slices.DeleteFunc(values, func(v blank.Value) bool {
 		return public[v.Text] || strings.Contains(filepath.Dir(loc.path), v.Text)
 	})

@@ -23,7 +23,7 @@ func (op operation) followPolicy(found []secretFile) {
 		switch {
 		case slices.ContainsFunc(found, func(other secretFile) bool { return other.path == f.path }):
 		case access == jail.AccessRead, access == jail.AccessWrite, access == jail.AccessProtected:
-			revealed = append(revealed, valuesAt(f.location)...)
+			revealed = append(revealed, op.valuesAt(f.location)...)
 			delete(s.seen, f.path)
 		default:
 			s.earlier = append(s.earlier, f)
@@ -34,7 +34,7 @@ func (op operation) followPolicy(found []secretFile) {
 	}
 	isStillSecret := map[string]bool{}
 	for _, f := range slices.Concat(found, s.earlier) {
-		for _, v := range valuesAt(f.location) {
+		for _, v := range op.valuesAt(f.location) {
 			isStillSecret[v.Text] = true
 		}
 	}

@@ -72,6 +72,32 @@ func TestGuardStandIn(t *testing.T) {
 	})
 }
 
+// TestSecretThatIsSavedBesideAJobIsBlanked has a job read a secret file all the time, while the user saves it as
+// editors do.
+func TestSecretThatIsSavedBesideAJobIsBlanked(t *testing.T) {
+	t.Parallel()
+	inGatedFullJail(t, func(t *testing.T, w *harness.World) {
+		const secret = "API_KEY=" + canaryText + "\n"
+		w.Write(".env", secret)
+		w.Write("notes", canaryText)
+		s := w.Serve()
+		expectReadable(t, s, "notes")
+		job := s.Call("run_command", jobArgs{
+			Command: "until [ -e stop ]; do read -r line < .env; case $line in API*) echo $line; esac; done", Background: true,
+		}).Job
+		for range 20 {
+			w.Replace(".env", secret)
+			s.MustRun("true")
+		}
+		w.Write("stop", "")
+		for _, r := range []harness.Result{s.Call("read_job", jobArgs{Job: job}), s.Run("cat notes .env")} {
+			if r.IsError || strings.Contains(r.Text, canaryText) {
+				t.Error(r)
+			}
+		}
+	})
+}
+
 func TestGuardStandInIsNeverCommitted(t *testing.T) {
 	t.Parallel()
 	inGatedFullJail(t, func(t *testing.T, w *harness.World) {

@@ -88,6 +88,23 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	}
 }
 
+// hideReplaced masks the hidden files that events show to have been replaced, as editors do when they save. The
+// kernel has then removed the mount. This comes before all other work, since a dev server gets the same event.
+func (e *enforcer) hideReplaced(events []event, commandsRunning bool) {
+	if !e.mounts.available() || len(e.hidden) == 0 {
+		return
+	}
+	for _, ev := range events {
+		if !e.ledger.hiddenNames[ev.name] {
+			continue
+		}
+		name := path.Join(ev.path, ev.name)
+		if e.hidden[name] && e.mounts.mounter.hideAgain(name) && commandsRunning {
+			e.cfg.Notify(Event{Kind: Exposed, Path: name})
+		}
+	}
+}
+
 // noteException records why a file or folder with a secret name is not hidden.
 func (e *enforcer) noteException(name string, why exception) {
 	if why == e.exceptions[name] {
@@ -110,6 +127,7 @@ func (e *enforcer) noteSecretFile(name, origin string, info files.Info) {
 	}
 	if isNew && e.pass.commandsRunning {
 		e.cfg.Notify(Event{Kind: Hidden, Path: name})
+		e.cfg.Notify(Event{Kind: Exposed, Path: name})
 	}
 	e.gaps.noteWrite(e.ledger.add(ledgerEntry{kind: hiddenEntry, id: info.ID, path: name, detail: origin}))
 	e.queueToHide(name)

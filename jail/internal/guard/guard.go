@@ -238,6 +238,7 @@ func (g *Guard) catchUp(final bool) error {
 	e := g.enforcer
 	defer e.holdTaken(final)
 	events := e.watcher.drain(final)
+	e.hideReplaced(events, g.running > 0)
 	if final && g.running > 0 && !eventsTellAll {
 		e.platform.queueUnmasked()
 	}

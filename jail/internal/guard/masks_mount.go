@@ -14,6 +14,8 @@ type mounter interface {
 	// hide has commands see a read-only file with some content at name. With [noFile], they see an empty file
 	// or folder that nobody can open.
 	hide(name string, content version) error
+	// hideAgain gives name the mount that it last had, if it has none now, and reports whether it had none.
+	hideAgain(name string) (wasUncovered bool)
 	// emptyStandIn empties the file that hide has mounted on name, and opens it for writing.
 	emptyStandIn(name string) (*os.File, error)
 	// describe returns what commands find out about name.

@@ -77,7 +77,12 @@ func (p *platformMasks) hide(name string) error {
 	if !p.cfg.observes && p.isUsable(name, asFile) {
 		return p.unmask(name)
 	}
-	return p.mask(name, Secret)
+	old := p.masks[name]
+	err := p.mask(name, Secret)
+	if isReplaced := old.as == Secret && old.id != p.masks[name].id; isReplaced && p.pass.commandsRunning {
+		p.cfg.Notify(Event{Kind: Exposed, Path: name})
+	}
+	return err
 }
 
 func (p *platformMasks) protect(name string) error { return p.mask(name, Protected) }

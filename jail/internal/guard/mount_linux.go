@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +32,8 @@ type bindMounter struct {
 	maskIDs map[files.ID]bool
 	// standIns holds the entries of the scratch folder that were made for one secret file each.
 	standIns map[files.ID]string
+	// lastMasks maps the path of each secret file to the entry that was last mounted there.
+	lastMasks map[string]string
 	// serial is the number of the last pin or stand-in.
 	serial int
 }
@@ -43,6 +46,7 @@ func newMounter(scratch *os.File, f *rootFiles) (mounter, error) {
 		return nil, err
 	}
 	m := &bindMounter{scratch: scratch, files: f, maskIDs: map[files.ID]bool{}, standIns: map[files.ID]string{}}
+	m.lastMasks = map[string]string{}
 	for _, name := range []string{fileMask, folderMask} {
 		info, err := files.Stat(scratch, name)
 		if err != nil {
@@ -112,6 +116,7 @@ func (m *bindMounter) hide(name string, content version) error {
 		mask := fileMask
 		switch {
 		case m.standIns[info.ID] != "":
+			m.lastMasks[name] = m.standIns[info.ID]
 			return m.setStandIn(m.standIns[info.ID], info.Mode, content)
 		case info.IsDir():
 			mask = folderMask
@@ -122,6 +127,7 @@ func (m *bindMounter) hide(name string, content version) error {
 			}
 		}
 		isSharedMask := mask == fileMask || mask == folderMask
+		m.lastMasks[name] = mask
 		if m.maskIDs[info.ID] && isSharedMask {
 			return nil
 		}
@@ -129,6 +135,20 @@ func (m *bindMounter) hide(name string, content version) error {
 		closeQuietly(mount)
 		return err
 	})
+}
+
+func (m *bindMounter) hideAgain(name string) (wasUncovered bool) {
+	// After a failure, the check of the path tries again.
+	_ = inspect(name, func(target *os.File, info files.Info) error {
+		wasUncovered = info.IsRegular() && !m.maskIDs[info.ID] && m.standIns[info.ID] == ""
+		if !wasUncovered {
+			return nil
+		}
+		mount, err := bind(m.scratch, cmp.Or(m.lastMasks[name], fileMask), target)
+		closeQuietly(mount)
+		return err
+	})
+	return wasUncovered
 }
 
 func (m *bindMounter) reveal(name string) error {
