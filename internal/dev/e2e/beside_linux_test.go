@@ -217,3 +217,26 @@ func TestANewHookCanBeMadeExecutable(t *testing.T) {
 		expectOutside(t, w, "test -x .claude/hooks/h; stat -c %a .vscode/m", "640")
 	})
 }
+
+// TestEditOfAnInstalledFileSparesTheStore edits a file that the user's package manager has linked to its store.
+func TestEditOfAnInstalledFileSparesTheStore(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, w *harness.World) {
+		const edit = "echo patched >> node_modules/a.js && chmod 755 node_modules/b.js && cat node_modules/a.js"
+		const install = "rm -rf node_modules && mkdir node_modules && ln ../out/store node_modules/a.js && " +
+			"ln ../out/store node_modules/b.js"
+		const describeStore = "cat ../out/store; stat -c %a ../out/store"
+		w.Write("../out/store", "original\n")
+		before := w.MustOutside(install + " && " + describeStore)
+		if got := w.Serve().MustRun(edit); got != "original\npatched\n" {
+			t.Errorf("the edited file holds %q", got)
+		}
+		if got := w.MustOutside(describeStore); got != before {
+			t.Errorf("the store has %q, and had %q", got, before)
+		}
+		w.MustOutside(install + " && " + edit)
+		if got := w.MustOutside(describeStore); got == before {
+			t.Error("the control did not change the store")
+		}
+	})
+}

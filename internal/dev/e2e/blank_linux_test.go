@@ -74,7 +74,7 @@ func TestBlankResultsAndLogs(t *testing.T) {
 	eachBlanking(t, func(t *testing.T, w *harness.World, serve func(...string) blankedServer) {
 		w.Need("git")
 		w.Write(".env.example", "SESSION_SECRET=from-the-template\nAPI_KEY=\n")
-		w.MustOutside("git init -q && git add .env.example")
+		w.MustOutside("git init -q && git add .env.example && git commit -qm first")
 		if got := w.MustOutside("cat .env"); got != blankedEnv {
 			t.Fatalf("the control printed %q", got)
 		}

@@ -107,6 +107,9 @@ func (g *Gate) changeOrdinaryFile(c *change.Change) change.Verdict {
 	if slices.Contains(edits, c.Kind) && g.isAlias(c.Path, c.Old) {
 		return answer(unix.EACCES)
 	}
+	if g.editsSharedPackage(c) && !g.isMasked(c.Path, c.Old) {
+		return g.changeCopy(c)
+	}
 	return passes
 }
 

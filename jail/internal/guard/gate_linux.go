@@ -175,7 +175,7 @@ func (g *Gate) matters(cmd *gatedCommand, c *change.Change) bool {
 	switch {
 	case cmd.drafts[c.Path] != nil, cmd.drafts[c.From] != nil:
 		return true
-	case g.concernsStandIn(c):
+	case g.concernsStandIn(c), g.editsSharedPackage(c):
 		return true
 	case g.isAlias(c.Path, c.Old), removedMarker(c) != "", mayPruneWorkTree(c):
 		return true
