@@ -19,19 +19,18 @@ import (
 // The value as it was written stays in force.
 func (l *loader) withOtherReadings(values []value) (all []value, _ error) {
 	for _, v := range values {
-		if l.namesAFile(v) {
-			all = append(all, v)
-			continue
-		}
+		// A command can make a file of any name, so that must not end the other readings.
+		namesAFile := l.namesAFile(v)
 		readings, err := readingsOf(v.text)
-		if err != nil {
+		if err != nil && !namesAFile {
 			return nil, v.wrap(err)
 		}
 		if slices.Equal(readings, []string{v.text}) || len(readings) == 0 {
 			all = append(all, v)
 			continue
 		}
-		if checkGlob(filepath.ToSlash(v.text)) == nil && !startsAtHome(v.text) {
+		isGlob := checkGlob(filepath.ToSlash(v.text)) == nil && !startsAtHome(v.text)
+		if isGlob || namesAFile {
 			all = append(all, v)
 		}
 		var shown []string
