@@ -42,7 +42,7 @@ func (e *Explainer) howToUse(files ...string) string {
 		return holdsCredentials
 	}
 	const what = "programs to read it, with its values blanked in results,"
-	return e.advise(what, useSecret, files...) + " " + e.howToReveal(files...)
+	return e.advise(what, useSecret, files...) + " For a file that holds no secret, there is " + reveal.name() + "."
 }
 
 // howToReveal advises the setting for files that only look secret.

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -106,7 +107,8 @@ func TestConfigHidesByPathAndHidesATemplate(t *testing.T) {
 		w.Write(name, name+"\n")
 	}
 	got := w.Run("cat "+strings.Join(files, " "), "--hide", ".env.example", w.Path("notes"), "--reveal", "./.env")
-	if got.Stdout != ".env.sample\nsub/notes\n.env\n" {
+	withoutStandIns := regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(got.Stdout, "")
+	if withoutStandIns != ".env.sample\nsub/notes\n.env\n" {
 		t.Error(got)
 	}
 }

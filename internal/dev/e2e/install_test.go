@@ -100,7 +100,7 @@ func TestBundle(t *testing.T) {
 	if len(w.ModeFlags()) > 0 {
 		t.Skip("the form has no field for this machine's mode")
 	}
-	w.Write(".env", canaryText)
+	w.Write("c.key", canaryText)
 	w.Write("a.key", "revealed")
 	start := func(given map[string]string) *harness.Server {
 		args := []string{"bundle"}
@@ -119,8 +119,8 @@ func TestBundle(t *testing.T) {
 		"network": " "})
 	expectCalls(t, s,
 		expectedCall{"read_file", `{"path":"a.key"}`, ".*revealed.*"},
-		expectedCall{"read_file", `{"path":".env"}`,
-			`Blocked: .*adding .env to "Revealed files" in Claude Desktop's.*`},
+		expectedCall{"read_file", `{"path":"c.key"}`,
+			`Blocked: .*adding c.key to "Revealed files" in Claude Desktop's.*`},
 		expectedCall{"write_file", `{"path":"new","content":""}`, "Created.*"},
 	)
 	s.Stop()
