@@ -48,7 +48,9 @@ func isGone(path string) bool {
 }
 
 // neededSettings are those without which commands could do more than the user meant.
-var neededSettings = []string{"workspace", "read-only", "whitelist"}
+var neededSettings = []string{
+	"workspace", "read-only", "whitelist", "timeout", "max-timeout", "max-output-size", "max-memory", "max-processes",
+}
 
 // LoadForm is [Load] for the values of a form, whose user would not see an error. Each argument is
 // --NAME=VALUE. A value that is wrong is left out with a notice, in which title names its field. A wrong

@@ -17,8 +17,8 @@ func TestSettingsNameWhereLinksLead(t *testing.T) {
 	}
 	s.check(t, "cat away/canary", "cat: away/canary: No such file or directory", "--allow-read ROOT/out/canary.")
 	s.check(t, "touch away/m", "touch: away/m: Permission denied", "--allow-write ROOT/out.")
-	s.check(t, "cat plain", "cat: plain: Permission denied", "--reveal .env.")
-	s.check(t, "cat .env.local", "cat: .env.local: Permission denied", "--reveal .env.local.")
+	s.check(t, "cat plain", "cat: plain: Permission denied", "--use-secret .env.")
+	s.check(t, "cat .env.local", "cat: .env.local: Permission denied", "--use-secret .env.local.")
 	s.check(t, "prog", "touch: ROOT/link/.git/config: Read-only file system", "--unprotect .git/config.")
 }
 

@@ -138,7 +138,7 @@ func TestDenials(t *testing.T) {
 		{"touch ROOT/home/x", "touch: ROOT/home/x: Permission denied", "after creating it, at once with `termjail allow --allow-write ROOT/home/x "},
 		{"prog", "PermissionError: [Errno 13] Permission denied: '../docs/guide'", "--allow-write ROOT/docs/guide."},
 
-		{"cat .env", "cat: .env: Permission denied", "--reveal .env."},
+		{"cat .env", "cat: .env: Permission denied", "--use-secret .env."},
 		{"echo > .git/hooks/old", "bash: .git/hooks/old: Read-only file system", "--unprotect .git/hooks/old."},
 		{"echo > .git/hooks/new", "bash: .git/hooks/new: Read-only file system", "--unprotect .git/hooks."},
 		{"git remote add a b", "error: could not write config file .git/config: Device or resource busy", "--unprotect .git/config."},
@@ -255,7 +255,7 @@ func TestNotesForLimitsAndNotices(t *testing.T) {
 		{Run{Notices: []jail.Notice{{Kind: jail.MovedAside, Subject: s.root + "/ws/[a]/.idea", Detail: "/x"}}}, `--unprotect '\[a\]/.idea'`},
 		{Run{Notices: []jail.Notice{{Kind: jail.Reverted, Subject: config, Detail: "/x"}}}, "--unprotect .git/config"},
 		{Run{Notices: []jail.Notice{{Kind: jail.ConfigRefused, Subject: config, Detail: "core.pager"}}}, "core.pager"},
-		{Run{Notices: []jail.Notice{{Kind: jail.Hidden, Subject: s.root + "/ws/-a.key"}}}, "--reveal=-a.key"},
+		{Run{Notices: []jail.Notice{{Kind: jail.Hidden, Subject: s.root + "/ws/-a.key"}}}, "--use-secret=-a.key"},
 		{Run{Notices: []jail.Notice{{Kind: jail.Hidden, Subject: s.root + "/ws/.env"}}, Dir: s.root + "/ws", Stderr: "cat: .env: Permission denied"}, "from now on"},
 		{Run{Notices: []jail.Notice{{Kind: jail.NetworkBlocked, Subject: "192.0.2.1:80"}}, Stderr: "Network is unreachable"}, "192.0.2.1:80"},
 		{Run{Notices: []jail.Notice{{Kind: jail.SocketBlocked, Subject: "/run/a\nb"}}}, `$'/run/a\012b'`},

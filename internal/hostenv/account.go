@@ -3,9 +3,11 @@ package hostenv
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/paths"
@@ -20,9 +22,12 @@ type account struct {
 	home string
 	// privateHome is the home folder that commands get instead.
 	privateHome string
-	// writable lists, with links resolved, the folders whose content a command may have chosen, now or
-	// under an earlier policy.
+	// writable lists, with links resolved, the folders whose content a command may choose.
 	writable []string
+	// formerlyWritable has those of earlier policies too.
+	formerlyWritable grantPeriods
+	// hidden lists, with links resolved, the paths that the user has put out of commands' reach.
+	hidden []string
 	// env holds the user's variables: this process's, completed by those of a login.
 	env environment
 }
@@ -37,7 +42,11 @@ func newAccount(ctx context.Context, p *jail.Policy) (*account, error) {
 		home:        home,
 		privateHome: paths.Real(p.Home()),
 		writable:    writableFolders(p),
+		hidden:      paths.RealAll(p.Deny),
 		env:         parseEnvironment(os.Environ()),
+	}
+	if a.formerlyWritable, err = updateGrantPeriods(p); err != nil {
+		return nil, fmt.Errorf("writing in the state folder: %w", err)
 	}
 	if err := a.addLoginVariables(ctx, p.StateDir); err != nil {
 		return nil, err
@@ -57,7 +66,18 @@ func Home() (string, error) {
 }
 
 // isExposed reports whether a command may have chosen what an absolute path names.
-func (a *account) isExposed(path string) bool { return Exposed(path, a.writable...) }
+func (a *account) isExposed(path string) bool {
+	return Exposed(path, a.writable...) || a.formerlyWritable.mayHaveChosen(path)
+}
+
+// touchesHidden reports whether a path lies in one that the user has hidden, or holds one. Commands get no copy
+// of such a file, and no view of such a folder.
+func (a *account) touchesHidden(path string) bool {
+	path = paths.Real(path)
+	return slices.ContainsFunc(a.hidden, func(hidden string) bool {
+		return paths.Within(path, hidden) || paths.Within(hidden, path)
+	})
+}
 
 // isTrusted reports whether path is absolute, and no command can have chosen what it names.
 func (a *account) isTrusted(path string) bool { return filepath.IsAbs(path) && !a.isExposed(path) }
@@ -79,9 +99,9 @@ func (a *account) inConfigHome(path string) string {
 }
 
 // trustedText returns the content of one of the user's files, as UTF-8. It returns "" if the file cannot
-// be read, or if commands can write it.
+// be read, if commands can write it, or if the user has hidden it.
 func (a *account) trustedText(file string) string {
-	if !paths.Exists(file) || !a.isTrusted(file) {
+	if !paths.Exists(file) || !a.isTrusted(file) || a.touchesHidden(file) {
 		return ""
 	}
 	content, _ := readSmall(file)

@@ -21,7 +21,7 @@ func (b *builder) addCaches(npm npmSettings) environment {
 	p := b.policy
 	for _, cache := range caches.Table {
 		source := b.cacheSource(cache.Place, npm)
-		if _, ok := b.resolveGrant(source); !ok {
+		if _, ok := b.resolveGrant(source); !ok || b.touchesHidden(source) {
 			continue
 		}
 		if !cache.HasNoOverlay {

@@ -44,7 +44,7 @@ func (r *gitConfigReader) readGlobal() []gitSetting {
 
 // read returns the settings of a file, with those of its plain includes in their places.
 func (r *gitConfigReader) read(file string) (settings []gitSetting) {
-	if len(r.files) >= maxGitConfigFiles {
+	if len(r.files) >= maxGitConfigFiles || r.touchesHidden(file) {
 		return nil
 	}
 	r.files = append(r.files, file)

@@ -103,7 +103,7 @@ func (b *builder) addGit() (environment, error) {
 // globalGitIgnore returns the content of the user's global ignore file, which core.excludesFile may name.
 func (a *account) globalGitIgnore(excludesFile string) string {
 	file := cmp.Or(a.expandHome(excludesFile), a.inConfigHome("git/ignore"))
-	if !a.isTrusted(file) {
+	if !a.isTrusted(file) || a.touchesHidden(file) {
 		// A command could make it a link to any file, and then read the copy.
 		return ""
 	}
@@ -159,7 +159,7 @@ func (c *gitCopier) copyEntry(e gitconfig.Entry) (_ gitconfig.Entry, carriesOver
 
 // share lets commands read a file or a folder that a setting names, if that is safe.
 func (c *gitCopier) share(path string) {
-	if !c.grant(&c.grants.readable, path) {
+	if c.touchesHidden(path) || !c.grant(&c.grants.readable, path) {
 		return
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {

@@ -23,7 +23,7 @@ func (b *builder) addGoModules() environment {
 	env.copyUnlessPassword(settings, "GOSUMDB")
 
 	downloads := filepath.Join(b.goModuleCache(settings), "cache/download")
-	if !b.grant(&b.policy.System, downloads) {
+	if b.touchesHidden(downloads) || !b.grant(&b.policy.System, downloads) {
 		return env
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(downloads), "/")}

@@ -154,7 +154,7 @@ func (b *builder) grant(readable *[]string, path string) bool {
 }
 
 // resolveGrant returns what path leads to, and whether it is safe to let commands read that. It must
-// exist on this system, must not have been chosen by a command, and must not be too broad.
+// exist on this system, must not have been chosen by a command, and must be neither too broad nor a link to keys.
 func (a *account) resolveGrant(path string) (target string, ok bool) {
 	if !filepath.IsAbs(path) {
 		return "", false
@@ -164,7 +164,8 @@ func (a *account) resolveGrant(path string) (target string, ok bool) {
 		return "", false
 	}
 	target, _, err := paths.Follow(path)
-	if err != nil || a.isExposed(path) || a.isTooBroad(target) {
+	leadsToKeys := target != path && isAmongCredentials(target, a.home)
+	if err != nil || a.isExposed(path) || a.isTooBroad(target) || leadsToKeys {
 		return "", false
 	}
 	return target, true

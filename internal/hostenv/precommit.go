@@ -18,7 +18,7 @@ func (b *builder) addPreCommit() {
 	folder := paths.Real(b.locate(preCommitPlace))
 	database := filepath.Join(folder, "db.db")
 	var content string
-	if b.isTrusted(b.locate(preCommitPlace)) && b.isTrusted(database) {
+	if b.isTrusted(b.locate(preCommitPlace)) && b.isTrusted(database) && !b.touchesHidden(folder) {
 		content, _ = readSmall(database)
 	}
 	if len(content) == maxSmallFile {

@@ -38,6 +38,16 @@ func ExposesCredentials(path, home string) bool {
 	})
 }
 
+// isAmongCredentials reports whether a real path is, or lies in, a place that holds nothing but keys.
+func isAmongCredentials(path, home string) bool {
+	return slices.ContainsFunc(keyFolders, func(name string) bool {
+		return paths.Within(path, paths.Real(filepath.Join(home, name)))
+	})
+}
+
+// keyFolders are those of credentialPlaces in which no program is ever installed.
+var keyFolders = []string{".ssh", ".gnupg", ".password-store", ".aws", ".kube"}
+
 // IsTooBroad reports whether a real path holds far more than any one task needs, as a disk, a home folder
 // and /tmp do.
 func IsTooBroad(path, home string) bool { return (&account{home: home}).isTooBroad(path) }
