@@ -59,6 +59,8 @@ const (
 	StandInRefused
 	// StandInCopied means that a command has written the stand-in of a secret file to the file Subject.
 	StandInCopied
+	// SecretStaged means that git has staged the secret file Subject, in a jail that cannot hide it.
+	SecretStaged
 
 	// exposed is never returned as a notice; see [Jail.ExposedSecrets].
 	exposed NoticeKind = -1
@@ -73,6 +75,7 @@ var guardNoticeKinds = map[guard.EventKind]NoticeKind{
 	guard.Switched:       Switched,
 	guard.Held:           Held,
 	guard.StandInRefused: StandInRefused,
+	guard.SecretStaged:   SecretStaged,
 	guard.Exposed:        exposed,
 	guard.StandInCopied:  StandInCopied,
 }

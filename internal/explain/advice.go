@@ -102,7 +102,7 @@ func (e *Explainer) objectionToGrant(path string, given []string) string {
 		return noSetting
 	case hostenv.IsTooBroad(path, home), isWithin(e.Policy.StateDir, path):
 		return tooBroad
-	case hostenv.ExposesCredentials(path, home), e.looksSecret(path):
+	case hostenv.ExposesCredentials(path, home), e.looksSecret(path), holdsPrivateKey(path):
 		return holdsCredentials
 	default:
 		return ""

@@ -29,6 +29,8 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 		return e.newSecretNote(n.Subject)
 	case jail.StandInCopied:
 		return standInCopiedNote(n.Subject)
+	case jail.SecretStaged:
+		return secretStagedNote(n.Subject)
 	case jail.StandInRefused:
 		return standInRefusedNote(n.Subject)
 	case jail.Diverged:

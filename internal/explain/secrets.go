@@ -1,10 +1,14 @@
 package explain
 
 import (
+	"bytes"
+	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/hostenv"
@@ -70,6 +74,36 @@ func standInRefusedNote(path string) string {
 func standInCopiedNote(path string) string {
 	return quote.Display(path) + " now holds a copy of a stand-in, and so placeholders where the user has real values. " +
 		"The user's own programs would read those too. Unless that is wanted, remove the file or undo the change."
+}
+
+func secretStagedNote(path string) string {
+	return "Git has staged or committed the secret file " + quote.Display(path) + " with the user's real values, since " +
+		"this machine cannot hide it. Unless the user wants that, undo the command, and leave the file out."
+}
+
+// holdsPrivateKey reports whether path is a private key, or a folder with one among its first entries.
+func holdsPrivateKey(path string) bool {
+	const mostEntries, headerLength = 500, 256
+	names := []string{path}
+	if isFolder(path) {
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries[:min(len(entries), mostEntries)] {
+			names = append(names, filepath.Join(path, entry.Name()))
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		// Merely opening a pipe or a device can have effects.
+		if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > classify.MaxJudged {
+			return false
+		}
+		f, err := os.Open(name)
+		if err != nil {
+			return false
+		}
+		defer f.Close()
+		start, _ := io.ReadAll(io.LimitReader(f, headerLength))
+		return bytes.HasPrefix(start, []byte("-----BEGIN ")) && bytes.Contains(start, []byte("PRIVATE KEY"))
+	})
 }
 
 func editedSecretNote(path string) string {

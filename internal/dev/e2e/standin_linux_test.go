@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -174,6 +175,41 @@ func TestGitPassesOverAnEditedSecret(t *testing.T) {
 		w.MustOutside("git checkout .npmrc && echo 3 > source && git commit -qam mine")
 		if got := w.MustOutside("git show HEAD:" + name); strings.TrimSpace(got) != "A=2" {
 			t.Errorf("the user's commit has reverted the merged change, to %q", got)
+		}
+	})
+}
+
+func TestGitAndSecretsWithoutNamespaces(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Mode{harness.NoNamespaces}, func(t *testing.T, w *harness.World) {
+		w.Need("git")
+		w.Write(".env.development", "A=1\n")
+		w.MustOutside("git init -q && git add -A && git commit -qm first")
+		w.Write(".env", "KEY="+canaryText+"\n")
+		s := w.Serve()
+		if r := s.Run("echo 1 > source && git add -A && " + commitAsTest); !r.OK() || len(r.Notes) > 0 {
+			t.Error(r)
+		}
+		if got := strings.TrimSpace(w.MustOutside("git show --format= --name-only")); got != "source" {
+			t.Errorf("the commit holds %q, want source alone", got)
+		}
+		w.Write(".env.development", "KEY="+canaryText+"\n")
+		if r := s.Run("git add -A && " + commitAsTest); !r.Noted("with the user's real values") {
+			t.Error(r)
+		}
+	})
+}
+
+func TestNoNoteAdvisesExposingAKey(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.EverydayModes(), func(t *testing.T, w *harness.World) {
+		key := w.Write("../out/keys/work", "-----BEGIN OPENSSH PRIVATE KEY-----\nQUJD\n")
+		other := w.Write("../out/notes/work", "text")
+		s := w.Serve()
+		for path, isAdvised := range map[string]bool{key: false, filepath.Dir(key): false, other: true} {
+			if r := s.Run(harness.Quote("ls", path) + " && " + harness.Quote("cat", path)); r.Noted("--allow-read") != isAdvised {
+				t.Error(r)
+			}
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
@@ -31,6 +32,8 @@ type classifier struct {
 	folders map[string]*folder
 	// hidden holds the files and folders that have been found to be secret.
 	hidden map[string]bool
+	// unmasked holds the secret files, with their change times, where findsSecrets is false.
+	unmasked map[string]time.Time
 
 	// secretTargets maps the target of each secret-named link to the link's secret origin.
 	secretTargets map[string]string
@@ -291,9 +294,7 @@ func (c *classifier) needsCheck(d *folder, name string, inode uint64) bool {
 		return true
 	case c.ledger.mayHaveHidden(name, inode), c.secretTargetNames[name]:
 		return true
-	case c.findsSecrets && c.selectsSecret(d, name, asFile):
-		return true
-	case c.cfg.UsableSecrets != nil && c.matchesSecret(d, name, asFile):
+	case c.selectsSecret(d, name, asFile):
 		return true
 	}
 	return c.fileRole(d, name) != classify.NoRole

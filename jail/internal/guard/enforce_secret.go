@@ -41,10 +41,7 @@ func newSecretState(l *ledger) secretState {
 
 func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if !e.findsSecrets {
-		// Nothing can be hidden, but git is still to pass over the files that the user has called secret.
-		if e.isUsable(name, asFile) && e.matchesSecret(d, path.Base(name), asFile) {
-			e.gitEnv.setPassedOver(name, true)
-		}
+		e.checkUnmaskedFile(d, name, info)
 		return
 	}
 	origin := e.secretOrigin(d, name, info)
@@ -85,6 +82,21 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 		}
 		e.forgetSecret(name)
 		e.noteException(name, excepted)
+	}
+}
+
+// checkUnmaskedFile is for a jail that can hide nothing. Git is still to ignore the secret files that it does not
+// track. It cannot be kept from staging an edit to one that it tracks, so that is reported.
+func (e *enforcer) checkUnmaskedFile(d *folder, name string, info files.Info) {
+	changed, wasSecret := e.unmasked[name]
+	if e.holdsSecret(d, name, info) {
+		e.unmasked[name] = info.Changed
+		e.changed.hiddenPaths = e.changed.hiddenPaths || !wasSecret
+		return
+	}
+	e.forgetSecret(name)
+	if wasSecret && e.pass.commandsRunning && info.Changed.Equal(changed) && e.repos.isCommitted(name) {
+		e.cfg.Notify(Event{Kind: SecretStaged, Path: name})
 	}
 }
 
@@ -219,8 +231,9 @@ func (e *enforcer) queueToHide(name string) {
 
 func (e *enforcer) forgetSecret(name string) {
 	e.forgetStandIn(name)
-	if e.hidden[name] {
+	if _, isUnmasked := e.unmasked[name]; isUnmasked || e.hidden[name] {
 		delete(e.hidden, name)
+		delete(e.unmasked, name)
 		e.changed.hiddenPaths = true
 	}
 }

@@ -238,6 +238,8 @@ func (e *enforcer) applyMasks() {
 		e.hideQueued(e.platform.hide)
 		e.protectQueued(e.platform.protect)
 		e.gitEnv.update()
+	default:
+		e.gitEnv.update()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/dotenv"
@@ -29,8 +30,7 @@ type gitEnv struct {
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
 	// passedOver holds a gate's placeholders, and the tracked files whose removal it is holding back.
-	// Git must neither add these, nor refuse to check out another version over them. Where
-	// nothing can be hidden, it also holds the usable secret files.
+	// Git must neither add these, nor refuse to check out another version over them.
 	passedOver map[string]bool
 }
 
@@ -90,7 +90,7 @@ func (g *gitEnv) excludeLines() string {
 	s := g.scan
 	lines := map[string]bool{}
 	maps.DeleteFunc(g.passedOver, func(name string, isSet bool) bool { return !isSet || !s.files.exists(name) })
-	names := append(sortedKeys(s.hidden), sortedKeys(g.passedOver)...)
+	names := slices.Concat(sortedKeys(s.hidden), sortedKeys(s.unmasked), sortedKeys(g.passedOver))
 	for name, why := range g.exceptions {
 		// The assistant's own .env is where the user will put the real values, and a copy may have them already.
 		base := path.Base(name)

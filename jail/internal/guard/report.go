@@ -38,6 +38,8 @@ const (
 	StandInRefused
 	// StandInCopied means that a command has written a stand-in to the file Path.
 	StandInCopied
+	// SecretStaged means that git has staged the secret file Path, which no mask kept it from.
+	SecretStaged
 	// Exposed means that the secret file Path had no mask for a moment while commands were running.
 	Exposed
 )

@@ -87,6 +87,7 @@ func newScanner(cfg Config, l *ledger) *scanner {
 			findsSecrets:         cfg.canMask(),
 			folders:              map[string]*folder{},
 			hidden:               map[string]bool{},
+			unmasked:             map[string]time.Time{},
 			secretTargets:        map[string]string{},
 			secretTargetNames:    map[string]bool{},
 			protectedTargets:     map[string]classify.Role{},
@@ -144,6 +145,9 @@ func (s *scanner) queueHiddenFiles() {
 		if s.folders[name] == nil {
 			s.queue[name] = true
 		}
+	}
+	for name := range s.unmasked {
+		s.queue[name] = true
 	}
 }
 
