@@ -246,6 +246,7 @@ var refusalNoticeKinds = map[broker.Refusal]NoticeKind{
 	broker.RefusedMetadata: WriteBlocked,
 	broker.RefusedSignal:   SignalBlocked,
 	broker.RefusedDatagram: DatagramBlocked,
+	broker.RefusedLimit:    LimitBlocked,
 }
 
 // dispatch hands a message to the request or the command that it is for.

@@ -61,6 +61,8 @@ const (
 	StandInCopied
 	// SecretStaged means that git has staged the secret file Subject, in a jail that cannot hide it.
 	SecretStaged
+	// LimitBlocked means that another process was kept from setting a resource limit of the process Subject.
+	LimitBlocked
 
 	// exposed is never returned as a notice; see [Jail.ExposedSecrets].
 	exposed NoticeKind = -1

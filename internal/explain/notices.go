@@ -53,6 +53,9 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 		return socketNote(n.Subject)
 	case jail.WriteBlocked:
 		return e.denial(n.Subject, writing)
+	case jail.LimitBlocked:
+		return "In the jail a process can set only its own resource limits, which its children inherit. Use the " +
+			"shell's ulimit, as in `ulimit -n 100`, or start the program with `prlimit --nofile=100 PROGRAM`."
 	case jail.SignalBlocked:
 		return "The jail refused a signal to process " + subject + ", which is outside it. " + noSetting
 	default:

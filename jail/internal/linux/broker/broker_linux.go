@@ -35,6 +35,7 @@ const (
 	RefusedMetadata
 	RefusedSignal
 	RefusedDatagram
+	RefusedLimit
 )
 
 // A Jail tells a broker what commands may do, and is told what it refuses.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"strconv"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/termjail/termjail/jail/internal/linux/seccomp"
@@ -13,9 +15,12 @@ var limitRoutes = []route{
 }
 
 // setLimit handles prlimit(pid, ...), and allows it for the calling process. That cannot lose its id meanwhile.
+// Any other process can, and prlimit takes no pidfd, so the call could reach a later process with the same id.
 func (b *broker) setLimit(c *call) answer {
-	if target := c.intArg(0); target == c.thread() || target == c.process() {
+	target := c.intArg(0)
+	if target == c.thread() || target == c.process() {
 		return continueCall
 	}
+	b.jail.Refused(c.thread(), RefusedLimit, strconv.Itoa(target))
 	return unix.EPERM
 }
