@@ -27,6 +27,12 @@ const (
 		"pointers. Run `git lfs update`, whose hooks are held for the user to approve."
 )
 
+// GitNeedsRestart words a file or a folder that the user's git settings have come to name since the jail started.
+func GitNeedsRestart(path string) string {
+	return "The user's git settings now name " + quote.Display(path) +
+		", which git in the jail can read only after the user restarts termjail."
+}
+
 // A keyFailure is a failure for want of a credential or a key.
 type keyFailure struct {
 	// signs are phrases of which one must be somewhere in the output.

@@ -32,6 +32,8 @@ type gitConfigReader struct {
 	*account
 	// files lists those that it has tried to read.
 	files []string
+	// stamps, if not nil, gets the [fileStamp] that each of those had before it was read.
+	stamps map[string]string
 }
 
 // readGlobal returns the user's global git settings.
@@ -48,6 +50,9 @@ func (r *gitConfigReader) read(file string) (settings []gitSetting) {
 		return nil
 	}
 	r.files = append(r.files, file)
+	if r.stamps != nil {
+		r.stamps[file] = fileStamp(file)
+	}
 	if r.isExposed(file) {
 		return r.readExposed(file)
 	}

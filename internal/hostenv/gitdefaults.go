@@ -71,7 +71,7 @@ type gitCopier struct {
 // returns git's variables.
 func (b *builder) addGit() (environment, error) {
 	p := b.policy
-	reader := gitConfigReader{account: b.account}
+	reader := gitConfigReader{account: b.account, stamps: map[string]string{}}
 	global := reader.readGlobal()
 	repository := RepositoryAround(paths.Real(p.Workspace[0]))
 	p.GitIgnore = b.globalGitIgnore(gitValuesFor(global, repository.gitDir)["core.excludesfile"])
@@ -94,7 +94,11 @@ func (b *builder) addGit() (environment, error) {
 	p.System = slices.Concat(p.System, c.grants.readable)
 	p.Deny = slices.Concat(p.Deny, c.grants.denied)
 
-	if err := errors.Join(c.err, writeDefault(p, gitIgnoreName, p.GitIgnore)); err != nil {
+	err := errors.Join(c.err, writeDefault(p, gitIgnoreName, p.GitIgnore))
+	if err == nil {
+		err = gitSources{Stamps: reader.stamps, Granted: c.grants.readable}.save(p)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("writing in the state folder: %w", err)
 	}
 	return environment{"GIT_CONFIG_PARAMETERS": b.gitOverrides(repository.values(p))}, nil

@@ -74,6 +74,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 		return nil, err
 	}
 	s.publishGranted(j)
+	notes = append(notes, s.followGitSettings(ctx, j)...)
 	hostenv.LinkGrants(&j.Policy)
 	s.fillCaches(ctx, j, l)
 	if ctx.Err() != nil {

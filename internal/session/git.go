@@ -1,0 +1,26 @@
+package session
+
+import (
+	"context"
+
+	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/jail"
+)
+
+// followGitSettings brings the copy of the user's git settings up to date. The jail keeps its policy, so
+// it returns a note, once, for each path that the settings newly name and that commands cannot read.
+func (s *Session) followGitSettings(ctx context.Context, j *Jail) (notes []string) {
+	if hostenv.GitCopyIsOutdated(&j.Policy) {
+		// Working out a policy writes the copy, and checks afresh which files commands may have chosen.
+		if _, err := s.Config().Policy(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("commands keep the earlier git settings", "cause", err)
+		}
+	}
+	for _, path := range onlyIn(hostenv.GitCopyNeeds(&j.Policy), j.Policy.System) {
+		if note := explain.GitNeedsRestart(path); j.Access(path) == jail.AccessNone && j.told.IsNew(note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
