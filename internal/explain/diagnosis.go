@@ -50,6 +50,7 @@ func (e *Explainer) diagnose(r Run, notes noteList, hasHeldNote bool) noteList {
 		listeningPorts: sync.OnceValue(listeningPorts),
 	}
 	d.examineOutput()
+	d.examineMirrors()
 	d.examineRepository()
 	failedSilently := d.failed() && d.Stderr == "" && d.Stdout == ""
 	hasUnexplainedError := d.unnamedError != noFileError || failedSilently

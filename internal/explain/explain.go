@@ -34,6 +34,8 @@ type Explainer struct {
 	HasGate       bool
 	// IsRegistry, if set, reports whether --network packages would allow a target.
 	IsRegistry func(proxy.Target) bool
+	// ClosedMirrorPorts, if set, returns the ports of the user's registries on localhost that are not allowed.
+	ClosedMirrorPorts func() []uint16
 	// Told, if set, is shared by all Explainers of one jail.
 	Told *Told
 	// AllowsPackages says that --network packages is given.

@@ -44,6 +44,39 @@ func (e *Explainer) proxyNote(refusals []*proxy.RefusalError) string {
 	return note
 }
 
+// examineMirrors explains a failure for want of a package mirror on the user's localhost. In the full jail
+// nothing sees the connection, since commands have a localhost of their own. Elsewhere the broker reports it.
+func (d *diagnosis) examineMirrors() {
+	if d.ClosedMirrorPorts == nil || len(d.Refusals) > 0 || d.hasNoticeOfKind(jail.NetworkBlocked) {
+		return
+	}
+	for _, port := range d.ClosedMirrorPorts() {
+		number := strconv.Itoa(int(port))
+		namesMirror := d.outputHas("localhost:"+number+"/", "127.0.0.1:"+number+"/", "[::1]:"+number+"/")
+		// The exit code may be that of a pipe's last program.
+		hasFailed := d.failed() || d.outputHas("[error]", "error:")
+		// This is all that a quiet pip says of an index that it cannot reach.
+		foundNoIndex := d.outputHas("(from versions: none)")
+		failedAtMirror := namesMirror && hasFailed
+		if !failedAtMirror && !foundNoIndex {
+			continue
+		}
+		// Without namespaces, the listener may be a command's own.
+		hasOwnLocalhost := d.NamespacesFix != nil && d.NamespacesFix() == ""
+		isExplained := slices.Contains(d.notes, d.outsideListenerNote(int(port)))
+		if hasOwnLocalhost && !isExplained && slices.Contains(d.listeningPorts(), int(port)) {
+			d.notes.add("The user's package mirror at localhost:" + number +
+				" is outside the jail, out of the command's reach. " + d.howToReachPort(int(port)))
+		}
+	}
+}
+
+// outsideListenerNote words a server on the user's localhost that a command has failed to reach.
+func (e *Explainer) outsideListenerNote(port int) string {
+	return "Something listens on port " + strconv.Itoa(port) +
+		" outside the jail, out of the command's reach. " + e.howToReachPort(port)
+}
+
 // howToAllowDomains words the two ways to allow some domains: `termjail allow`, which needs no
 // restart, and the change of a setting that bySetting words.
 func (e *Explainer) howToAllowDomains(bySetting string, domains ...string) string {

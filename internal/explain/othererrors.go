@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/termjail/termjail/jail"
@@ -114,8 +113,7 @@ func (d *diagnosis) explainNetwork(l line) string {
 	}
 	for _, port := range slices.Concat(portsIn(l.text), portsIn(d.Command)) {
 		if slices.Contains(d.listeningPorts(), port) {
-			return "Something listens on port " + strconv.Itoa(port) +
-				" outside the jail, out of the command's reach. " + d.howToReachPort(port)
+			return d.outsideListenerNote(port)
 		}
 	}
 	return ""

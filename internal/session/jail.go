@@ -49,6 +49,8 @@ func (j *Jail) Explainer() *explain.Explainer {
 		AllowsPackages: j.allowsPackages,
 		NamespacesFix:  j.NamespacesFix,
 		HasGate:        j.TracksWrites(),
+
+		ClosedMirrorPorts: j.Gateway.ClosedMirrorPorts,
 	}
 }
 

@@ -121,6 +121,17 @@ func (g *Gateway) IsRegistry(t proxy.Target) bool {
 	})
 }
 
+// ClosedMirrorPorts returns the ports of the user's registries on localhost that the rules do not allow.
+func (g *Gateway) ClosedMirrorPorts() (ports []uint16) {
+	for _, registry := range g.registries {
+		t, err := proxy.TargetOf(registry.URL)
+		if local := proxy.TrustedRule(t).LocalPorts(); err == nil && local != nil && !g.Rules().Allow(t) {
+			ports = append(ports, local...)
+		}
+	}
+	return ports
+}
+
 // ServeProxy is part of [jail.Gateway].
 func (g *Gateway) ServeProxy(ctx context.Context, conn net.Conn) { g.proxy.Serve(ctx, conn) }
 
