@@ -21,7 +21,8 @@ protected files. Without an id, list all of these, of every workspace.
 
 With an id, show the call or the diff, and on a terminal ask first. A call can
 then run once. A change is applied exactly as shown, unless one of its files has
-changed since. Calls wait for an hour, and changes for 30 days.
+changed since (in a git config: one of its settings). Calls wait for an hour,
+and changes for 30 days.
 
   --decline    drop the call or the change
 `
@@ -55,7 +56,7 @@ func listWaiting(stateRoot string) int {
 	}
 	for _, dir := range statedir.List(stateRoot) {
 		for _, s := range held.Waiting(dir) {
-			list.WriteString(describeHeld(s))
+			list.WriteString(describeWaiting(s))
 		}
 	}
 	return printOut(cmp.Or(list.String(), "No call waits for approval, and no change is held.\n"))

@@ -31,6 +31,22 @@ func describeHeld(s held.Summary) string {
 	return b.String()
 }
 
+// describeWaiting is like [describeHeld], and also says what the wait means for git.
+func describeWaiting(s held.Summary) string {
+	paths := s.PassedOver()
+	if len(paths) == 0 {
+		return describeHeld(s)
+	}
+	subject := visiblePath(paths[0])
+	if len(paths) > 1 {
+		subject = fmt.Sprintf("%d of these files", len(paths))
+	}
+	if len(paths) > 1 && len(paths) == len(s.Paths) {
+		subject = "these files"
+	}
+	return describeHeld(s) + "  Until you answer, git passes over your own edits to " + subject + ".\n"
+}
+
 func heldHeading(s held.Summary) string {
 	when := s.Time.Format("2006-01-02 15:04")
 	if s.InDoubt {
@@ -43,7 +59,7 @@ func heldHeading(s held.Summary) string {
 func describeWorkspaceHeld(stateDir string) string {
 	var b strings.Builder
 	for _, s := range held.Waiting(stateDir) {
-		b.WriteString(describeHeld(s))
+		b.WriteString(describeWaiting(s))
 	}
 	if b.Len() == 0 {
 		return ""
@@ -67,16 +83,25 @@ func remindOfTakenBack(stateDir string) {
 
 // approveChange shows a change, and applies what it has shown.
 func approveChange(state *os.Root, c held.Change) int {
-	if status := printOut(heldHeading(c.Summary) + showChange(c, styleFor(os.Stdout))); status != 0 {
+	shown, outdated := held.Refresh(state, c)
+	text := heldHeading(c.Summary) + showChange(shown, styleFor(os.Stdout))
+	for _, path := range outdated {
+		text += "  leave " + visiblePath(path) + " (git has since checked out another version)\n"
+	}
+	if status := printOut(text); status != 0 {
 		return status
 	}
-	if err := held.Check(c); err != nil {
+	if err := held.Check(shown); err != nil {
 		return notApplied(err)
 	}
 	if !userAgrees("Programs outside the jail will run or obey these files. Apply the change?") {
 		return failf(exitFailure, "nothing was changed; the change still waits, and --decline drops it")
 	}
-	if err := held.Apply(state, c); err != nil {
+	err := held.Apply(state, shown)
+	if errors.Is(err, held.ErrChanged) && !errors.Is(err, held.ErrPartlyApplied) {
+		return failf(exitFailure, "nothing was changed: %v; approve it again to see what can still be applied", err)
+	}
+	if err != nil {
 		return notApplied(err)
 	}
 	if _, err := held.Unmark(state, c); err != nil {

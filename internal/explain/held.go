@@ -62,6 +62,13 @@ func pathsOf(changes []held.Summary) (paths []string) {
 	return paths
 }
 
+func passedOver(changes []held.Summary) (paths []string) {
+	for _, c := range changes {
+		paths = append(paths, c.PassedOver()...)
+	}
+	return paths
+}
+
 // heldNote returns the one note for all the held changes of a command, or "".
 func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) string {
 	if len(changes) == 0 {
@@ -79,6 +86,9 @@ func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) stri
 	}
 	sentences = append(sentences, "Nothing is lost, but commands see the old state until the user runs "+
 		approveCommands(changes)+" in a terminal of their own.")
+	if marked := passedOver(changes); len(marked) > 0 {
+		sentences = append(sentences, "Until then, git passes over the user's own edits to "+e.namePaths(marked)+".")
+	}
 	if slices.ContainsFunc(changes, func(c held.Summary) bool { return c.InDoubt }) {
 		sentences = append(sentences, "termjail cannot tell here who made it, so tell the user even if you did not.")
 	}

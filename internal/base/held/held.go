@@ -66,6 +66,9 @@ type Summary struct {
 	InDoubt bool
 	// Paths has the path of each file.
 	Paths []string
+
+	// marks has the entry of an index that was marked for a file, by the file's path.
+	marks map[string]mark
 }
 
 // A Change is a set of files that the user approves or declines as one.

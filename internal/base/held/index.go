@@ -2,6 +2,7 @@ package held
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,10 @@ func UnmarkUnheld(state *os.Root, index, tracked string) error {
 // A mark names an entry of an index.
 type mark struct{ index, tracked string }
 
+func (m mark) hidesFileIn(entries *gitfs.Index) bool {
+	return entries.IsMarked(m.tracked) || entries.IsSkipped(m.tracked)
+}
+
 // HasMark reports whether a change waits for which an entry of an index was marked.
 func HasMark(state *os.Root, index, tracked string) bool {
 	return marksSince(state, time.Time{})[mark{index, tracked}]
@@ -110,10 +115,7 @@ func hidesFiles(state *os.Root, id string) bool {
 	budget := gitfs.NewBudget(gitfs.BudgetSize)
 	return slices.ContainsFunc(marksOf(state, id), func(m mark) bool {
 		entries, err := budget.Index(repositoryOf(m.index))
-		if err != nil {
-			return false
-		}
-		return entries.IsMarked(m.tracked) || entries.IsSkipped(m.tracked)
+		return err == nil && m.hidesFileIn(entries)
 	})
 }
 
@@ -121,6 +123,40 @@ func hidesFiles(state *os.Root, id string) bool {
 func (f File) IsMarked() bool {
 	entries, err := gitfs.NewBudget(gitfs.BudgetSize).Index(repositoryOf(f.Index))
 	return err == nil && entries.IsMarked(f.Tracked)
+}
+
+// isOutdated reports whether git had checked out the wanted version, and now has another or none. later has
+// the marks of the changes that were held since.
+func (f File) isOutdated(later map[mark]bool) bool {
+	if f.Index == "" || f.Wanted == nil {
+		return false
+	}
+	repo := repositoryOf(f.Index)
+	entries, err := gitfs.NewBudget(gitfs.BudgetSize).Index(repo)
+	if err != nil {
+		return false
+	}
+	if entries.IsMarked(f.Tracked) && !later[mark{f.Index, f.Tracked}] {
+		return false // The mark is this change's own.
+	}
+	isStaged := func(id []byte) bool { return bytes.Equal(id, entries.ID(f.Tracked)) }
+	// A version that git lacks is a command's own edit to a marked file.
+	return !slices.ContainsFunc(repo.BlobIDs(f.Wanted.Data), isStaged) && repo.HasBlob(f.Wanted.Data)
+}
+
+// PassedOver returns the paths of the change that git passes over until the user answers.
+func (s Summary) PassedOver() (paths []string) {
+	budget := gitfs.NewBudget(gitfs.BudgetSize)
+	for _, path := range s.Paths {
+		m, found := s.marks[path]
+		if !found {
+			continue
+		}
+		if entries, err := budget.Index(repositoryOf(m.index)); err == nil && m.hidesFileIn(entries) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // IsUnmerged reports whether git has a conflict in the file that is yet to be resolved.
