@@ -61,7 +61,7 @@ func Parse(content []byte) (entries []Entry) {
 		}
 		entry := Entry{Key: match[2], exported: match[1] != ""}
 		rest = rest[len(match[0]):]
-		length := 0
+		var length int
 		entry.Value, entry.written, length = readValue(rest)
 		rest = rest[length:]
 		if isAssignment(entry, inDoubt) {

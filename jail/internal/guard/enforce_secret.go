@@ -220,7 +220,7 @@ func (e *enforcer) followSecretLink(d *folder, link, origin string) {
 
 func (e *enforcer) queueToHide(name string) {
 	e.toHide[name] = true
-	if d := e.folders[path.Dir(name)]; d != nil && !e.cfg.observes && e.isUsable(name, asFile) {
+	if d := e.folders[path.Dir(name)]; d != nil && !e.cfg.observes && e.isUsable(name) {
 		d.noteReadableEntry()
 	}
 	if e.folders[name] == nil {

@@ -110,7 +110,7 @@ func (ms *mountMasks) maskSingleFiles() error {
 		case err != nil, info.IsDir():
 		case as == Secret:
 			ms.hidden[root.Path] = true
-			if ms.isUsable(root.Path, asFile) {
+			if ms.isUsable(root.Path) {
 				err = ms.protect(root.Path)
 			} else {
 				err = ms.mounter.hide(root.Path, noFile)

@@ -74,7 +74,7 @@ func (p *platformMasks) makeFirm(name string) {
 }
 
 func (p *platformMasks) hide(name string) error {
-	if !p.cfg.observes && p.isUsable(name, asFile) {
+	if !p.cfg.observes && p.isUsable(name) {
 		return p.unmask(name)
 	}
 	old := p.masks[name]
@@ -176,7 +176,7 @@ func (p *platformMasks) maskSingleFiles(roots []Root) error {
 	}
 	for _, root := range roots {
 		as := p.singleFileStatus(root)
-		isUsable := as == Secret && !p.cfg.observes && p.isUsable(root.Path, asFile)
+		isUsable := as == Secret && !p.cfg.observes && p.isUsable(root.Path)
 		if as == Ordinary || isUsable {
 			continue
 		}

@@ -124,7 +124,7 @@ func (o *Observer) Status(name string, isDir bool) Status {
 func (o *Observer) IsUsable(name string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.enforcer.isUsable(gitfs.Slashed(name), asFile)
+	return o.enforcer.isUsable(gitfs.Slashed(name))
 }
 
 // StandIn returns a file with the keys of a hidden file such as .env. For any other file it returns nil.

@@ -14,16 +14,16 @@ import (
 	"github.com/termjail/termjail/internal/base/text"
 )
 
-// isUsable reports whether commands may read a secret file or folder as it is.
-func (c *classifier) isUsable(name string, isDir bool) bool {
+// isUsable reports whether commands may read a secret file as it is.
+func (c *classifier) isUsable(name string) bool {
 	root := c.files.rootOf(name)
 	if root == nil || name == root.Path {
-		return c.cfg.UsableSecrets.Match(path.Base(name), isDir)
+		return c.cfg.UsableSecrets.Match(path.Base(name), asFile)
 	}
-	if origin, isTarget := c.secretTargets[name]; isTarget && c.cfg.UsableSecrets.Match(origin, isDir) {
+	if origin, isTarget := c.secretTargets[name]; isTarget && c.cfg.UsableSecrets.Match(origin, asFile) {
 		return true
 	}
-	return c.cfg.UsableSecrets.Match(relative(name, root.Path), isDir)
+	return c.cfg.UsableSecrets.Match(relative(name, root.Path), asFile)
 }
 
 // mountOver hides a file or folder by a mount.
@@ -44,7 +44,7 @@ func (e *enforcer) contentForCommands(name string) version {
 	}
 	e.forgetStandIn(name)
 	var content []byte
-	if e.isUsable(name, asFile) {
+	if e.isUsable(name) {
 		content, _ = e.files.read(name, maxCommitted)
 	} else {
 		content = e.standIn(name)
