@@ -110,7 +110,7 @@ func TestFaultWorkspaceDeletedOrReplaced(t *testing.T) {
 			if r := s.Run("cat .env"); w.Mode.Namespaces && strings.Contains(r.Stdout, "canary") {
 				t.Error("a command read the new folder's secret")
 			}
-			expectToolError(t, s.Call("read_file", fileArgs{Path: ".env"}), "Blocked", "secret")
+			assignments(t, s.Call("read_file", fileArgs{Path: ".env"}).Text)
 			before := describeFolder(w.Workspace)
 			f.must("edit_file", editArgs("file", content, "edited"))
 			mustUndo(t, s, undoArgs{})

@@ -148,7 +148,9 @@ func TestGitPassesOverAnEditedSecret(t *testing.T) {
 			}
 		}
 
-		w.MustOutside("git stash -q && git stash pop -q")
+		w.MustOutside("git stash -q && git stash pop -q && git add " + name)
+		s.MustRun("true")
+		w.MustOutside("git reset -q")
 
 		const git = "git -c user.name=Test -c user.email=test@example.com "
 		out := s.MustRun("echo 2 > source && git diff && " + git + "stash && git stash pop && git add -A && " +

@@ -32,7 +32,7 @@ type classifier struct {
 	folders map[string]*folder
 	// hidden holds the files and folders that have been found to be secret.
 	hidden map[string]bool
-	// unmasked holds the secret files, with their change times, where findsSecrets is false.
+	// unmasked holds the secret files, with their modification times, where findsSecrets is false.
 	unmasked map[string]time.Time
 
 	// secretTargets maps the target of each secret-named link to the link's secret origin.

@@ -59,6 +59,11 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 	if facts.selected {
 		excepted = e.exceptionFor(d, name, origin, info)
 		facts.excepted = excepted != noException
+		// The user's `git stash pop` writes the file anew, and stages its secret for a moment.
+		wasHidden := e.cfg.Gated && e.ledger.hiddenByGuard[name] && e.exceptions[name] == noException
+		if wasHidden && excepted != noException && e.ownException(name, info) == noException {
+			facts.hidden = true
+		}
 		e.followCheckout(name)
 	}
 	switch decideSecret(facts, e.pass.final) {
@@ -88,14 +93,14 @@ func (e *enforcer) checkSecretFile(d *folder, name string, info files.Info) {
 // checkUnmaskedFile is for a jail that can hide nothing. Git is still to ignore the secret files that it does not
 // track. It cannot be kept from staging an edit to one that it tracks, so that is reported.
 func (e *enforcer) checkUnmaskedFile(d *folder, name string, info files.Info) {
-	changed, wasSecret := e.unmasked[name]
+	modified, wasSecret := e.unmasked[name]
 	if e.holdsSecret(d, name, info) {
-		e.unmasked[name] = info.Changed
+		e.unmasked[name] = info.Modified
 		e.changed.hiddenPaths = e.changed.hiddenPaths || !wasSecret
 		return
 	}
 	e.forgetSecret(name)
-	if wasSecret && e.pass.commandsRunning && info.Changed.Equal(changed) && e.repos.isCommitted(name) {
+	if wasSecret && e.pass.commandsRunning && info.Modified.Equal(modified) && e.repos.isCommitted(name) {
 		e.cfg.Notify(Event{Kind: SecretStaged, Path: name})
 	}
 }
@@ -113,6 +118,15 @@ func (e *enforcer) hideReplaced(events []event, commandsRunning bool) {
 		name := path.Join(ev.path, ev.name)
 		if e.hidden[name] && e.mounts.mounter.hideAgain(name) && commandsRunning {
 			e.cfg.Notify(Event{Kind: Exposed, Path: name})
+		}
+	}
+}
+
+// queueExcepted has the files with exceptions checked again, since git may no longer have them staged.
+func (e *enforcer) queueExcepted() {
+	for name := range e.exceptions {
+		if e.folders[name] == nil {
+			e.queue[name] = true
 		}
 	}
 }

@@ -169,6 +169,7 @@ func (e *enforcer) handle(events []event) {
 	}
 	if e.pass.final && e.takeIndexChange() {
 		e.followIndexes()
+		e.queueExcepted()
 	}
 	for len(e.queue) > 0 {
 		for _, name := range e.scanQueue() {
