@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/termjail/termjail/internal/base/dotenv"
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
 
@@ -17,7 +18,9 @@ func TestGuardFilesByNamesOfWindows(t *testing.T) {
 		".env.", ".env ", ".env::$DATA", ".ENV", `\\?\` + secret, `\\.\` + secret, "NUL", "con", `a\aux`, "own:stream",
 	} {
 		for _, use := range fileUses {
-			if r := f.Call(use.tool, use.arguments(name)); !r.IsError || strings.Contains(r.Text, canaryText) {
+			r := f.Call(use.tool, use.arguments(name))
+			isKept := r.IsError || strings.HasPrefix(r.Text, dotenv.Heading)
+			if !isKept || strings.Contains(r.Text, canaryText) {
 				t.Errorf("%s of %s: %v", use.tool, name, r)
 			}
 		}
