@@ -16,8 +16,8 @@ import (
 // Some hosts cut instructions and descriptions at 2 KB, so whatever the user
 // chose gets only a share of that.
 const (
-	maxListBytes    = 200
-	maxNoticesBytes = 450
+	maxListBytes    = 160
+	maxNoticesBytes = 360
 )
 
 // systemName is the operating system, as the model is told it.
@@ -64,11 +64,11 @@ func (s *Server) describePolicy() string {
 	if len(s.cfg.AllowRead) > 0 {
 		fmt.Fprintf(&b, ", read %s", listPaths(s.cfg.AllowRead))
 	}
-	privateFolders := "HOME and TMPDIR"
+	privateFolders := "HOME and TMPDIR are private folders; HOME has links to those paths. "
 	if runtime.GOOS == "windows" {
-		privateFolders = "USERPROFILE and TEMP"
+		privateFolders = "USERPROFILE and TEMP are private folders. "
 	}
-	b.WriteString(", and use the installed programs. " + privateFolders + " are private folders. ")
+	b.WriteString(", and use the installed programs. " + privateFolders)
 	b.WriteString(s.describeNetwork(mode))
 	b.WriteString("It does not allow the user's other files, sudo, or changes to git hooks and editor settings. ")
 	b.WriteString(s.describeSecrets())
