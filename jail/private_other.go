@@ -2,4 +2,5 @@
 
 package jail
 
+//nolint:unparam // The backend of Linux can fail.
 func (b *inProcessBackend) tempFolder() (PrivateFolder, error) { return hostFolder(b.tempDir), nil }

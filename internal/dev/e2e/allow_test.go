@@ -51,7 +51,7 @@ func expectRead(t *testing.T, s *harness.Server, path string, byCommand, byFileT
 func TestAllowBesideADevServer(t *testing.T) {
 	t.Parallel()
 	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
-		if w.Mode == harness.NoBroker {
+		if w.Mode.Name == harness.NoBroker.Name {
 			t.Skip("without namespaces and the broker, a job cannot listen while the network is off")
 		}
 		// With labels, commands read almost everything.

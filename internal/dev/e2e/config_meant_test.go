@@ -72,10 +72,10 @@ func TestAWrongValueInTheBundleGivesNoAccess(t *testing.T) {
 	}
 	site := newSite(t)
 	form := []string{"bundle", "--workspace", w.Workspace, "--allow-read", filepath.Dir(harness.ChildPath())}
-	s := w.Start(w.Command(w.Binary, append(form, "--network", "Yes", "--allow-port", "http", "--timeout", "long")...))
+	s := w.Start(w.Command(w.Binary, append(form, "--network", "Yes", "--allow-port", "http")...))
 	s.Handshake()
 	r := s.Run("echo ran")
-	for _, want := range []string{`"Yes" under "Network" counts as off`, `"Allowed ports"`, `"Time limit"`} {
+	for _, want := range []string{`"Yes" under "Network" counts as off`, `"Allowed ports"`} {
 		if !r.OK() || !r.Noted(want) {
 			t.Errorf("want success and a note with %s: %v", want, r)
 		}
@@ -87,5 +87,8 @@ func TestAWrongValueInTheBundleGivesNoAccess(t *testing.T) {
 
 	if got := w.CLI(append(form, "--whitelist", "a|b")...); got.Code == 0 {
 		t.Errorf("it started without its whitelist: %v", got)
+	}
+	if got := w.CLI(append(form, "--max-timeout", "5 min")...); got.Code == 0 {
+		t.Errorf("it started without its limit: %v", got)
 	}
 }

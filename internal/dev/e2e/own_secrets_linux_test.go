@@ -15,7 +15,7 @@ func expectSecret(t *testing.T, w *harness.World, s *harness.Server, path string
 	if !strings.HasPrefix(r.Text, "Blocked: ") && !strings.Contains(r.Text, "stand-in") {
 		t.Errorf("read_file %s: %v", path, r)
 	}
-	if w.Mode == harness.Full {
+	if w.Mode.Namespaces {
 		expectHidden(t, w, s, path)
 	}
 }

@@ -245,3 +245,12 @@ func (g *Gate) isNewHook(name string, d *draft) bool {
 	isCheckout := c != nil && g.files.exists(path.Join(c.repo.Dir, gitIndexName+gitLockSuffix))
 	return d.base == noFile && isHooksFolder && !isCheckout
 }
+
+// setPassedOver says whether git is to ignore a file that is not hidden.
+func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
+	if g == nil || g.passedOver[name] == isPassedOver {
+		return
+	}
+	g.passedOver[name] = isPassedOver
+	_ = g.write() // At worst `git add -A` stages the file.
+}

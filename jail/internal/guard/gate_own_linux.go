@@ -4,9 +4,13 @@ package guard
 
 import (
 	"path"
+	"time"
 
 	"github.com/termjail/termjail/jail/internal/change"
 )
+
+// maxOwnWrites bounds the descriptors that an [ownWrites] holds. Any further file is hidden.
+const maxOwnWrites = 256
 
 // concernsSecretName is the quick test of whether a change can make a file the command's own, or takes away
 // a secret file.
@@ -71,4 +75,19 @@ func (g *Gate) endClaim() {
 		g.ownWrites.starting = ""
 		g.rescan(name)
 	})
+}
+
+// beginOwnWrite is called once a command has made or opened what is at a path.
+func (e *enforcer) beginOwnWrite(name string) {
+	info, err := e.files.lstat(name)
+	if err == nil && info.IsDir() {
+		e.gaps.noteWrite(e.own.add(madeAnew, folderDigest, name, inodeKey(info.ID)))
+	}
+	if err != nil || !info.IsRegular() || len(e.ownWrites.open) >= maxOwnWrites {
+		return
+	}
+	if f, err := e.files.reader(name); err == nil {
+		closeQuietly(e.ownWrites.open[info.ID].file)
+		e.ownWrites.open[info.ID] = ownWrite{path: name, file: f, opened: time.Now()}
+	}
 }

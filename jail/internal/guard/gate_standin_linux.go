@@ -46,3 +46,15 @@ func (g *Gate) changeStandIn(cmd *gatedCommand, c *change.Change) change.Verdict
 	g.cfg.Notify(Event{Kind: StandInRefused, Path: g.standInStoredAt(c.Path), Command: cmd.id})
 	return answer(unix.EPERM)
 }
+
+// noteCheckoutOver is called before git replaces the stand-in of a file.
+func (e *enforcer) noteCheckoutOver(name string) {
+	if e.editedSecrets[name] != nil {
+		return
+	}
+	staged := e.repos.stagedID(name)
+	e.editedSecrets[name] = &editedSecret{base: staged}
+	if e.isMarkedForEdit(name) {
+		e.editedSecrets[name] = &editedSecret{base: e.ledger.detail(editEntry, e.editKey(name, staged)), markedFor: staged}
+	}
+}

@@ -54,15 +54,6 @@ func (g *gitEnv) update() {
 	}
 }
 
-// setPassedOver says whether git is to ignore a file that is not hidden.
-func (g *gitEnv) setPassedOver(name string, isPassedOver bool) {
-	if g == nil || g.passedOver[name] == isPassedOver {
-		return
-	}
-	g.passedOver[name] = isPassedOver
-	_ = g.write() // At worst `git add -A` stages the file.
-}
-
 // write brings the files up to date.
 func (g *gitEnv) write() error {
 	g.scan.changed.hiddenPaths = false

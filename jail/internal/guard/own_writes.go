@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// maxOwnWrites bounds the descriptors that an [ownWrites] holds. Any further file is hidden.
-	maxOwnWrites = 256
 	// ownWritesInterval is the time between looks at whether commands have closed their files.
 	ownWritesInterval = 20 * time.Millisecond
 	// maxDotenvWrite is how long what is written to a .env file that a command keeps open counts as the command's.
@@ -47,21 +45,6 @@ func (e *enforcer) commandsOwnership() ownership {
 		return mayBeCopied
 	}
 	return madeAnew
-}
-
-// beginOwnWrite is called once a command has made or opened what is at a path.
-func (e *enforcer) beginOwnWrite(name string) {
-	info, err := e.files.lstat(name)
-	if err == nil && info.IsDir() {
-		e.gaps.noteWrite(e.own.add(madeAnew, folderDigest, name, inodeKey(info.ID)))
-	}
-	if err != nil || !info.IsRegular() || len(e.ownWrites.open) >= maxOwnWrites {
-		return
-	}
-	if f, err := e.files.reader(name); err == nil {
-		closeQuietly(e.ownWrites.open[info.ID].file)
-		e.ownWrites.open[info.ID] = ownWrite{path: name, file: f, opened: time.Now()}
-	}
 }
 
 // endOwnWrites lists the files that have been closed as the assistant's, with the content that they have now.

@@ -21,18 +21,6 @@ type editedSecret struct {
 	markedFor string
 }
 
-// noteCheckoutOver is called before git replaces the stand-in of a file.
-func (e *enforcer) noteCheckoutOver(name string) {
-	if e.editedSecrets[name] != nil {
-		return
-	}
-	staged := e.repos.stagedID(name)
-	e.editedSecrets[name] = &editedSecret{base: staged}
-	if e.isMarkedForEdit(name) {
-		e.editedSecrets[name] = &editedSecret{base: e.ledger.detail(editEntry, e.editKey(name, staged)), markedFor: staged}
-	}
-}
-
 // isMarkedForEdit reports whether this guard or an earlier one has marked a file as it is now.
 func (e *enforcer) isMarkedForEdit(name string) bool {
 	c, rel := e.repos.trackableIn(name)
