@@ -140,13 +140,19 @@ func (l *ledger) add(e ledgerEntry) error {
 	if e.kind == hiddenEntry {
 		l.hiddenByGuard[e.path] = true
 	}
-	f, err := l.state.OpenFile(ledgerName, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	_, err := appendLines(l.state, ledgerName, e.line())
+	return err
+}
+
+// appendLines adds lines to a file that guards share, and returns the number of bytes written.
+func appendLines(state *os.Root, name, lines string) (int, error) {
+	f, err := state.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	// The line break before the entry ends any half line that a crash has left.
-	_, err = f.WriteString("\n" + e.line())
-	return errors.Join(err, f.Close())
+	// The line break before the lines ends any half line that a crash has left.
+	n, err := f.WriteString("\n" + lines)
+	return n, errors.Join(err, f.Close())
 }
 
 func (l *ledger) has(kind rune, name string) bool {

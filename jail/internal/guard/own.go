@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -44,8 +42,6 @@ type ownList struct {
 func newOwnList(state *os.Root) *ownList {
 	return &ownList{state: state, entries: map[string]map[string]ownership{}}
 }
-
-func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // folderDigest stands for the content of a folder.
 const folderDigest = "folder"
@@ -91,14 +87,9 @@ func (l *ownList) add(kind ownership, digest string, keys ...string) error {
 	if lines.Len() == 0 {
 		return nil
 	}
-	f, err := l.state.OpenFile(ownListName, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	// The line break before the entry ends any half line that a crash has left.
-	n, err := f.WriteString("\n" + lines.String())
+	n, err := appendLines(l.state, ownListName, lines.String())
 	l.size += int64(n)
-	return errors.Join(err, f.Close())
+	return err
 }
 
 // mentions is the quick test of whether a file may be the assistant's.

@@ -33,7 +33,9 @@ func (v version) isLink() bool { return v.mode&fs.ModeSymlink != 0 }
 // isText reports whether data is content that is small enough to be parsed as one of git's files.
 func (v version) isText() bool { return !v.isLink() && !v.unread && len(v.data) <= gitfs.MaxText }
 
-func (v version) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(v.data))) }
+func (v version) digest() string { return digestOf([]byte(v.data)) }
+
+func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 func (v version) held() *held.Version {
 	if v == noFile {
