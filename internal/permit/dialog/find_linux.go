@@ -24,16 +24,16 @@ func find(isTrusted func(string) bool) *Desktop {
 			cmd.Args = append(cmd.Args, "--extra-button="+labels[choice])
 		}
 		cmd.Dir = "/"
-		cmd.Env = []string{"LC_ALL=C.UTF-8", "ZENITY_ESC=10", "ZENITY_EXTRA=11",
+		cmd.Env = []string{"LC_ALL=C.UTF-8", "ZENITY_ESC=10", "ZENITY_EXTRA=10",
 			"DISPLAY=" + os.Getenv("DISPLAY"), "XAUTHORITY=" + os.Getenv("XAUTHORITY")}
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 		out, err := cmd.Output()
 		exit, ok := errors.AsType[*exec.ExitError](err)
-		if ok && exit.ExitCode() == 10 {
+		if ok && exit.ExitCode() == 10 && len(out) == 0 {
 			return Dismissed, nil
 		}
 		for _, choice := range q.choices() {
-			if ok && exit.ExitCode() == 11 && string(out) == labels[choice]+"\n" {
+			if ok && exit.ExitCode() == 10 && string(out) == labels[choice]+"\n" {
 				return choice, nil
 			}
 		}
