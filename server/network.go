@@ -20,6 +20,7 @@ import (
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
 	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/network/gateway"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/server/internal/command"
@@ -111,7 +112,7 @@ func (s *Server) askAboutConnection(g *gateway.Gateway, refusal *proxy.RefusalEr
 		// Further questions in this call would go the same way.
 		call.questions.Store(maxNetworkQuestions)
 	}
-	q.applyAnswer(g, given, rule)
+	s.applyAnswer(g, given, rule)
 	return given == answerYes
 }
 
@@ -180,7 +181,7 @@ func (s *Server) releaseHeldResult(ctx context.Context, call *tool.Call) (*comma
 			"nothing was allowed")
 	}
 	given, _ := answerIn(call, networkAnswerKey)
-	s.network.applyAnswer(j.Gateway, given, held.rules...)
+	s.applyAnswer(j.Gateway, given, held.rules...)
 	result := held.result
 	if given == answerYes {
 		note := "The user has now allowed " + listRules(held.rules) + ". Run the command again."
@@ -191,13 +192,16 @@ func (s *Server) releaseHeldResult(ctx context.Context, call *tool.Call) (*comma
 }
 
 // applyAnswer allows the rules if the user said yes, and otherwise remembers why they were not allowed.
-func (q *networkQuestions) applyAnswer(g *gateway.Gateway, given answer, rules ...proxy.Rule) {
+func (s *Server) applyAnswer(g *gateway.Gateway, given answer, rules ...proxy.Rule) {
+	q := &s.network
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch given {
 	case answerYes:
 		for _, rule := range rules {
-			g.Allow(rule)
+			if s.cfg.Allow(config.Grant{Setting: "allow-domain", Value: rule.String()}) != nil {
+				g.AllowBriefly(rule)
+			}
 		}
 	case answerNo:
 		q.declined = append(q.declined, rules...)

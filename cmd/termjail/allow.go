@@ -9,6 +9,7 @@ import (
 
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/network/proxy"
+	"github.com/termjail/termjail/internal/permit/approval"
 )
 
 const allowHelp = `Give the commands and file tools of a workspace more, until you take it back. A
@@ -26,6 +27,9 @@ it in the workspace, or give --workspace.
   termjail allow --remove ...        take back any of these
   termjail allow                     list them (also --list)
 
+The list also has what you have allowed in answer to a question. A command that
+may always run has an id there, for "termjail allow --remove --command ID".
+
 It takes no other flag of the server's but --allow-domain and --config.
 `
 
@@ -33,11 +37,18 @@ It takes no other flag of the server's but --allow-domain and --config.
 func allow(args []string) int {
 	args, isRemoval := takeSwitch(args, "--remove")
 	args, _ = takeSwitch(args, "--list") // the list is printed anyway
+	args, commandIDs, err := takeValues(args, "--command")
+	if err != nil {
+		return failf(exitUsage, "%v", err)
+	}
+	if len(commandIDs) > 0 && !isRemoval {
+		return failf(exitUsage, `--command goes with --remove; "termjail approve ID --always" adds a command`)
+	}
 	grants, flags, err := parseGrants(args)
 	if err != nil {
 		return failf(exitUsage, "%v", err)
 	}
-	if isRemoval && len(grants) == 0 {
+	if isRemoval && len(grants)+len(commandIDs) == 0 {
 		return failf(exitUsage, "name what to take back, as in: termjail allow --remove example.com")
 	}
 	cfg, err := config.LoadHere(flags)
@@ -48,7 +59,7 @@ func allow(args []string) int {
 	if isRemoval {
 		change = removeGrants
 	}
-	if status := change(cfg, grants); status != 0 {
+	if status := max(change(cfg, grants), removeCommands(cfg, commandIDs)); status != 0 {
 		return status
 	}
 	return listGrants(cfg.WithCurrentGrants())
@@ -99,26 +110,49 @@ func removeGrants(cfg *config.Config, grants []config.Grant) (status int) {
 	return status
 }
 
+// removeCommands has the user asked again about commands that could always run.
+func removeCommands(cfg *config.Config, ids []string) (status int) {
+	for _, id := range ids {
+		err := approval.AlwaysIn(cfg.StateDir).Remove(id)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			status = failf(exitFailure, `no command has the id %.80q in %s; "termjail allow" lists them`,
+				id, cfg.Workspace[0])
+		case err != nil:
+			status = failf(exitFailure, "%v", err)
+		}
+	}
+	return status
+}
+
 func listGrants(cfg *config.Config) int {
 	for _, notice := range cfg.GrantNotices {
 		say(notice)
 	}
 	workspace := oneLine(cfg.Workspace[0])
 	var list strings.Builder
-	if grants := cfg.StoredGrants(); len(grants) > 0 {
-		list.WriteString("Granted in " + workspace + ":\n")
-		for _, g := range grants {
-			list.WriteString("  " + g.String() + "\n")
-		}
+	addSection(&list, "Granted in "+workspace, cfg.StoredGrants())
+	addSection(&list, "Commands in "+workspace+" can reach", cfg.Gateway.Granted())
+	for _, folder := range cfg.OfRunningServers() {
+		addSection(&list, "Granted to a running server in "+workspace+", until it stops", folder.List())
 	}
-	if rules := cfg.Gateway.Grants.List(); len(rules) > 0 {
-		list.WriteString("Commands in " + workspace + " can reach:\n")
-		for _, rule := range rules {
-			list.WriteString("  " + rule.String() + "\n")
-		}
+	var commands []string
+	for _, r := range approval.AlwaysIn(cfg.StateDir).List() {
+		commands = append(commands, r.ID+"  in "+oneLine(r.Dir)+": "+oneLine(r.Command))
 	}
+	addSection(&list, "These run without a question", commands)
 	if list.Len() == 0 {
 		return printOut("Nothing has been added for " + workspace + ".\n")
 	}
 	return printOut(list.String())
+}
+
+// addSection adds a heading and its items to a list, unless there are no items.
+func addSection[T any](list *strings.Builder, heading string, items []T) {
+	if len(items) > 0 {
+		list.WriteString(heading + ":\n")
+	}
+	for _, item := range items {
+		fmt.Fprintf(list, "  %v\n", item)
+	}
 }

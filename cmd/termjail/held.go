@@ -23,7 +23,7 @@ func describeHeld(s held.Summary) string {
 	var b strings.Builder
 	b.WriteString(heldHeading(s))
 	for _, path := range s.Paths[:min(len(s.Paths), maxListedPaths)] {
-		b.WriteString("  " + visiblePath(path) + "\n")
+		b.WriteString("  " + quote.VisibleName(path) + "\n")
 	}
 	if more := len(s.Paths) - maxListedPaths; more > 0 {
 		fmt.Fprintf(&b, "  and %d more\n", more)
@@ -37,7 +37,7 @@ func describeWaiting(s held.Summary) string {
 	if len(paths) == 0 {
 		return describeHeld(s)
 	}
-	subject := visiblePath(paths[0])
+	subject := quote.VisibleName(paths[0])
 	if len(paths) > 1 {
 		subject = fmt.Sprintf("%d of these files", len(paths))
 	}
@@ -86,7 +86,7 @@ func approveChange(state *os.Root, c held.Change) int {
 	shown, outdated := held.Refresh(state, c)
 	text := heldHeading(c.Summary) + showChange(shown, styleFor(os.Stdout))
 	for _, path := range outdated {
-		text += "  leave " + visiblePath(path) + " (git has since checked out another version)\n"
+		text += "  leave " + quote.VisibleName(path) + " (git has since checked out another version)\n"
 	}
 	if status := printOut(text); status != 0 {
 		return status

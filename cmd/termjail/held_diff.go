@@ -7,14 +7,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/termjail/termjail/internal/base/held"
+	"github.com/termjail/termjail/internal/base/quote"
 )
 
 // maxShownBinary bounds, in bytes, a file with NULs that is shown like text. Shells run a script in
@@ -26,7 +24,7 @@ const maxShownBinary = 64 << 10
 func showChange(c held.Change, s style) string {
 	var diffs, list strings.Builder
 	for _, f := range c.Files {
-		heading := verbFor(f) + " " + visiblePath(f.Path) + remarksOn(f)
+		heading := verbFor(f) + " " + quote.VisibleName(f.Path) + remarksOn(f)
 		list.WriteString("  " + heading + "\n")
 		diffs.WriteString("\n" + s.paint(bold, heading) + "\n")
 		if !isTooBinary(f.Wanted) {
@@ -79,7 +77,7 @@ func kindOf(v *held.Version) string {
 	case v == nil:
 		return ""
 	case v.IsLink():
-		return "a link to " + visiblePath(string(v.Data))
+		return "a link to " + quote.VisibleName(string(v.Data))
 	case v.Mode&0o111 != 0:
 		return fmt.Sprintf("an executable file, mode %03o", v.Mode.Perm())
 	}
@@ -122,36 +120,10 @@ func writeDiff(b *strings.Builder, f held.File, s style) {
 		if hidesCR && !lacksLineEnd {
 			line = strings.TrimSuffix(line, "\r")
 		}
-		line = visible(line)
+		line = quote.Visible(line)
 		if colour, isColoured := hunkColours[line[0]]; isColoured {
 			line = s.paint(colour, line)
 		}
 		b.WriteString(line + "\n")
 	}
-}
-
-// visiblePath is like [visible], and also spells out tabs.
-func visiblePath(path string) string { return strings.ReplaceAll(visible(path), "\t", `\t`) }
-
-// visible spells out, as Go does, invalid UTF-8 and each character that a terminal would obey or
-// draw as nothing. Tabs stay.
-func visible(text string) string {
-	var b strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == '\t' || isVisible(r) {
-			b.WriteRune(r)
-		} else {
-			quoted := strconv.QuoteToASCII(text[:size])
-			b.WriteString(quoted[1 : len(quoted)-1])
-		}
-		text = text[size:]
-	}
-	return b.String()
-}
-
-func isVisible(r rune) bool {
-	const blankBraille = '\u2800'
-	isIgnorable := unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-	return strconv.IsPrint(r) && r != utf8.RuneError && r != blankBraille && !isIgnorable
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/termjail/termjail/internal/network/proxy"
 )
 
-// A Grant is one value that the user has added to a setting, for one workspace and until it is revoked.
+// A Grant is one value that the user has added to a setting, for one workspace.
 type Grant struct {
 	// Setting is one of [Grantable], and Value is what would follow its flag.
 	Setting, Value string
@@ -120,7 +120,7 @@ func (c *Config) CheckGrants(grants ...Grant) (checked []Grant, _ error) {
 	all := slices.Concat(c.grants.inForce, grants)
 	if slices.ContainsFunc(grants, func(g Grant) bool { return g.kind() == publishGrant }) {
 		// A port cannot be both published and allowed.
-		for _, rule := range c.Gateway.Grants.List() {
+		for _, rule := range c.Gateway.Granted() {
 			all = append(all, Grant{Setting: "allow-domain", Value: rule.String()})
 		}
 	}
@@ -139,16 +139,7 @@ func (c *Config) CheckGrants(grants ...Grant) (checked []Grant, _ error) {
 }
 
 // Allow stores a grant from [Config.CheckGrants]. Running servers have it from their next call.
-func (c *Config) Allow(g Grant) error {
-	if g.kind() != hostGrant {
-		return c.grantStore().add(g)
-	}
-	rule, err := proxy.ParseRule(g.Value)
-	if err != nil {
-		return err
-	}
-	return c.Gateway.Grants.Add(rule)
-}
+func (c *Config) Allow(g Grant) error { return c.Lasting().Add(g) }
 
 // Revoke takes back a grant, which may be written as it was given or as it is stored. If there is no
 // such grant, the error is [fs.ErrNotExist].
@@ -168,19 +159,26 @@ func (c *Config) Revoke(g Grant) error {
 	return err
 }
 
+// remove takes a grant out of the lasting ones, and out of those of every running server.
 func (c *Config) remove(stored Grant) error {
-	if stored.kind() != hostGrant {
-		return c.grantStore().remove(stored)
+	result := fs.ErrNotExist
+	for _, folder := range append(c.OfRunningServers(), c.Lasting()) {
+		err := folder.remove(stored)
+		if err == nil {
+			result = nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	rule, err := proxy.ParseRule(stored.Value)
-	if err != nil {
-		return err
-	}
-	return c.Gateway.Grants.Remove(rule)
+	return result
 }
 
-// StoredGrants returns the grants that are stored now, apart from those in Gateway.Grants.
-func (c *Config) StoredGrants() []Grant { return c.grantStore().list() }
+// StoredGrants returns the grants that are stored now for this process, apart from those for hosts.
+func (c *Config) StoredGrants() []Grant {
+	grants := slices.Concat(c.Lasting().withoutHosts(), c.ThisTime().withoutHosts())
+	slices.SortFunc(grants, compareGrants)
+	return slices.Compact(grants)
+}
 
 // asStored returns the grants that are stored for one that the user has given.
 func (l *loader) asStored(g Grant) (stored []Grant, _ error) {

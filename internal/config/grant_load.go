@@ -54,7 +54,7 @@ func lookAt(g Grant) storedGrant {
 // named in GrantNotices.
 func (c *Config) WithCurrentGrants() *Config {
 	var seen []storedGrant
-	for _, g := range c.grantStore().list() {
+	for _, g := range c.StoredGrants() {
 		seen = append(seen, lookAt(g))
 	}
 	if slices.Equal(seen, c.grants.seen) {

@@ -12,46 +12,69 @@ import (
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/internal/network/gateway"
+	"github.com/termjail/termjail/internal/network/proxy"
 )
 
 var errStateExposed = errors.New("termjail's state folder lies where commands can write; " +
 	"set TERMJAIL_HOME to one outside the workspace")
 
-// A grantStore is the folder of a workspace's grants, apart from those for hosts and ports to reach,
-// which the gateway keeps. Each grant is a file, so that several processes can change them without a
-// lock. The file holds SETTING=VALUE, and is named by the hash of that.
+// A GrantFolder holds grants: either the lasting ones of a workspace, or those of one server, which the
+// user has given "this time". The gateway keeps the grants for hosts and ports to reach. Each other grant
+// is a file, so that several processes can change them without a lock. The file holds SETTING=VALUE, and
+// is named by the hash of that.
 //
-// A grantStore is "" if commands could write to the state folder. It then has no grants, and takes none.
-type grantStore string
+// A GrantFolder is "" if commands could write to the state folder. It then has no grants, and takes none.
+type GrantFolder string
 
-func (c *Config) grantStore() grantStore {
+// Lasting returns the folder of the grants that last until they are revoked.
+func (c *Config) Lasting() GrantFolder {
 	if c.Approvals == "" {
 		return ""
 	}
-	return grantStore(filepath.Join(c.StateDir, "grants-v1"))
+	return GrantFolder(c.StateDir)
 }
+
+func (f GrantFolder) hosts() gateway.Grants {
+	if f == "" {
+		return ""
+	}
+	return gateway.GrantsIn(string(f))
+}
+
+func (f GrantFolder) files() string { return filepath.Join(string(f), "grants-v1") }
 
 func (g Grant) encode() []byte { return []byte(g.Setting + "=" + g.Value) }
 
-func (s grantStore) file(g Grant) string {
-	return filepath.Join(string(s), fmt.Sprintf("%x", sha256.Sum256(g.encode())))
+func (f GrantFolder) file(g Grant) string {
+	return filepath.Join(f.files(), fmt.Sprintf("%x", sha256.Sum256(g.encode())))
 }
 
-// list returns the grants in the order of [Grantable]. It skips any other file, and so one that is damaged.
-func (s grantStore) list() (grants []Grant) {
-	if s == "" {
+// List returns the grants, with those for hosts last.
+func (f GrantFolder) List() []Grant {
+	grants := f.withoutHosts()
+	for _, rule := range f.hosts().List() {
+		grants = append(grants, Grant{Setting: "allow-domain", Value: rule.String()})
+	}
+	return grants
+}
+
+// withoutHosts returns the grants that the gateway does not keep, in the order of [Grantable]. It skips
+// any other file, and so one that is damaged.
+func (f GrantFolder) withoutHosts() (grants []Grant) {
+	if f == "" {
 		return nil
 	}
-	entries, _ := os.ReadDir(string(s)) // a missing folder has no grants
+	entries, _ := os.ReadDir(f.files()) // a missing folder has no grants
 	for _, entry := range entries {
 		if !entry.Type().IsRegular() {
 			continue
 		}
-		file := filepath.Join(string(s), entry.Name())
+		file := filepath.Join(f.files(), entry.Name())
 		content, _ := os.ReadFile(file)
 		setting, text, _ := strings.Cut(string(content), "=")
 		g := Grant{Setting: setting, Value: text}
-		if s.file(g) == file && g.kind() != notGrantable && g.kind() != hostGrant {
+		if f.file(g) == file && g.kind() != notGrantable && g.kind() != hostGrant {
 			grants = append(grants, g)
 		}
 	}
@@ -63,21 +86,35 @@ func compareGrants(a, b Grant) int {
 	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Value, b.Value))
 }
 
-// add stores a grant. It is no error if the grant is there already.
-func (s grantStore) add(g Grant) error {
-	if s == "" {
+// Add stores a grant from [Config.CheckGrants]. It is no error if the grant is there already.
+func (f GrantFolder) Add(g Grant) error {
+	if f == "" {
 		return errStateExposed
 	}
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
+	if g.kind() == hostGrant {
+		rule, err := proxy.ParseRule(g.Value)
+		if err != nil {
+			return err
+		}
+		return f.hosts().Add(rule)
+	}
+	if err := os.MkdirAll(f.files(), 0o700); err != nil {
 		return err
 	}
-	return files.WriteAtomic(s.file(g), g.encode(), files.WriteOptions{})
+	return files.WriteAtomic(f.file(g), g.encode(), files.WriteOptions{})
 }
 
 // remove takes a grant out. If there is none, the error is [fs.ErrNotExist].
-func (s grantStore) remove(g Grant) error {
-	if s == "" {
+func (f GrantFolder) remove(g Grant) error {
+	if f == "" {
 		return fs.ErrNotExist
 	}
-	return os.Remove(s.file(g))
+	if g.kind() != hostGrant {
+		return os.Remove(f.file(g))
+	}
+	rule, err := proxy.ParseRule(g.Value)
+	if err != nil {
+		return err
+	}
+	return f.hosts().Remove(rule)
 }

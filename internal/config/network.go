@@ -61,9 +61,7 @@ func (l *loader) finishNetwork() error {
 				"use --publish for a server in the jail, and --allow-port for one outside", port)
 		}
 	}
-	if l.isStateTrusted() {
-		l.Gateway.Grants = gateway.GrantsIn(l.StateDir)
-	}
+	l.Gateway.Grants = []gateway.Grants{l.Lasting().hosts(), l.ThisTime().hosts()}
 	if l.Network == jail.NetworkOn {
 		if l.domainGiven {
 			l.Notices = append(l.Notices, "--allow-domain restricts nothing, because --network on is given too.")

@@ -22,17 +22,24 @@ type Settings struct {
 	// Packages is set by --network packages, which allows the user's package registries.
 	Packages bool
 	// Grants has the rules that "termjail allow", or an answer to a question, has added.
-	Grants Grants
+	Grants []Grants
+}
+
+// Granted returns the rules that Grants has now.
+func (s Settings) Granted() (rules proxy.Rules) {
+	for _, grants := range s.Grants {
+		rules = append(rules, grants.List()...)
+	}
+	return rules
 }
 
 // A Gateway implements [jail.Gateway]. It may be used from several goroutines at once.
 type Gateway struct {
-	// AskUser, if set, may ask the user about a refusal. It reports whether the user has agreed,
-	// in which case it has called [Gateway.Allow].
+	// AskUser, if set, may ask the user about a refusal. It reports whether the rules now allow it.
 	AskUser func(context.Context, *proxy.RefusalError) bool
 
 	proxy      proxy.Proxy
-	grants     Grants
+	granted    func() proxy.Rules
 	registries []hostenv.Registry
 	log        *audit.Log
 	refusals   recentRefusals
@@ -44,7 +51,7 @@ type Gateway struct {
 
 // Attach makes a gateway, and sets it in a policy from termjail.Policy. log may be nil.
 func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*Gateway, error) {
-	g := &Gateway{grants: s.Grants, log: log, rules: slices.Clone(s.Rules)}
+	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules)}
 	p.Gateway = g
 	if p.Network == jail.NetworkOn {
 		return g, nil // commands connect directly
@@ -64,22 +71,13 @@ func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*G
 
 // Rules returns the rules in force. It reads the grants afresh, since another process may have changed them.
 func (g *Gateway) Rules() proxy.Rules {
-	granted := g.grants.List()
+	granted := g.granted()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Concat(g.rules, granted)
 }
 
-// Allow stores a rule among the grants. If that fails, the rule holds for as long as the gateway lasts.
-func (g *Gateway) Allow(r proxy.Rule) {
-	if err := g.grants.Add(r); err != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.rules = append(g.rules, r)
-	}
-}
-
-// AllowBriefly adds a rule that holds until revoke is called. It is for a listener of termjail's own.
+// AllowBriefly adds a rule that holds until revoke is called. Unlike a grant, it is not stored.
 func (g *Gateway) AllowBriefly(r proxy.Rule) (revoke func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -139,3 +139,11 @@ func (d Store) claim(id string) error {
 	}
 	return os.Remove(d.file(id, used))
 }
+
+func readRequest(file string) (r Request, _ error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return r, err
+	}
+	return r, json.Unmarshal(data, &r)
+}
