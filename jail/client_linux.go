@@ -274,7 +274,7 @@ func (r *residentClient) dispatch(m *wire.Message) {
 		go r.group.answerListener(r, m.Listener.Socket)
 	case m.Ending != nil:
 		if m.Ending.Gone {
-			command.writes.end(m.Writes, nil)
+			command.writes.end(m.LastWrites, nil)
 			delete(r.commands, m.Command)
 		}
 		exit := Exit{Code: m.Ending.Code, Limit: limitGuarantees[m.Ending.Limit]}

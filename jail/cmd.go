@@ -47,6 +47,8 @@ type Cmd struct {
 	ExtraFiles []*os.File
 	// Writes, if set, collects the changes that the command makes to files.
 	Writes *WriteLog
+	// MoreWrites are further logs, for other folders. Each is filled and taken apart from the others.
+	MoreWrites []*WriteLog
 
 	jail        *Jail
 	attachments []attachment
@@ -126,7 +128,7 @@ func (c *Cmd) start(b backend, terminal *tty.Terminal) (done <-chan struct{}, _ 
 		copy(spec.files, terminal.Streams())
 	}
 	c.progress = newProgress()
-	c.progress.writes = c.Writes
+	c.progress.writes = c.writeLogs()
 	c.backend = b
 	if c.tree, err = b.start(spec, c.progress); err != nil {
 		s.closePipes()

@@ -8,8 +8,8 @@ import (
 // progress is where a backend records what becomes of one command.
 type progress struct {
 	notices noticeQueue
-	// writes is nil unless the command's changes are wanted.
-	writes *WriteLog
+	// writes is empty unless the command's changes are wanted.
+	writes writeLogs
 	// exited is closed when the first process has ended, and done when the whole process tree has.
 	exited, done chan struct{}
 

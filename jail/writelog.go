@@ -2,6 +2,7 @@ package jail
 
 import (
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 )
@@ -35,6 +36,13 @@ type WriteLog struct {
 	// last has the writes that came with the command's end, and err says why there were none.
 	last []Write
 	err  error
+}
+
+// writeLogs are the logs of one command. None is nil.
+type writeLogs []*WriteLog
+
+func (c *Cmd) writeLogs() writeLogs {
+	return slices.DeleteFunc(append(writeLogs{c.Writes}, c.MoreWrites...), func(l *WriteLog) bool { return l == nil })
 }
 
 // A Look is a file or a link that a command is about to change.

@@ -74,7 +74,7 @@ func (r *resident) answer(req request) {
 	case wire.OpWrites:
 		r.writes.sending.Lock()
 		defer r.writes.sending.Unlock()
-		reply.Writes = r.writes.recorder.Take(uint32(req.Command), req.Since)
+		reply.Writes = r.writes.recorder.Take(uint32(req.Command), req.Log, req.Since)
 	case wire.OpListens:
 		reply.Listens = r.listeners.Has(req.Listener.Socket)
 	case wire.OpReachable:
@@ -118,9 +118,7 @@ func (r *resident) startCommand(id tree.ID, start *wire.Start, descriptors []int
 	}
 	env := child.MergeEnv(r.env, append([]string{"PWD=" + start.Dir}, start.Env...)...)
 	env = child.WithJavaOptions(env)
-	if start.Writes != nil {
-		r.writes.recorder.Begin(uint32(id), *start.Writes)
-	}
+	r.writes.recorder.Begin(uint32(id), start.Writes...)
 	err = r.supervisor.Start(id, func() (_ int, err error) {
 		pid, err = r.spawner.start(start, env, files)
 		return pid, err
@@ -150,7 +148,7 @@ func (r *resident) commandEnded(e tree.Ending) {
 	if e.Gone {
 		r.writes.sending.Lock()
 		defer r.writes.sending.Unlock()
-		m.Writes = r.writes.recorder.End(uint32(e.ID))
+		m.LastWrites = r.writes.recorder.End(uint32(e.ID))
 	}
 	r.send(&m)
 }

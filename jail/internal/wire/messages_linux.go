@@ -94,7 +94,7 @@ const (
 	OpStatus
 	// OpSocket asks for a new TCP socket in the jail's network namespace.
 	OpSocket
-	// OpWrites asks for a command's Writes so far.
+	// OpWrites asks for the Writes so far in one log of a command.
 	OpWrites
 	// OpPauseWrites makes all changes to files wait until the next OpWrites, or for a short time.
 	OpPauseWrites
@@ -125,6 +125,7 @@ type Request struct {
 	Path          string      // for OpStatus
 	AddressFamily int         // for OpSocket
 	Since         time.Time   // for OpWrites
+	Log           int         // for OpWrites
 	Look          uint64      // for OpLooked
 	Listener      Listener    // for OpListens and OpListenerFound
 }
@@ -150,8 +151,8 @@ type Start struct {
 	OnTerminal bool
 	// Reachable lists the addresses outside the jail that all commands may reach from now on.
 	Reachable []netip.AddrPort
-	// Writes, if set, has the command's changes to files recorded.
-	Writes *writes.Settings
+	// Writes has an entry for each log in which the command's changes to files are recorded.
+	Writes []writes.Settings
 }
 
 // A Message is what the resident process sends: a reply if ReplyTo is set, and otherwise exactly
@@ -172,8 +173,9 @@ type Message struct {
 	Bequest *Bequest     // for OpBequeath
 	// Descriptors counts those that come with a reply, for OpSocket, OpBequeath and OpTemp.
 	Descriptors int
-	// Writes answers OpWrites, and comes with a command's last Ending.
-	Writes []writes.Write
+	// Writes answers OpWrites. LastWrites, which has those of each log, comes with a command's last Ending.
+	Writes     []writes.Write
+	LastWrites [][]writes.Write
 
 	Ready      *Readiness
 	Ending     *tree.Ending

@@ -16,7 +16,7 @@ import (
 // Beyond it, a new path is recorded as a change of all that the nearest known folder holds.
 const maxEntries = 100_000
 
-// A command holds the writes of one command.
+// A command holds the writes of one command for one of its logs.
 type command struct {
 	Settings
 	// root is the top of a tree with a node for each path that was changed. A node moves with its
@@ -123,7 +123,7 @@ func (cmd *command) newRecord(path string, old change.File) *record {
 
 // add records a change that has been made, and reports whether it may have left a file open.
 // all has every command of the jail.
-func (cmd *command) add(c *change.Change, all map[uint32]*command) (hasOpened bool) {
+func (cmd *command) add(c *change.Change, all map[logID]*command) (hasOpened bool) {
 	switch {
 	case isSpecial(c.Old) && c.Kind == change.Open:
 		return false
@@ -173,7 +173,7 @@ func (cmd *command) add(c *change.Change, all map[uint32]*command) (hasOpened bo
 }
 
 // addSource records what a link, a rename or an exchange of files has done at the path From.
-func (cmd *command) addSource(c *change.Change, all map[uint32]*command) {
+func (cmd *command) addSource(c *change.Change, all map[logID]*command) {
 	// A rename between two names of one file does nothing.
 	isSameFile := c.Old.Exists && c.Old.Inode == c.Source.Inode && c.Old.Device == c.Source.Device
 	if c.Kind == change.Rename && !isSameFile {
@@ -197,7 +197,7 @@ func isSpecial(f change.File) bool { return f.Mode.Type()&^(fs.ModeDir|fs.ModeSy
 
 // touch records a change of the entry at a path, and returns its record. It returns nil for a path
 // that gets no record of its own.
-func (cmd *command) touch(path string, old change.File, all map[uint32]*command) *record {
+func (cmd *command) touch(path string, old change.File, all map[logID]*command) *record {
 	if !cmd.covers(path) || cmd.collapse(path) {
 		return nil
 	}
@@ -217,7 +217,7 @@ func (cmd *command) touch(path string, old change.File, all map[uint32]*command)
 
 // continuesWith reports whether another change of a path adds to rec, which may be nil. It does not
 // if the user has changed the path meanwhile, because their version is then the one to go back to.
-func (rec *record) continuesWith(path string, old change.File, all map[uint32]*command) bool {
+func (rec *record) continuesWith(path string, old change.File, all map[logID]*command) bool {
 	if rec == nil {
 		return false
 	}
@@ -243,7 +243,7 @@ func (rec *record) hasLeft(f change.File) bool {
 
 // remove records that nothing lies at a path any longer. It forgets a path at which nothing lay
 // before either, so that temporary files take no memory.
-func (cmd *command) remove(path string, old change.File, all map[uint32]*command) {
+func (cmd *command) remove(path string, old change.File, all map[logID]*command) {
 	rec := cmd.touch(path, old, all)
 	if rec == nil {
 		return
@@ -299,7 +299,7 @@ func (cmd *command) isInSubtree(path string) bool {
 }
 
 // moveFolder records the rename of a folder.
-func (cmd *command) moveFolder(c *change.Change, all map[uint32]*command) {
+func (cmd *command) moveFolder(c *change.Change, all map[logID]*command) {
 	isCovered := cmd.covers(c.From) || cmd.covers(c.Path)
 	if !isCovered || c.From == c.Path {
 		return

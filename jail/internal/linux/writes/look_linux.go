@@ -10,6 +10,8 @@ import (
 type Look struct {
 	Path                string
 	IsRecent, IsRemoval bool
+	// Log is the index of the log that needs the file.
+	Log int
 }
 
 // clockLag is how far the time that the kernel gives a file can lag behind the clock.
@@ -18,13 +20,12 @@ const clockLag = 20 * time.Millisecond
 // looksBefore returns the files that the caller has to see before a change is made. It is nil for
 // most changes.
 func (r *Recorder) looksBefore(c *change.Change) (looks []Look) {
-	cmd := r.commands[c.Command]
-	if cmd == nil {
-		return nil
-	}
 	consider := func(path string, old change.File, isRemoval bool) {
-		if l, isDue := cmd.lookAt(path, old, isRemoval, r.commands); isDue {
-			looks = append(looks, l)
+		for id, cmd := range r.logsOf(c.Command) {
+			if l, isDue := cmd.lookAt(path, old, isRemoval, r.commands); isDue {
+				l.Log = id.index
+				looks = append(looks, l)
+			}
 		}
 	}
 	switch c.Kind {
@@ -39,7 +40,7 @@ func (r *Recorder) looksBefore(c *change.Change) (looks []Look) {
 
 // lookAt reports whether a file has a version that is not the command's own, and that the caller
 // may lack.
-func (cmd *command) lookAt(path string, f change.File, isRemoval bool, all map[uint32]*command) (_ Look, isDue bool) {
+func (cmd *command) lookAt(path string, f change.File, isRemoval bool, all map[logID]*command) (_ Look, isDue bool) {
 	if !f.Exists || isFolder(f) || isSpecial(f) || !cmd.covers(path) {
 		return Look{}, false
 	}

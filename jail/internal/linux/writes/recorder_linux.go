@@ -8,13 +8,14 @@ package writes
 
 import (
 	"io/fs"
+	"iter"
 	"sync"
 	"time"
 
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
-// Settings say what is recorded for one command. They are described at jail.WriteLog.
+// Settings say what is recorded in one log of a command. They are described at jail.WriteLog.
 type Settings struct {
 	Folders   []string
 	Since     time.Time
@@ -36,6 +37,12 @@ type Write struct {
 	Until time.Time
 }
 
+// A logID names one of the logs of a command. Each is recorded and taken apart from the others.
+type logID struct {
+	command uint32
+	index   int
+}
+
 // A Recorder holds the writes of a jail's commands until they are taken. Its methods may be called
 // from several goroutines at once, but changes must be made one at a time.
 type Recorder struct {
@@ -43,7 +50,7 @@ type Recorder struct {
 	pids func() []int
 
 	mu       sync.Mutex
-	commands map[uint32]*command
+	commands map[logID]*command
 	// begun is when the change in progress began, or zero.
 	begun time.Time
 	// resumed is set during a pause, and closed at its end.
@@ -54,14 +61,26 @@ type Recorder struct {
 // NewRecorder returns a recorder. It calls look, and waits for it, before a command changes a file
 // that the caller may not have stored. pids lists the processes of the jail.
 func NewRecorder(look func(command uint32, l Look), pids func() []int) *Recorder {
-	return &Recorder{look: look, pids: pids, commands: map[uint32]*command{}}
+	return &Recorder{look: look, pids: pids, commands: map[logID]*command{}}
 }
 
 // Begin starts to record a command. The changes of other commands are ignored.
-func (r *Recorder) Begin(id uint32, s Settings) {
+func (r *Recorder) Begin(id uint32, logs ...Settings) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.commands[id] = newCommand(s)
+	for i, s := range logs {
+		r.commands[logID{id, i}] = newCommand(s)
+	}
+}
+
+// logsOf returns the logs of a command, in order. The caller holds mu.
+func (r *Recorder) logsOf(commandID uint32) iter.Seq2[logID, *command] {
+	return func(yield func(logID, *command) bool) {
+		id := logID{command: commandID}
+		for r.commands[id] != nil && yield(id, r.commands[id]) {
+			id.index++
+		}
+	}
 }
 
 // Before is called just before a change is made.
@@ -94,12 +113,10 @@ func (r *Recorder) After(c *change.Change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.begun = time.Time{}
-	cmd := r.commands[c.Command]
-	if cmd == nil {
-		return
-	}
-	if hasOpened := cmd.add(c, r.commands); hasOpened {
-		r.pollSoon()
+	for _, cmd := range r.logsOf(c.Command) {
+		if hasOpened := cmd.add(c, r.commands); hasOpened {
+			r.pollSoon()
+		}
 	}
 }
 
@@ -132,9 +149,10 @@ func (r *Recorder) resume() {
 	}
 }
 
-// Take returns a command's writes in the order in which they began, and forgets them. The caller
-// has stored all that changed before since.
-func (r *Recorder) Take(id uint32, since time.Time) []Write {
+// Take returns the writes in one log of a command, in the order in which they began, and forgets them.
+// The caller has stored all that changed before since.
+func (r *Recorder) Take(commandID uint32, log int, since time.Time) []Write {
+	id := logID{commandID, log}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.waitForChange()
@@ -148,20 +166,19 @@ func (r *Recorder) Take(id uint32, since time.Time) []Write {
 	return writesOf(records)
 }
 
-// End is like [Recorder.Take] for a command whose processes are gone, and ends its record.
-func (r *Recorder) End(id uint32) []Write {
+// End is like [Recorder.Take] for each log of a command whose processes are gone, and ends its record.
+func (r *Recorder) End(commandID uint32) (logs [][]Write) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	cmd := r.commands[id]
-	if cmd == nil {
-		return nil
-	}
-	delete(r.commands, id)
 	now := time.Now()
-	for _, rec := range cmd.opened {
-		rec.close(now)
+	for id, cmd := range r.logsOf(commandID) {
+		delete(r.commands, id)
+		for _, rec := range cmd.opened {
+			rec.close(now)
+		}
+		logs = append(logs, writesOf(cmd.list()))
 	}
-	return writesOf(cmd.list())
+	return logs
 }
 
 // waitForChange lets the change in progress be recorded, since the caller may have seen its effect

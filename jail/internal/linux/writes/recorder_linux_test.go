@@ -60,6 +60,22 @@ func TestLooksAreOnlyAtWhatTheCallerMayLack(t *testing.T) {
 	}
 }
 
+func TestLogsOfOneCommandAreTakenApart(t *testing.T) {
+	r := newTestRecorder("/a")
+	r.Begin(testCommand, Settings{Folders: []string{"/a"}, Since: time.Now()}, Settings{Folders: []string{"/b"}})
+	r.make(change.Change{Kind: change.Remove, Path: "/a/file", Old: oldFile(1)})
+	r.make(change.Change{Kind: change.Remove, Path: "/b/file", Old: newFile(1)})
+	if want := []Look{{Path: "/b/file", IsRecent: true, IsRemoval: true, Log: 1}}; !slices.Equal(r.looks, want) {
+		t.Errorf("the looks are %v, want %v", r.looks, want)
+	}
+	if got := r.Take(testCommand, 1, time.Now()); len(got) != 1 || got[0].Path != "/b/file" {
+		t.Errorf("the second log has %v", got)
+	}
+	if got := r.End(testCommand); len(got[0]) != 1 || got[0][0].Path != "/a/file" || len(got[1]) != 0 {
+		t.Errorf("the logs end with %v", got)
+	}
+}
+
 func TestTemporaryFilesTakeNoMemory(t *testing.T) {
 	r := newTestRecorder("/w")
 	for i := range maxEntries + 1 {
@@ -67,7 +83,7 @@ func TestTemporaryFilesTakeNoMemory(t *testing.T) {
 		r.make(change.Change{Kind: change.Open, Path: draft})
 		r.make(change.Change{Kind: change.Rename, From: draft, Source: newFile(1), Path: "/w/a", Old: oldFile(1)})
 	}
-	if got := r.End(testCommand); len(got) != 1 || got[0].Path != "/w/a" || got[0].IsSubtree {
+	if got := r.End(testCommand)[0]; len(got) != 1 || got[0].Path != "/w/a" || got[0].IsSubtree {
 		t.Errorf("there are %d writes, and the first is %+v", len(got), got[0])
 	}
 }
@@ -79,7 +95,7 @@ func TestTooManyPathsCollapseToTheirFolder(t *testing.T) {
 	}
 	folder := change.File{Exists: true, Mode: fs.ModeDir}
 	r.make(change.Change{Kind: change.Rename, From: "/w/many/a", Source: folder, Path: "/w/many/b"})
-	got := r.End(testCommand)
+	got := r.End(testCommand)[0]
 	if last := got[len(got)-1]; len(got) > maxEntries || !last.IsSubtree || last.Path != "/w/many" {
 		t.Errorf("there are %d writes, and the last is %+v", len(got), last)
 	}
@@ -105,7 +121,7 @@ func TestAFileIsTheCommandsUntilItIsClosedAndUnmapped(t *testing.T) {
 		time.Sleep(handOverTime)
 		r.pollOpenFiles()
 		r.pollOpenFiles()
-		return slices.ContainsFunc(r.Take(testCommand, time.Now()), func(w Write) bool { return w.Until.IsZero() })
+		return slices.ContainsFunc(r.Take(testCommand, 0, time.Now()), func(w Write) bool { return w.Until.IsZero() })
 	}
 	if !isOpenAfterPolls() {
 		t.Fatal("the open file counts as closed")
