@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/jail"
 )
 
 // credentialPlaces are the files and folders, as paths from the home folder, in which programs keep
@@ -38,6 +39,14 @@ func ExposesCredentials(path, home string) bool {
 	})
 }
 
+// CredentialPlaces returns the usual places of credentials in a home folder. They need not exist.
+func CredentialPlaces(home string) (places []string) {
+	for _, name := range credentialPlaces {
+		places = append(places, filepath.Join(home, name))
+	}
+	return places
+}
+
 // isAmongCredentials reports whether a real path is, or lies in, a place that holds nothing but keys.
 func isAmongCredentials(path, home string) bool {
 	return slices.ContainsFunc(keyFolders, func(name string) bool {
@@ -51,3 +60,10 @@ var keyFolders = []string{".ssh", ".gnupg", ".password-store", ".aws", ".kube"}
 // IsTooBroad reports whether a real path holds far more than any one task needs, as a disk, a home folder
 // and /tmp do.
 func IsTooBroad(path, home string) bool { return (&account{home: home}).isTooBroad(path) }
+
+// WithDefaultPatterns returns a policy with the default secret and protected names added to the user's.
+func WithDefaultPatterns(p jail.Policy) jail.Policy {
+	addDefaultSecrets(&p)
+	p.Protected = withDefaultProtected(p.Protected)
+	return p
+}

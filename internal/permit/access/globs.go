@@ -1,0 +1,154 @@
+package access
+
+// This file judges a grant of a glob, and finds the files that one matches.
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/paths"
+)
+
+const wildcards = "*?[{"
+
+var (
+	escaped = regexp.MustCompile(`\\(.)`)
+	// telling matches enough of a name to leave out most files.
+	telling = regexp.MustCompile(`[\pL\pN]{3}`)
+)
+
+// wildcardsOnly returns a glob without the characters that a backslash makes plain.
+func wildcardsOnly(glob string) string { return escaped.ReplaceAllString(glob, "_") }
+
+// literal returns the path that a glob without wildcards names, from the top of a granted folder.
+func literal(glob string) (rel string, ok bool) {
+	return path.Clean(escaped.ReplaceAllString(glob, "$1")), !strings.ContainsAny(wildcardsOnly(glob), wildcards)
+}
+
+// covering returns patterns that select what a glob names, and all in the folders that it names.
+func covering(globs ...string) *classify.Patterns {
+	patterns, _ := classify.Compile(globs, nil) // a malformed glob gives nil, which selects nothing
+	return patterns
+}
+
+// secretGlob judges a glob for reveal or use-secret.
+func (j *judge) secretGlob(glob string) *RefusalError {
+	bare := wildcardsOnly(glob)
+	lastName := path.Base(strings.TrimRight(bare, "*/"))
+	isVague := strings.Contains(bare, "*") && !telling.MatchString(lastName)
+	if _, isLiteral := literal(glob); !isLiteral && strings.ContainsAny(bare, "?[{") {
+		return refuse(TooBroad, "the user could not tell what it matches; * is the only wildcard to use")
+	}
+	if isVague {
+		return refuse(TooBroad, "it can match nearly any file")
+	}
+	patterns := covering(glob)
+	for _, p := range j.placesFor(j.home) {
+		if !p.isReadable && j.coversSomeOf(patterns, p.path) {
+			return refuse(p.harm, "it matches in "+show(p.path)+", "+p.what)
+		}
+	}
+	return nil
+}
+
+// coversSomeOf reports whether patterns select a place, or a file that is now in it, in any granted folder.
+func (j *judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
+	for _, top := range j.granted {
+		start := place
+		if paths.Within(top, place) {
+			start = top
+		}
+		if !paths.Within(start, top) {
+			continue
+		}
+		if patterns.Match(fromTop(top, start), true) {
+			return true
+		}
+		if found, isComplete := matchesIn(top, start, patterns.Match); len(found) > 0 || !isComplete {
+			return true
+		}
+	}
+	return false
+}
+
+// protectedGlob judges a glob for unprotect. Any protected file can make something run outside the jail, so a
+// question grants only one by its path, and none by which git or a host would run it unasked.
+func (j *judge) protectedGlob(glob string) *RefusalError {
+	rel, isLiteral := literal(glob)
+	if !isLiteral {
+		return refuse(TooBroad, "a question unprotects one file or folder by its path, with no wildcard")
+	}
+	if isInGitFolder(rel) {
+		return refuse(Unjudged, "git runs what its own files name, outside the jail")
+	}
+	ending := strings.ToLower("/" + rel + "/")
+	for _, control := range projectControls {
+		folder, _, _ := strings.Cut(control, "/")
+		if strings.HasSuffix(ending, "/"+folder+"/") || strings.Contains(ending, strings.ToLower("/"+control+"/")) {
+			return refuse(Unjudged, "it covers "+control+", which says how termjail and other tools are started; "+
+				"another file there can be asked for by its path")
+		}
+	}
+	patterns := covering(glob)
+	for _, p := range j.placesFor(j.home) {
+		if j.coversSomeOf(patterns, p.path) {
+			return refuse(p.harm, "it matches in "+show(p.path)+", "+p.what)
+		}
+	}
+	isControl := func(file string) bool {
+		hasEnding := func(control string) bool { return strings.HasSuffix(filepath.ToSlash(file), "/"+control) }
+		return classify.IsDotGit(filepath.Base(file)) || slices.ContainsFunc(projectControls, hasEnding)
+	}
+	for _, top := range j.granted {
+		found, isComplete := matchesIn(top, filepath.Join(top, rel), func(file string, _ bool) bool { return isControl(file) })
+		if len(found) > 0 || !isComplete {
+			return refuse(TooBroad, "it holds a repository or a host's settings, or too much to tell")
+		}
+	}
+	return nil
+}
+
+// fromTop returns a path as patterns see it. A granted file goes by its name.
+func fromTop(top, file string) string {
+	if file == top && !isFolder(top) {
+		return filepath.Base(top)
+	}
+	rel, _ := filepath.Rel(top, file)
+	return filepath.ToSlash(rel)
+}
+
+// searchTime bounds one search for matches.
+const searchTime = 2 * time.Second
+
+// matchesIn returns the entries at or beneath start, which lies in the granted path top, that matches accepts.
+// It follows no link, and does not enter a folder that matches or that holds dependencies.
+func matchesIn(top, start string, matches func(rel string, isDir bool) bool) (found []string, isComplete bool) {
+	deadline := time.Now().Add(searchTime)
+	isComplete = true
+	_ = filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // what the user cannot read, commands cannot either
+		}
+		if time.Now().After(deadline) {
+			isComplete = false
+			return fs.SkipAll
+		}
+		rel := fromTop(top, file)
+		isMatch := rel != "." && matches(rel, entry.IsDir())
+		if isMatch {
+			found = append(found, file)
+		}
+		isPassed := isMatch || classify.IsDependencyName(entry.Name())
+		if entry.IsDir() && isPassed {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found, isComplete
+}

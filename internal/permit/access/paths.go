@@ -1,0 +1,267 @@
+package access
+
+// This file judges a grant of a file or a folder.
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/classify"
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/jail"
+)
+
+const onAnotherMachine = "it is a network share or a device, and termjail cannot tell where that leads"
+
+// A judge applies the rule for one policy.
+type judge struct {
+	policy jail.Policy
+	home   string
+	// granted has the real paths of the workspace and of the other grants.
+	granted           []string
+	secret, protected *classify.Patterns
+}
+
+func newJudge(p *jail.Policy) *judge {
+	home, _ := hostenv.Home() // no settings load without one
+	j := &judge{
+		policy:  hostenv.WithDefaultPatterns(*p),
+		home:    paths.Real(home),
+		granted: paths.RealAll(slices.Concat(p.Workspace, p.Write, p.Read)),
+	}
+	// The globs were checked as the settings were loaded.
+	j.secret, _ = classify.Compile(j.policy.Secret.Match, j.policy.Secret.Except)
+	j.protected, _ = classify.CompileProtected(j.policy.Protected.Match, j.policy.Protected.Except)
+	return j
+}
+
+// path judges a grant of an absolute path, which need not exist.
+func (j *judge) path(spelled string, writes bool) *RefusalError {
+	// Merely to look at a share, Windows would log on to that machine with the user's credentials.
+	if paths.IsRemote(spelled) {
+		return refuse(Unjudged, onAnotherMachine)
+	}
+	real := paths.Real(spelled)
+	if paths.IsRemote(real) {
+		return refuse(Unjudged, onAnotherMachine)
+	}
+	t := target{path: real, writes: writes, homes: []string{j.home}}
+	if found := someHome.FindString(filepath.ToSlash(real)); found != "" {
+		t.homes = slices.Compact(append(t.homes, filepath.Clean(found)))
+	}
+	return cmp.Or(j.breadth(t), j.nearPlace(t), j.closed(t), j.guardedName(t), j.keyIn(t), programsOwn(t))
+}
+
+// A target is what a grant of a path would give.
+type target struct {
+	// path is a real path.
+	path   string
+	writes bool
+	// homes has the user's home folder, and any other in which path lies.
+	homes []string
+}
+
+func (t target) isOrdinaryFolder() bool {
+	return slices.ContainsFunc(t.homes, func(home string) bool {
+		isIt := func(dir string) bool { return paths.Equal(paths.Real(dir), t.path) }
+		return slices.ContainsFunc(inFolder(home, ordinaryFolders), isIt)
+	})
+}
+
+func (j *judge) breadth(t target) *RefusalError {
+	if t.path == filepath.Dir(t.path) || drive.MatchString(t.path) {
+		return refuse(TooBroad, "it is a whole disk")
+	}
+	for _, home := range t.homes {
+		if within(home, t.path) {
+			return refuse(TooBroad, "it is a home folder, or holds one")
+		}
+		if hostenv.IsTooBroad(t.path, home) && !t.isOrdinaryFolder() && !isKernelPath(t.path) {
+			return refuse(TooBroad, "it holds the files of many programs or people")
+		}
+	}
+	holds := func(dir string) bool { return within(paths.Real(dir), t.path) }
+	if t.writes && j.policy.ReadOnly && slices.ContainsFunc(j.policy.Workspace, holds) {
+		return refuse(TooBroad, "it holds the workspace, which the user has made read-only")
+	}
+	return nil
+}
+
+func (j *judge) nearPlace(t target) *RefusalError {
+	for _, home := range t.homes {
+		for _, p := range j.placesFor(home) {
+			if p.isReadable && !t.writes {
+				continue
+			}
+			if within(t.path, p.path) {
+				return refuse(p.harm, "it is, or lies in, "+show(p.path)+", "+p.what)
+			}
+			counts := !p.mustExist || paths.Exists(p.path)
+			if !counts || !within(p.path, t.path) {
+				continue
+			}
+			if p.harm == OffLimits {
+				p.harm = TooBroad // something else in the folder can be granted
+			}
+			return refuse(p.harm, "it holds "+show(p.path)+", "+p.what)
+		}
+	}
+	return nil
+}
+
+// closed refuses what is not an ordinary file of the user's, and what is denied. A grant beneath a denied
+// path would win over the denial.
+func (j *judge) closed(t target) *RefusalError {
+	info, err := os.Stat(t.path)
+	isSpecial := err == nil && info.Mode()&(fs.ModeSocket|fs.ModeDevice|fs.ModeNamedPipe) != 0
+	// The defaults deny a home folder that lies in a system folder. That closes nothing to a grant.
+	denies := func(dir string) bool { return within(t.path, dir) && !within(j.home, dir) }
+	switch {
+	case isKernelPath(t.path), isSpecial:
+		return refuse(OffLimits, "it is a device, a socket or a view of other processes")
+	case t.writes && hostenv.IsSystemFolder(t.path):
+		return refuse(OffLimits, "it belongs to the system")
+	case slices.ContainsFunc(paths.RealAll(j.policy.Deny), denies):
+		return refuse(OffLimits, "it is one of termjail's own files, or the user has hidden it")
+	default:
+		return nil
+	}
+}
+
+func isKernelPath(real string) bool { return paths.WithinAny(real, []string{"/proc", "/sys", "/dev"}) }
+
+// guardedName refuses a path that is itself secret or protected, or whose name is the start of such a
+// pattern, as .github is. Patterns start at the top of a grant, so the grant would get round them.
+func (j *judge) guardedName(t target) *RefusalError {
+	top := filepath.VolumeName(t.path) + string(filepath.Separator)
+	if tree := linkedWorkTree(t.path); tree != "" {
+		top = filepath.Dir(tree)
+	}
+	rel, _ := filepath.Rel(top, t.path)
+	rel = filepath.ToSlash(rel)
+	isDir := isFolder(t.path)
+	guards := func(patterns *classify.Patterns) bool {
+		startsPattern := isDir && len(patterns.Beneath(path.Dir(rel), path.Base(rel))) > 0
+		return startsPattern || patterns.Match(rel, isDir)
+	}
+	switch {
+	case guards(j.secret):
+		return refuse(Credentials, "its name is that of secret files, which only use-secret and reveal open")
+	case !t.writes:
+		return nil
+	case isInGitFolder(rel), guards(j.protected):
+		return refuse(WayOut, "it is or holds protected files, which git, an editor or an assistant obeys outside the jail")
+	default:
+		return nil
+	}
+}
+
+func isInGitFolder(slashed string) bool {
+	return slices.ContainsFunc(strings.Split(slashed, "/"), classify.IsDotGit)
+}
+
+// linkedWorkTree returns the work tree of "git worktree add" in which a path lies, or "". Coding agents make
+// those in their own folders, such as ~/.codex.
+func linkedWorkTree(real string) string {
+	for dir := real; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && info.Mode().IsRegular() {
+			return dir
+		}
+	}
+	return ""
+}
+
+// keyIn refuses a private key that no pattern would hide, and its folder. A project and an ordinary folder
+// are granted all the same, and [Describe] names the key.
+func (j *judge) keyIn(t target) *RefusalError {
+	if t.isOrdinaryFolder() || paths.Taken(filepath.Join(t.path, ".git")) {
+		return nil
+	}
+	if key := j.openKey(t.path); key != "" {
+		return refuse(Credentials, "commands could read the private key "+show(key))
+	}
+	return nil
+}
+
+// openKey returns a private key that is not secret by its name: the file real, or one among the first
+// entries of the folder real. It returns "" if there is none.
+func (j *judge) openKey(real string) string {
+	const mostEntries = 500
+	files := []string{real}
+	if isFolder(real) {
+		entries, _ := os.ReadDir(real)
+		for _, entry := range entries[:min(len(entries), mostEntries)] {
+			files = append(files, filepath.Join(real, entry.Name()))
+		}
+	}
+	for _, file := range files {
+		if !j.secret.Match(filepath.Base(file), false) && isPrivateKey(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+func isPrivateKey(file string) bool {
+	const mostBytes, headerLength = 16 << 10, 256
+	// Merely opening a pipe or a device can have effects.
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > mostBytes {
+		return false
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, headerLength))
+	return bytes.HasPrefix(start, []byte("-----BEGIN ")) && bytes.Contains(start, []byte("PRIVATE KEY"))
+}
+
+// programsOwn refuses to let commands write where programs are installed or keep their settings, since no
+// list can name all that is run from there. A project there, and a cache, can be granted.
+func programsOwn(t target) *RefusalError {
+	home := t.homes[len(t.homes)-1]
+	if within(t.path, t.homes[0]) {
+		home = t.homes[0]
+	}
+	if !t.writes || paths.WithinAny(t.path, paths.RealAll(inFolder(home, dataFolders))) {
+		return nil
+	}
+	if why := hostenv.WhyNotAdopt(t.path, home); why != "" {
+		return refuse(Unjudged, "it is "+why+", and a change there can make programs run something outside the jail")
+	}
+	return nil
+}
+
+// within is [paths.Within] for real paths, but also knows a folder under another name, as a bind mount or a
+// file system that ignores case gives it.
+func within(real, dir string) bool {
+	if paths.Within(real, dir) {
+		return true
+	}
+	wanted, err := os.Stat(dir)
+	if err != nil {
+		return false
+	}
+	for ; ; real = filepath.Dir(real) {
+		if info, err := os.Stat(real); err == nil && os.SameFile(info, wanted) {
+			return true
+		}
+		if real == filepath.Dir(real) {
+			return false
+		}
+	}
+}
+
+func isFolder(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.IsDir()
+}
