@@ -53,6 +53,12 @@ type gatedBackend interface {
 	hasGate() bool
 }
 
+// A loopbackBackend may give commands a loopback of their own.
+type loopbackBackend interface {
+	// unpublished is [Jail.Unpublished].
+	unpublished() []Listener
+}
+
 // An attachingBackend supports [Cmd.Attach].
 type attachingBackend interface {
 	// attachmentDir returns a folder that commands can read but not change.

@@ -268,6 +268,8 @@ func (r *residentClient) dispatch(m *wire.Message) {
 			queue = &command.notices
 		}
 		queue.add(Notice{Kind: refusalNoticeKinds[m.Refusal.Kind], Subject: m.Refusal.Subject})
+	case m.BoundPort != 0:
+		r.group.ports.recordBind(m.BoundPort)
 	case m.Look != nil:
 		go r.answerLook(command, *m.Look)
 	case m.Listener != nil:

@@ -22,6 +22,7 @@ import (
 type residentGroup struct {
 	// launching is held while a member starts.
 	launching sync.Mutex
+	ports     portHistory
 
 	mu sync.Mutex
 	// members has those whose jail is built, the oldest first.

@@ -95,6 +95,7 @@ func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (
 	for _, note := range append(call.Step.End(ctx), s.takeJobEnds()...) {
 		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
 	}
+	s.addListenerNotes(ctx, result)
 	return result, nil
 }
 

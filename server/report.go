@@ -47,6 +47,7 @@ func (s *Server) report(
 		s.toldEnds.IsNew(job.ID())
 	}
 	result.Notes = append(result.Notes, s.takeJobEnds()...)
+	result.Notes = append(result.Notes, s.session.TakeListenerNotes(ctx, job)...)
 	addChanges(ctx, result, execution, d)
 
 	call.Facts = result.Facts()

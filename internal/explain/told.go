@@ -14,6 +14,15 @@ func (t *Told) once(note string) string {
 	return note
 }
 
+// Has reports whether [Told.IsNew] has been called for a subject.
+func (t *Told) Has(subject string) bool {
+	if t == nil {
+		return false
+	}
+	_, isTold := t.notes.Load(subject)
+	return isTold
+}
+
 // IsNew reports whether this is the first call for a subject.
 func (t *Told) IsNew(subject string) bool {
 	if t == nil {

@@ -219,6 +219,9 @@ func (j *Job) Age() time.Duration { return time.Since(j.started) }
 // OnTerminal reports whether the job runs on a terminal.
 func (j *Job) OnTerminal() bool { return j.terminal != nil }
 
+// IsRunning reports whether a process of the job is left. Unlike [Job.State], it never waits.
+func (j *Job) IsRunning() bool { return !j.isDone() }
+
 // isDone reports whether every process of the job has ended.
 func (j *Job) isDone() bool { return isClosed(j.cmd.Done()) }
 

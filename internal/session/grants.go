@@ -19,6 +19,8 @@ type liveGrants struct {
 	current *config.Config
 	// told is the settings whose grants the model was last told of.
 	told *config.Config
+	// triedPorts is the granted ports as of the last try to publish them.
+	triedPorts []uint16
 	// portsNote says which ports cannot be published, and toldOfPorts is what the model was last told.
 	portsNote, toldOfPorts string
 }
@@ -49,6 +51,7 @@ func (s *Session) publishGranted(j *Jail) {
 	s.grants.mu.Lock()
 	defer s.grants.mu.Unlock()
 	cfg := s.grants.current
+	s.grants.triedPorts = cfg.GrantedPorts
 	s.grants.portsNote = ""
 	if err := j.publish(cfg.GrantedPorts); err != nil {
 		s.grants.portsNote = explain.GrantedPortFails(err)

@@ -62,6 +62,7 @@ func (s *Session) startJob(ctx context.Context, l *Launch, record audit.Call, st
 			observer.OutputComplete(stdout, stderr, notStartedExitCode)
 			return s.explainNotStarted(e.Jail, l, err)
 		}
+		s.followPortGrants(e.Jail, job)
 		return nil
 	})
 	return job, err

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/jobs"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -31,6 +33,30 @@ func (j *Jail) start(ctx context.Context) (err error) {
 // about the former.
 func (j *Jail) publish(granted []uint16) error {
 	return j.withoutKnownFailures(j.Publish(slices.Concat(granted, j.unpublished)))
+}
+
+// followPortGrants keeps the published ports up to date while a job runs. The user who has granted one
+// opens the browser next, and no call may come before that.
+func (s *Session) followPortGrants(j *Jail, job *jobs.Job) {
+	const interval = 250 * time.Millisecond
+	time.AfterFunc(interval, func() {
+		if job.IsRunning() {
+			s.publishIfChanged(j)
+			s.followPortGrants(j, job)
+		}
+	})
+}
+
+// publishIfChanged publishes the granted ports if they have changed. It does not keep trying a port that is in
+// use, since it would then take the port whenever the user's own server restarts.
+func (s *Session) publishIfChanged(j *Jail) {
+	granted := s.Config().GrantedPorts
+	s.grants.mu.Lock()
+	hasChanged := !slices.Equal(granted, s.grants.triedPorts)
+	s.grants.mu.Unlock()
+	if hasChanged {
+		s.publishGranted(j)
+	}
 }
 
 func (j *Jail) withoutKnownFailures(err error) (rest error) {

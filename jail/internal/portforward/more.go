@@ -33,6 +33,16 @@ func (f *Forwarder) PublishMore(ports []uint16) (err error) {
 	return err
 }
 
+// Forwards reports whether the forwarder carries the connections to a port, into the jail or out of it.
+func (f *Forwarder) Forwards(port uint16) bool {
+	if f == nil {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.isPublished(port) || f.hostPorts[port] != nil || port == f.proxy.Port()
+}
+
 func (f *Forwarder) isPublished(port uint16) bool {
 	return f.morePublished[port] != nil || slices.Contains(f.config.Published, port)
 }

@@ -73,11 +73,23 @@ func Start(config Config) (*Forwarder, error) {
 func (f *Forwarder) publish(port uint16) error {
 	if f.config.JailLoopback == nil {
 		// A command will listen on the host's port itself, so only check that it is free.
-		var check listenerGroup
-		defer check.close()
-		return check.listen(listenOnHost, port, func(context.Context, net.Conn) {})
+		return tryListening(port)
 	}
 	return f.permanent.listen(listenOnHost, port, f.intoJail(port))
+}
+
+// CheckFree returns a [*PublishError] if a port could not be published now.
+func CheckFree(port uint16) error {
+	if err := tryListening(port); err != nil {
+		return publishError(port, err)
+	}
+	return nil
+}
+
+func tryListening(port uint16) error {
+	var check listenerGroup
+	defer check.close()
+	return check.listen(listenOnHost, port, func(context.Context, net.Conn) {})
 }
 
 // intoJail returns the handler for the connections to a published port.

@@ -40,6 +40,12 @@ func (v brokerView) OwnsGroup(group int) bool { return v.r.supervisor.OwnsGroup(
 
 func (v brokerView) Opens(to netip.AddrPort) bool { return slices.Contains(*v.r.reachable.Load(), to) }
 
+func (v brokerView) Binds(port uint16) {
+	if v.r.spec.Plan.HasOwnNetwork() {
+		v.r.send(&wire.Message{BoundPort: port})
+	}
+}
+
 func (v brokerView) Refused(thread int, kind broker.Refusal, subject string) {
 	command, _ := v.r.supervisor.Owner(thread)
 	v.r.send(&wire.Message{Command: command, Refusal: &wire.Refusal{Kind: kind, Subject: subject}})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/termjail/termjail/jail/internal/child"
 	"github.com/termjail/termjail/jail/internal/layout"
+	"github.com/termjail/termjail/jail/internal/linux/sockdiag"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/wire"
 )
@@ -29,7 +30,7 @@ func (r *resident) serve() {
 }
 
 // receive queues the requests. It deals at once with those that a change may be waiting for, because an
-// earlier request may in turn be waiting for that change.
+// earlier request may in turn be waiting for that change. OpTCPListeners too must not wait for a command's start.
 func (r *resident) receive(requests chan<- request) {
 	defer close(requests)
 	defer close(r.writes.looked)
@@ -42,7 +43,8 @@ func (r *resident) receive(requests chan<- request) {
 			r.finishLook(req.Look)
 		case req.Op == wire.OpListenerFound:
 			r.listenerFound(req.Listener)
-		case req.Op == wire.OpWrites, req.Op == wire.OpPauseWrites, req.Op == wire.OpListens:
+		case req.Op == wire.OpWrites, req.Op == wire.OpPauseWrites, req.Op == wire.OpListens,
+			req.Op == wire.OpTCPListeners:
 			r.answer(request{Request: req})
 		default:
 			requests <- request{req, r.conn.TakeDescriptors(len(req.Start.SentFiles))}
@@ -77,6 +79,10 @@ func (r *resident) answer(req request) {
 		reply.Writes = r.writes.recorder.Take(uint32(req.Command), req.Log, req.Since)
 	case wire.OpListens:
 		reply.Listens = r.listeners.Has(req.Listener.Socket)
+	case wire.OpTCPListeners:
+		listeners, err := sockdiag.Listeners()
+		reply.TCPListeners = listeners
+		reply.Failure = wire.NewFailure(err)
 	case wire.OpReachable:
 		r.reachable.Store(&req.Start.Reachable)
 	case wire.OpBequeath:

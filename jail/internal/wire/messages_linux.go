@@ -12,6 +12,7 @@ import (
 	"github.com/termjail/termjail/jail/internal/layout"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/plan"
+	"github.com/termjail/termjail/jail/internal/linux/sockdiag"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/linux/writes"
 )
@@ -110,6 +111,8 @@ const (
 	OpReachable
 	// OpTemp asks for the mount that holds the temporary folders. It needs namespaces.
 	OpTemp
+	// OpTCPListeners asks for the TCPListeners of the jail's network namespace.
+	OpTCPListeners
 )
 
 // A Request is what the caller sends after the [Spec].
@@ -156,7 +159,7 @@ type Start struct {
 }
 
 // A Message is what the resident process sends: a reply if ReplyTo is set, and otherwise exactly
-// one of Ready, Ending, GuardEvent, Refusal, Look and Listener. Guard events can come before Ready.
+// one of Ready, Ending, GuardEvent, Refusal, Look, Listener and BoundPort. Guard events can come before Ready.
 type Message struct {
 	// ReplyTo is the ID of a request.
 	ReplyTo uint64
@@ -171,6 +174,8 @@ type Message struct {
 	Gaps    []string     // for OpStatus
 	Listens bool         // for OpListens
 	Bequest *Bequest     // for OpBequeath
+	// TCPListeners answers OpTCPListeners.
+	TCPListeners []sockdiag.Listener
 	// Descriptors counts those that come with a reply, for OpSocket, OpBequeath and OpTemp.
 	Descriptors int
 	// Writes answers OpWrites. LastWrites, which has those of each log, comes with a command's last Ending.
@@ -183,6 +188,8 @@ type Message struct {
 	Refusal    *Refusal
 	Look       *Look
 	Listener   *Listener
+	// BoundPort is a port to which a command is about to bind a socket.
+	BoundPort uint16
 }
 
 // A Look is a file whose change waits until the caller has sent [OpLooked] with the ID.

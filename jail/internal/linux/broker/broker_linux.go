@@ -54,6 +54,9 @@ type Jail interface {
 	OwnsGroup(group int) bool
 	// Opens reports whether commands may connect to an address outside the jail.
 	Opens(to netip.AddrPort) bool
+	// Binds is called before a command binds a socket to a port other than 0, and only for the duty Writes.
+	// The command can still change the port, so no guard may rely on it.
+	Binds(port uint16)
 	// Refused is called before the thread that was refused gets its error. The subject is the
 	// address, path or process id that the thread named.
 	Refused(thread int, what Refusal, subject string)

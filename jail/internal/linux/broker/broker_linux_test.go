@@ -83,6 +83,8 @@ func (j *fakeJail) Owns(pid int) bool            { return pid == j.owned }
 func (j *fakeJail) OwnsGroup(group int) bool     { return group == j.owned }
 func (j *fakeJail) Opens(to netip.AddrPort) bool { return to == j.opened }
 
+func (j *fakeJail) Binds(uint16) {}
+
 func (j *fakeJail) Refused(_ int, what Refusal, subject string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

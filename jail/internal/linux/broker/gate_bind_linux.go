@@ -23,6 +23,9 @@ func (b *broker) bind(c *call) error {
 	if err == nil && address(raw).ip().IsValid() && b.isClosedSocket(c) {
 		return b.bindClosedSocket(c, raw)
 	}
+	if err == nil && address(raw).ip().Port() != 0 {
+		b.jail.Binds(address(raw).ip().Port())
+	}
 	if err != nil || address(raw).family() != unix.AF_UNIX {
 		return errContinue
 	}
