@@ -56,7 +56,7 @@ type gatedBackend interface {
 // A loopbackBackend may give commands a loopback of their own.
 type loopbackBackend interface {
 	// unpublished is [Jail.Unpublished].
-	unpublished() []Listener
+	unpublished(isKnown func(port uint16) bool) []Listener
 }
 
 // An attachingBackend supports [Cmd.Attach].

@@ -2,6 +2,7 @@ package jail
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -17,23 +18,25 @@ const firstEphemeralPort, lastEphemeralPort = 32768, 60999
 
 var _ loopbackBackend = (*linuxBackend)(nil)
 
-func (b *linuxBackend) unpublished() []Listener {
-	if !b.plan.HasOwnNetwork() {
+func (b *linuxBackend) unpublished(isKnown func(port uint16) bool) []Listener {
+	resident := b.group.newest()
+	if resident == nil || !b.plan.HasOwnNetwork() {
 		return nil
 	}
-	resident := b.group.newest()
-	if resident == nil {
+	forwarder := b.group.currentForwarder()
+	isNew := func(port uint16) bool { return !isKnown(port) && !forwarder.Forwards(port) }
+	// The gate sees every bind, which mostly saves asking the resident process.
+	if resident.hasGate && !slices.ContainsFunc(b.group.ports.askedFor(), isNew) {
 		return nil
 	}
 	answer, err := resident.call(&wire.Request{Op: wire.OpTCPListeners})
 	if err != nil {
 		return nil
 	}
-	forwarder := b.group.currentForwarder()
 	sockets := slices.DeleteFunc(answer.TCPListeners, func(socket sockdiag.Listener) bool {
 		ip := socket.Address.Addr()
 		isOnLocalhost := ip.IsUnspecified() || slices.Contains(relay.Loopbacks, ip)
-		return !isOnLocalhost || forwarder.Forwards(socket.Address.Port())
+		return !isOnLocalhost || !isNew(socket.Address.Port())
 	})
 	return b.group.ports.listeners(sockets)
 }
@@ -54,6 +57,12 @@ func (h *portHistory) recordBind(port uint16) {
 		h.bound = map[uint16]time.Time{}
 	}
 	h.bound[port] = time.Now()
+}
+
+func (h *portHistory) askedFor() []uint16 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.bound))
 }
 
 // listeners returns the oldest listener of each port that a command has asked for.

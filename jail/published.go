@@ -26,11 +26,11 @@ type Listener struct {
 // Unpublished returns, sorted by port, the listeners that the host does not reach, and would once their
 // ports were published. It returns none for a jail that shares the host's loopback.
 //
-// It leaves out the ports that the kernel has chosen, for a command that asked for port 0. Without the write
-// gate, it leaves out all those from which the kernel chooses.
-func (j *Jail) Unpublished() []Listener {
+// It leaves out the ports that isKnown selects, and those that the kernel has chosen for a command that asked
+// for port 0. Without the write gate, it leaves out all those from which the kernel chooses.
+func (j *Jail) Unpublished(isKnown func(port uint16) bool) []Listener {
 	if b, ok := j.currentBackend().(loopbackBackend); ok {
-		return b.unpublished()
+		return b.unpublished(isKnown)
 	}
 	return nil
 }

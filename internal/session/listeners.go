@@ -43,7 +43,7 @@ func (s *Session) TakeListenerNotes(ctx context.Context, about *jobs.Job) (notes
 	isFirstWait := func(job *jobs.Job) bool { return j.told.IsNew("waited for a listener of " + job.ID()) }
 	mayWait := func() bool { return slices.Contains(running, about) || slices.ContainsFunc(running, isFirstWait) }
 	if slices.ContainsFunc(listeners, isYoung) && mayWait() {
-		j.awaitYoungListeners(ctx)
+		j.awaitYoungListeners(ctx, listeners)
 	}
 	if ctx.Err() != nil {
 		return nil // nobody reads the result
@@ -65,14 +65,17 @@ func isYoung(l jail.Listener) bool { return time.Since(l.Since) < minListenerAge
 func listenerSubject(port uint16) string { return fmt.Sprint("listener on ", port) }
 
 func (j *Jail) untoldListeners() []jail.Listener {
-	return slices.DeleteFunc(j.Unpublished(), func(l jail.Listener) bool { return j.told.Has(listenerSubject(l.Port)) })
+	return j.Unpublished(func(port uint16) bool { return j.told.Has(listenerSubject(port)) })
 }
 
-// awaitYoungListeners waits until no listener is too young for a note, for at most minListenerAge.
-func (j *Jail) awaitYoungListeners(ctx context.Context) {
+// awaitYoungListeners waits until none on the ports of first is too young for a note, for at most minListenerAge.
+func (j *Jail) awaitYoungListeners(ctx context.Context, first []jail.Listener) {
+	isAwaited := func(l jail.Listener) bool {
+		return isYoung(l) && slices.ContainsFunc(first, func(f jail.Listener) bool { return f.Port == l.Port })
+	}
 	ctx, cancel := context.WithTimeout(ctx, minListenerAge)
 	defer cancel()
-	for ctx.Err() == nil && slices.ContainsFunc(j.untoldListeners(), isYoung) {
+	for ctx.Err() == nil && slices.ContainsFunc(j.untoldListeners(), isAwaited) {
 		time.Sleep(listenerPollInterval)
 	}
 }
