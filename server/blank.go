@@ -28,7 +28,7 @@ const (
 )
 
 // blankResult blanks the texts and the structured content of a result.
-func (s *Server) blankResult(result *mcp.CallToolResult) *mcp.CallToolResult {
+func (s *Server) blankResult(t tool.Tool, result *mcp.CallToolResult) *mcp.CallToolResult {
 	values := s.session.Blank
 	if values.IsEmpty() {
 		return result
@@ -41,8 +41,10 @@ func (s *Server) blankResult(result *mcp.CallToolResult) *mcp.CallToolResult {
 			texts = append(texts, part.Text)
 		}
 	}
-	for _, note := range s.markerNote(texts...) {
-		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
+	if !t.ForPage {
+		for _, note := range s.markerNote(texts...) {
+			result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
+		}
 	}
 	if result.StructuredContent == nil {
 		return result

@@ -63,7 +63,7 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 		}
 		endMeasurement(outcome)
 		s.logAuditError(record.End(outcome, call.Facts...))
-		return s.blankResult(result), nil
+		return s.blankResult(t, result), nil
 	}
 }
 
@@ -91,6 +91,9 @@ func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (
 	result, err := handler(ctx, call)
 	if err != nil {
 		return nil, err
+	}
+	if t.ForPage {
+		return result, nil
 	}
 	for _, note := range append(call.Step.End(ctx), s.takeJobEnds()...) {
 		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))

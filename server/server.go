@@ -89,14 +89,16 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 		return nil, err
 	}
 	s.runsCommands = slices.ContainsFunc(s.profile.listed, tool.Tool.RunsCommands)
+	hooks := s.hooks()
 	s.mcp = mcpserver.NewMCPServer("termjail", version,
-		mcpserver.WithHooks(s.hooks()),
+		mcpserver.WithHooks(hooks),
 		mcpserver.WithToolCapabilities(s.listsScriptsAsTools()),
 		mcpserver.WithInstructions(s.instructions()),
 	)
 	for _, t := range slices.Concat(s.profile.listed, s.profile.unlisted) {
 		s.register(t)
 	}
+	s.offerPage(hooks)
 
 	s.audit, err = audit.Open(cfg.LogDir,
 		audit.Field{Name: "workspace", Value: cfg.Workspace[0]},

@@ -48,15 +48,24 @@ func SendToolsChanged(ctx context.Context) {
 	}
 }
 
-// CanElicit reports whether the client can show its user a form.
-func CanElicit(ctx context.Context) bool {
+// Capabilities returns what the client has declared: with this request, or else in its handshake.
+func Capabilities(ctx context.Context) mcp.ClientCapabilities {
 	var capabilities *mcp.ClientCapabilities
 	if mcpserver.IsModernRequest(ctx) {
 		capabilities = mcpserver.RequestProtocolInfoFromContext(ctx).ClientCapabilities
 	} else if s, ok := sessionOf(ctx); ok {
 		capabilities = s.capabilities.Load()
 	}
-	if capabilities == nil || capabilities.Elicitation == nil {
+	if capabilities == nil {
+		return mcp.ClientCapabilities{}
+	}
+	return *capabilities
+}
+
+// CanElicit reports whether the client can show its user a form.
+func CanElicit(ctx context.Context) bool {
+	capabilities := Capabilities(ctx)
+	if capabilities.Elicitation == nil {
 		return false
 	}
 	// A client that names neither mode has forms, which were at first the only mode.

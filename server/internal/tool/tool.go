@@ -28,6 +28,9 @@ type Tool struct {
 	Hints                           Hints
 	// Result describes the structured part of the result, if it has one.
 	Result []schema.Field
+	// ForPage says that the result goes to a page, and not to the model. So it gets none of the notes
+	// that are given only once.
+	ForPage bool
 	// Bind makes the variables of one call. It returns the arguments that set
 	// them, and the handler that then acts on them.
 	Bind func() (schema.Params, Handler)

@@ -1,0 +1,75 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/session"
+	"github.com/termjail/termjail/internal/undo"
+	"github.com/termjail/termjail/server/internal/schema"
+	"github.com/termjail/termjail/server/internal/tool"
+)
+
+// An outcome is what came of an undo.
+type outcome struct {
+	// Step is the id of the undo's own step, or 0 if nothing has changed.
+	Step int `json:"step"`
+	// Lines are those of the undo's report, apart from the one that names Step.
+	Lines    []string  `json:"lines"`
+	Conflict *conflict `json:"conflict,omitempty"`
+}
+
+// A conflict says why nothing was undone, and what force would do.
+type conflict struct {
+	Cause  string `json:"cause"`
+	Effect string `json:"effect"`
+}
+
+func (s *Set) undoTool() tool.Tool {
+	return tool.Tool{
+		Name:    "page_undo",
+		Hints:   tool.Hints{Destructive: true},
+		ForPage: true,
+		Bind: func() (schema.Params, tool.Handler) {
+			// ByUser stays false, so the undo is held to the rules for the assistant.
+			sel := selection{steps: undo.Options{Command: explain.Command("undo")}}
+			params := append(sel.params(), schema.Flag(&sel.steps.Force, "force", ""))
+			return params, handler(func(ctx context.Context) (any, error) { return s.undo(ctx, sel) })
+		},
+	}
+}
+
+func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
+	options := sel.steps
+	if options.ID+options.Since == "" {
+		return outcome{}, errors.New(`give "id" or "since"`)
+	}
+	j, err := s.journal(ctx, sel.project)
+	if err != nil {
+		return outcome{}, err
+	}
+	if sel.file != "" {
+		path, err := j.PathOf(ctx, options, sel.file)
+		if err != nil {
+			return outcome{}, err
+		}
+		options.Paths = []string{path}
+	}
+	lines, err := j.Undo(ctx, options)
+	if c, isConflict := errors.AsType[*undo.ConflictError](err); isConflict {
+		return outcome{Conflict: &conflict{Cause: s.shown(c.Cause(), maxLineBytes), Effect: c.Effect}}, nil
+	}
+	if errors.As(err, new(undo.RefusalError)) {
+		return outcome{}, session.BlockedError(err.Error() + ".")
+	}
+	var o outcome
+	for _, reported := range lines {
+		if _, err := fmt.Sscanf(reported, "This is step %d,", &o.Step); err != nil {
+			o.Lines = append(o.Lines, s.shown(reported, maxLineBytes))
+		}
+	}
+	o.Lines = fitting(o.Lines)
+	return o, err
+}
