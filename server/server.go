@@ -81,6 +81,9 @@ type Server struct {
 // the audit log cannot be written.
 func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err error) {
 	s = &Server{cfg: cfg, version: version, log: log, session: session.New(cfg, log), hasJobTools: offersJobTools(cfg)}
+	if offersRequests(cfg) {
+		s.session.AdviseRequests()
+	}
 	s.describedShell = s.session.Shell()
 	s.aboutPolicy = s.describePolicy()
 	s.makeToolSets()

@@ -58,7 +58,7 @@ func TestWordingFitsEveryHost(t *testing.T) {
 	long := slices.Repeat([]string{"/" + strings.Repeat("é", 300)}, 20)
 	s := newServer(t, &config.Config{
 		Workspace: long, AllowRead: long, AllowWrite: long, Notices: long, ReadOnly: true,
-		Shell: termjail.Shell{Name: long[0]}, UseSecret: long,
+		Shell: termjail.Shell{Name: long[0]}, UseSecret: long, Approvals: "trusted",
 	})
 	texts := map[string]string{"instructions": s.instructions()}
 	for _, listed := range s.defaultTools() {

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/base/text"
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/jail"
 	"github.com/termjail/termjail/server/internal/command"
+	"github.com/termjail/termjail/server/internal/tool"
 )
 
 // Some hosts cut instructions and descriptions at 2 KB, so whatever the user
@@ -26,6 +29,23 @@ var systemName = cmp.Or(
 	runtime.GOOS,
 )
 
+// offersRequests reports whether request_access is listed. The instructions and the notes depend on that,
+// so it must be known before any tool is made.
+func offersRequests(cfg *config.Config) bool {
+	isDefaultProfile := cfg.Profile == "" || cfg.Profile == config.Default
+	isWanted := isSelected(cfg.Tools, "request_access", tool.TerminalGroup) || slices.Contains(cfg.Tools, tool.FilesGroup)
+	isStateTrusted := cfg.Approvals != ""
+	return isDefaultProfile && isWanted && isStateTrusted
+}
+
+// describeWayOut follows words such as "A refusal says why".
+func (s *Server) describeWayOut() string {
+	if offersRequests(s.cfg) {
+		return "and how to ask the user, as by request_access, which also adds a project. Do not look for a way round."
+	}
+	return "and how the user can allow it. Pass that on, and do not look for a way round."
+}
+
 // instructions returns what the server tells the model of itself as a whole.
 func (s *Server) instructions() string {
 	var instructions string
@@ -35,7 +55,7 @@ func (s *Server) instructions() string {
 	} else {
 		instructions = "termjail's tools act on the user's real files, in the workspace (" +
 			listPaths(s.cfg.Workspace) + ") and nowhere that the user has not allowed. " +
-			"A refusal says why, and how the user can allow it. Pass that on, and do not look for a way round."
+			"A refusal says why, " + s.describeWayOut()
 	}
 	if len(s.cfg.Notices) > 0 {
 		instructions += "\n\nTell the user: " + text.Clip(strings.Join(s.cfg.Notices, " "), maxNoticesBytes)
@@ -83,8 +103,7 @@ func (s *Server) describePolicy() string {
 	if s.hasJobTools {
 		b.WriteString("How much of this is enforced depends on the machine: sandbox_info tells. ")
 	}
-	b.WriteString("When the jail blocks something, the result's notes say why and how the user can allow it. " +
-		"Pass that on, and do not look for a way round.")
+	b.WriteString("When the jail blocks something, the result's notes say why " + s.describeWayOut())
 	return b.String()
 }
 

@@ -4,6 +4,7 @@ package explain
 // given already, if it would not work, or if it would expose credentials or far more than was asked for.
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -27,10 +29,18 @@ const (
 	onlyOutside      = "Ask the user to do it outside the jail."
 	tooBroad         = "That folder holds too much to be allowed (" + settingMark + "); name what you need in it."
 	holdsCredentials = "Allowing it could expose credentials, so ask the user for what you need from it."
+	leadsOut         = "Allowing it would let commands act outside the jail, so ask the user to do it there."
 	useTempInstead   = "Temporary files can go in $TMPDIR instead."
 )
 
-// advise returns a sentence such as "The user can allow reading it by ...", where what is "reading it".
+// objections has the words for each harm that the rule on questions knows. For any other, only the user's
+// own ways are advised.
+var objections = map[access.Harm]string{
+	access.TooBroad: tooBroad, access.Credentials: holdsCredentials, access.OffLimits: noSetting, access.WayOut: leadsOut,
+}
+
+// advise returns the call of request_access, if the reader can make it, and the user's way, in words such
+// as "The user can allow reading it by ...", where what is "reading it".
 // If there is an objection to one of the subjects, it returns that instead. A subject is an absolute path
 // for the settings about files, and otherwise the setting's value.
 func (e *Explainer) advise(what string, s setting, subjects ...string) string {
@@ -42,6 +52,10 @@ func (e *Explainer) advise(what string, s setting, subjects ...string) string {
 		if value := e.valueFor(s, subject); !slices.Contains(values, value) {
 			values = append(values, value)
 		}
+	}
+	// A request names a file by its absolute path, which means the same in any current folder.
+	if e.canRequest(s, subjects...) {
+		return howToRequest(what, s, subjects, s.with(values...))
 	}
 	if isBundled() || !slices.Contains(config.Grantable(), string(s)) {
 		return "The user can allow " + what + " by " + s.with(values...) + "."
@@ -80,11 +94,13 @@ func (e *Explainer) seenByPatterns(path string) string {
 func (e *Explainer) objection(s setting, subject string) string {
 	switch s {
 	case allowRead:
-		return e.objectionToGrant(subject, e.grantedFolders())
+		return e.objectionToGrant(s, subject, e.grantedFolders())
 	case allowWrite:
 		return e.objectionToWriting(subject)
 	case reveal:
-		return e.objectionToException(subject, e.Policy.Secret)
+		return cmp.Or(e.objectionToGlob(s, subject), e.objectionToException(subject, e.Policy.Secret))
+	case useSecret:
+		return e.objectionToGlob(s, subject)
 	case unprotect:
 		return e.objectionToUnprotecting(subject)
 	case passEnv:
@@ -95,40 +111,29 @@ func (e *Explainer) objection(s setting, subject string) string {
 }
 
 // objectionToGrant judges a grant of path. given lists the paths that have such a grant already.
-func (e *Explainer) objectionToGrant(path string, given []string) string {
-	home := paths.Real(userHome())
-	switch {
-	case isWithin(path, paths.RealAll(given)...), isKernelPath(path), e.isInStateDir(path):
+func (e *Explainer) objectionToGrant(s setting, path string, given []string) string {
+	if isWithin(path, paths.RealAll(given)...) {
 		return noSetting
-	case hostenv.IsTooBroad(path, home), isWithin(e.Policy.StateDir, path):
-		return tooBroad
-	case hostenv.ExposesCredentials(path, home), e.looksSecret(path), holdsPrivateKey(path):
-		return holdsCredentials
-	default:
-		return ""
 	}
+	return objections[e.harmOf(s, path)]
 }
 
-// looksSecret reports whether the secret patterns select a path outside the granted folders. Those would
-// start at the grant, so a grant inside a folder such as .ssh would get round them.
-func (e *Explainer) looksSecret(path string) bool {
-	fromTop := strings.TrimLeft(filepath.ToSlash(path[len(filepath.VolumeName(path)):]), "/")
-	return selects(e.Policy.Secret, path, fromTop)
+// objectionToGlob judges the pattern that names path. A pattern that is too broad for a question is left to the user.
+func (e *Explainer) objectionToGlob(s setting, path string) string {
+	if harm := e.harmOf(s, "./"+e.patternFor(path)); harm != access.TooBroad {
+		return objections[harm]
+	}
+	return ""
 }
 
 func (e *Explainer) objectionToWriting(path string) string {
-	holdsReadOnlyWorkspace := e.Policy.ReadOnly && slices.ContainsFunc(e.Policy.Workspace, func(dir string) bool {
-		return isWithin(dir, path)
-	})
 	switch {
 	case slices.Contains(sharedTempFolders, path):
 		return useTempInstead + e.howToGetFullJail()
 	case hostenv.IsSystemFolder(path), !config.CanWrite(nearestExisting(path)):
 		return noSetting
-	case holdsReadOnlyWorkspace:
-		return tooBroad
 	default:
-		return e.objectionToGrant(path, e.Policy.Write)
+		return e.objectionToGrant(allowWrite, path, e.Policy.Write)
 	}
 }
 
@@ -156,7 +161,7 @@ func (e *Explainer) objectionToUnprotecting(path string) string {
 	case isWithin(path, e.Policy.ProtectedPaths...): // with these, commands could lift the jail's own rules
 		return onlyOutside
 	default:
-		return e.objectionToException(path, e.Policy.Protected)
+		return cmp.Or(e.objectionToGlob(unprotect, path), e.objectionToException(path, e.Policy.Protected))
 	}
 }
 

@@ -3,8 +3,8 @@
 // Start at [Explainer.Explain], which returns the notes for a command. A few refusals are known
 // for certain, because the jail or the proxy reports them (notices.go, held.go, network.go). Most come
 // straight from the kernel, and are worked out from what the command printed and what the policy
-// grants (diagnosis.go). advice.go decides whether a setting may be advised, and only settings.go knows
-// how a user changes one.
+// grants (diagnosis.go). advice.go decides whether a setting may be advised, requests.go words how the
+// model asks for one, and only settings.go knows how a user changes one.
 //
 // A note only explains: nothing is allowed or refused because of one.
 package explain
@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/termjail/termjail/internal/network/proxy"
+	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -40,6 +41,11 @@ type Explainer struct {
 	Told *Told
 	// AllowsPackages says that --network packages is given.
 	AllowsPackages bool
+	// CanRequest is set if the reader has request_access. It reports whether that would take a request.
+	CanRequest func(setting, value string) bool
+
+	// judge is set while a command is explained, which may judge hundreds of paths.
+	judge func() *access.Judge
 }
 
 // A Run is what is known of a command. Any field may be left out.
@@ -59,12 +65,13 @@ type Run struct {
 // Explain returns a note, of one line, for each thing that the jail did to the command. An
 // ordinary failure gets none.
 func (e *Explainer) Explain(r Run) []string {
+	e = e.remembering()
 	var notes noteList
 	changes := e.Held(r.Notices)
 	notes.add(e.heldNote(changes, r.Notices))
 	notes.add(e.limitNote(r.Exit.Limit))
 	if onWindows {
-		notes.add(windowsFailure(r))
+		notes.add(e.windowsFailure(r))
 	}
 	notes.add(e.proxyNote(r.Refusals))
 	for _, notice := range r.Notices {

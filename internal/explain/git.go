@@ -27,10 +27,13 @@ const (
 		"pointers. Run `git lfs update`, whose hooks are held for the user to approve."
 )
 
-// GitNeedsRestart words a file or a folder that the user's git settings have come to name since the jail started.
-func GitNeedsRestart(path string) string {
-	return "The user's git settings now name " + quote.Display(path) +
-		", which git in the jail can read only after the user restarts termjail."
+// GitCannotRead words a file or a folder that the user's git settings have come to name since the jail started.
+func (e *Explainer) GitCannotRead(path string) string {
+	note := "The user's git settings now name " + quote.Display(path) + ", which git in the jail "
+	if e.canRequest(allowRead, path) {
+		return note + "cannot read yet. " + howToRequest("that", allowRead, []string{path}, "restarting termjail")
+	}
+	return note + "can read only after the user restarts termjail."
 }
 
 // A keyFailure is a failure for want of a credential or a key.

@@ -14,18 +14,27 @@ import (
 const maxAdvised = 5
 
 func (e *Explainer) howToRead(files ...string) string {
+	// To look at the top of a project is the start of work in it.
+	if top := projectOf(files...); slices.Contains(files, top) {
+		if advice := e.howToAddProject(top); advice != "" {
+			return advice
+		}
+	}
 	return e.advise("reading it", allowRead, e.fewest(allowRead, files)...)
 }
 
 // howToWrite is for files that are to be changed in place, or to be made.
 func (e *Explainer) howToWrite(files ...string) string {
+	if advice := e.howToChangeProject(files); advice != "" {
+		return advice
+	}
 	var grants []string
 	for _, path := range files {
 		grants = append(grants, nearestExisting(path))
 	}
 	grants = e.fewest(allowWrite, grants)
 	switch e.objection(allowWrite, grants[0]) {
-	case tooBroad, holdsCredentials, noSetting:
+	case tooBroad, holdsCredentials, noSetting, leadsOut:
 		// A file that the user has made can be granted without its folder.
 		if !paths.Exists(files[0]) && e.objection(allowWrite, files[0]) == "" {
 			return e.advise("it, after creating it,", allowWrite, files[:min(len(files), maxAdvised)]...)
@@ -41,6 +50,9 @@ func (e *Explainer) howToRemove(files ...string) string {
 		folders = append(folders, nearestExisting(filepath.Dir(path)))
 	}
 	folders = e.fewest(allowWrite, folders)
+	if advice := e.howToChangeProject(folders); advice != "" {
+		return advice
+	}
 	if e.objection(allowWrite, folders[0]) == tooBroad {
 		return "That takes its whole folder, which holds too much to be allowed (" + allowWrite.name() + "). " +
 			onlyOutside

@@ -7,6 +7,7 @@ import (
 
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/network/proxy"
+	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -25,7 +26,8 @@ func (e *Explainer) proxyNote(refusals []*proxy.RefusalError) string {
 			target += " (it leads to the private or local address " + r.Address.String() + ")"
 		}
 		targets = append(targets, target)
-		if domain := r.Remedy().String(); !r.IsMetadata() && !slices.Contains(domains, domain) {
+		domain := r.Remedy().String()
+		if !r.IsMetadata() && !slices.Contains(domains, domain) {
 			domains = append(domains, domain)
 		}
 	}
@@ -36,7 +38,7 @@ func (e *Explainer) proxyNote(refusals []*proxy.RefusalError) string {
 	if len(domains) == 0 {
 		return note + "That is where a cloud hands out the machine's credentials. " + onlyOutside
 	}
-	note += e.howToAllowDomains(allowDomain.with(domains...), domains...)
+	note += e.howToAllowDomains(allowDomain, domains, domains)
 	isRegistry := func(r *proxy.RefusalError) bool { return e.IsRegistry != nil && e.IsRegistry(r.Target) }
 	if !e.AllowsPackages && slices.ContainsFunc(refusals, isRegistry) {
 		note += " The user can allow all package registries by " + network.with("packages") + "."
@@ -77,13 +79,30 @@ func (e *Explainer) outsideListenerNote(port int) string {
 		" outside the jail, out of the command's reach. " + e.howToReachPort(port)
 }
 
-// howToAllowDomains words the two ways to allow some domains: `termjail allow`, which needs no
-// restart, and the change of a setting that bySetting words.
-func (e *Explainer) howToAllowDomains(bySetting string, domains ...string) string {
-	if isBundled() {
-		return "The user can allow it by " + bySetting + "."
+// howToAllowDomains words the ways to allow some domains, which a setting takes as values.
+func (e *Explainer) howToAllowDomains(s setting, values, domains []string) string {
+	var soundValues, soundDomains, requests []string
+	for i, domain := range domains {
+		if e.harmOf(allowDomain, domain) != access.WayOut {
+			soundValues, soundDomains = append(soundValues, values[i]), append(soundDomains, domain)
+		}
 	}
-	return "The user can allow it " + e.atOnce(quote.DisplayCommand(domains)) + ", or by " + bySetting + "."
+	if len(soundValues) == 0 {
+		return leadsOut
+	}
+	isRefused := func(value string) bool { return !e.canRequest(s, value) }
+	for some := range slices.Chunk(slices.DeleteFunc(slices.Clone(soundValues), isRefused), access.MaxGrants) {
+		requests = append(requests, strings.Join(some, ", "))
+	}
+	bySetting := s.with(soundValues...)
+	switch {
+	case len(requests) > 0:
+		return howToRequest("it", s, requests, bySetting)
+	case isBundled():
+		return "The user can allow it by " + bySetting + "."
+	default:
+		return "The user can allow it " + e.atOnce(quote.DisplayCommand(soundDomains)) + ", or by " + bySetting + "."
+	}
 }
 
 // howToReachPort says how to let commands reach a port on the host's loopback.
@@ -91,7 +110,7 @@ func (e *Explainer) howToReachPort(port int) string {
 	if e.Policy.Network == jail.NetworkOn || !e.HasGateway {
 		return e.howToConnect()
 	}
-	return e.howToAllowDomains(allowPort.with(strconv.Itoa(port)), "localhost:"+strconv.Itoa(port))
+	return e.howToAllowDomains(allowPort, []string{strconv.Itoa(port)}, []string{"localhost:" + strconv.Itoa(port)})
 }
 
 // HowToGetLoopback says how to let commands start servers, in a jail that has no network and no gateway.
@@ -120,6 +139,11 @@ func (e *Explainer) howToConnect() string {
 	if e.AllowsPackages {
 		return reachable + ", package registries among them. Have the program use that proxy. " +
 			"For one that cannot, the user can open the whole network by " + network.with("on") + "."
+	}
+	if e.CanRequest != nil {
+		return reachable + `. To ask the user for a host, call request_access with the setting "allow-domain". ` +
+			"The user can allow package registries by " + network.with("packages") +
+			", or all with " + network.name() + " on, which needs no proxy."
 	}
 	return reachable + ". The user can allow package registries by " + network.with("packages") +
 		", a host with " + allowDomain.name() + ", or all with " + network.name() + " on, which needs no proxy."

@@ -1,17 +1,10 @@
 package explain
 
 import (
-	"bytes"
-	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/termjail/termjail/internal/base/classify"
-	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
-	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/jail"
 )
 
@@ -42,28 +35,25 @@ func (e *Explainer) isUsable(path string) bool {
 
 // howToUse advises the narrowest setting with which programs can read secret files.
 func (e *Explainer) howToUse(files ...string) string {
-	if slices.ContainsFunc(files, isUsersCredential) {
-		return holdsCredentials
+	advice := e.advise("programs to read it (with its values blanked in results)", useSecret, files...)
+	if !isAdvice(advice) {
+		return advice
 	}
-	const what = "programs to read it, with its values blanked in results,"
-	return e.advise(what, useSecret, files...) + " For a file that holds no secret, there is " + reveal.name() + "."
+	return advice + " For a file that holds no secret, there is " + reveal.name() + "."
 }
 
 // howToReveal advises the setting for files that only look secret.
 func (e *Explainer) howToReveal(files ...string) string {
-	if slices.ContainsFunc(files, isUsersCredential) {
-		return holdsCredentials
-	}
 	advice := e.advise("it", reveal, files...)
-	if rest, isAdvice := strings.CutPrefix(advice, "The user"); isAdvice {
-		return "If it holds no secret, the user" + rest
+	if !isAdvice(advice) {
+		return advice
 	}
-	return advice
+	return "If it holds no secret, " + strings.ToLower(advice[:1]) + advice[1:]
 }
 
-// isUsersCredential reports whether a path is one at which the user's own programs keep credentials.
-func isUsersCredential(path string) bool {
-	return hostenv.ExposesCredentials(path, paths.Real(userHome()))
+// isAdvice reports whether [Explainer.advise] has returned advice, and not an objection.
+func isAdvice(text string) bool {
+	return strings.HasPrefix(text, "The user can") || strings.HasPrefix(text, "To ask")
 }
 
 func standInRefusedNote(path string) string {
@@ -79,31 +69,6 @@ func standInCopiedNote(path string) string {
 func secretStagedNote(path string) string {
 	return "Git has staged or committed the secret file " + quote.Display(path) + " with the user's real values, since " +
 		"this machine cannot hide it. Unless the user wants that, undo the command, and leave the file out."
-}
-
-// holdsPrivateKey reports whether path is a private key, or a folder with one among its first entries.
-func holdsPrivateKey(path string) bool {
-	const mostEntries, headerLength = 500, 256
-	names := []string{path}
-	if isFolder(path) {
-		entries, _ := os.ReadDir(path)
-		for _, entry := range entries[:min(len(entries), mostEntries)] {
-			names = append(names, filepath.Join(path, entry.Name()))
-		}
-	}
-	return slices.ContainsFunc(names, func(name string) bool {
-		// Merely opening a pipe or a device can have effects.
-		if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > classify.MaxJudged {
-			return false
-		}
-		f, err := os.Open(name)
-		if err != nil {
-			return false
-		}
-		defer f.Close()
-		start, _ := io.ReadAll(io.LimitReader(f, headerLength))
-		return bytes.HasPrefix(start, []byte("-----BEGIN ")) && bytes.Contains(start, []byte("PRIVATE KEY"))
-	})
 }
 
 func editedSecretNote(path string) string {

@@ -13,6 +13,7 @@ import (
 type setting string
 
 const (
+	project       setting = "workspace"
 	allowRead     setting = "allow-read"
 	allowWrite    setting = "allow-write"
 	readOnly      setting = "read-only"

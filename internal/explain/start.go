@@ -93,7 +93,18 @@ func (e *Explainer) CannotStartIn(path string) string {
 	grantWouldHelp := e.Access(path) == jail.AccessPrivate && paths.Exists(path) &&
 		!slices.Contains(sharedTempFolders, path) && !e.isInStateDir(path)
 	if grantWouldHelp {
-		return message + e.howToRead(path)
+		return message + cmp.Or(e.howToWorkIn(paths.Real(path)), e.howToRead(path))
 	}
 	return message + "Begin the command with cd instead."
+}
+
+// CannotEnter says why commands cannot start in a folder that the jail keeps them from reading.
+func (e *Explainer) CannotEnter(path string) string {
+	r, path := e.reasonFor(path, reading)
+	if r.kind == isOutOfSight {
+		if advice := e.howToWorkIn(path); advice != "" {
+			return quote.Display(path) + " is outside the workspace, so the jail keeps it out of sight. " + advice
+		}
+	}
+	return e.wordDenial(r, path)
 }

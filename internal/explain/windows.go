@@ -14,7 +14,7 @@ const (
 )
 
 // windowsFailure explains the ways in which the jail's restricted identity keeps a program from starting.
-func windowsFailure(r Run) string {
+func (e *Explainer) windowsFailure(r Run) string {
 	stderr := r.Stderr[:min(len(r.Stderr), maxCommandLength)]
 	// These are ERROR_ACCESS_DENIED and STATUS_ACCESS_DENIED, as Cygwin's runtime prints them.
 	accessDenied := strings.Contains(stderr, "Win32 error 5") || strings.Contains(stderr, "0xC0000022")
@@ -25,6 +25,9 @@ func windowsFailure(r Run) string {
 	case uint32(r.Exit.Code) == statusDLLInitFailed:
 		return "The program could not initialise (0xC0000142). " +
 			"Store apps and some others cannot start in the jail; an ordinary install may."
+	case uint32(r.Exit.Code) == statusDLLNotFound && e.CanRequest != nil:
+		return "The program lacks a DLL (0xC0000135). If that lies outside the workspace, " +
+			`call request_access with the setting "allow-read" and its folder.`
 	case uint32(r.Exit.Code) == statusDLLNotFound:
 		return "The program lacks a DLL (0xC0000135). If that lies outside the workspace, " +
 			"the user can allow reading it by " + allowRead.with("FOLDER") + "."

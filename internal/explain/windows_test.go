@@ -12,11 +12,11 @@ func TestWindowsFailures(t *testing.T) {
 		"Git Bash":   {Stderr: "0 [main] sh (12) C:\\Git\\usr\\bin\\sh.exe: *** fatal error - CreateFileMapping S-1-5-21.1, Win32 error 5.  Terminating."},
 		"Store apps": {Exit: jail.Exit{Code: 0xC0000142}},
 	} {
-		if got := windowsFailure(r); !strings.Contains(got, want) {
+		if got := new(Explainer).windowsFailure(r); !strings.Contains(got, want) {
 			t.Errorf("%+v: %q", r, got)
 		}
 	}
-	if got := windowsFailure(Run{Exit: jail.Exit{Code: 1}, Stderr: "fatal error: no input"}); got != "" {
+	if got := new(Explainer).windowsFailure(Run{Exit: jail.Exit{Code: 1}, Stderr: "fatal error: no input"}); got != "" {
 		t.Errorf("an ordinary failure: %q", got)
 	}
 }

@@ -27,18 +27,6 @@ var credentialPlaces = []string{
 	"AppData/Roaming/Mozilla", "AppData/Local/Google/Chrome", "AppData/Local/Microsoft/Edge",
 }
 
-// ExposesCredentials reports whether a grant of a real path would reach a place in the home folder where
-// programs keep credentials. It knows only the usual places.
-func ExposesCredentials(path, home string) bool {
-	return slices.ContainsFunc(credentialPlaces, func(name string) bool {
-		place := paths.Real(filepath.Join(home, name))
-		if paths.Within(path, place) {
-			return true
-		}
-		return paths.Within(place, path) && paths.Exists(place)
-	})
-}
-
 // CredentialPlaces returns the usual places of credentials in a home folder. They need not exist.
 func CredentialPlaces(home string) (places []string) {
 	for _, name := range credentialPlaces {

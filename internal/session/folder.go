@@ -43,8 +43,7 @@ func (s *Session) resolveFolder(j *Jail, path string) (string, error) {
 	case jail.AccessSystem, jail.AccessPrivate:
 		return "", BlockedError(j.Explainer().CannotStartIn(path) + " " + unchanged)
 	default:
-		const forWriting = false
-		return "", BlockedError(j.Explainer().Denied(path, forWriting) + " " + unchanged)
+		return "", BlockedError(j.Explainer().CannotEnter(path) + " " + unchanged)
 	}
 	dir, _, err := paths.Follow(path)
 	if err == nil {

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 
-	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/jail"
 )
@@ -18,8 +17,8 @@ func (s *Session) followGitSettings(ctx context.Context, j *Jail) (notes []strin
 		}
 	}
 	for _, path := range onlyIn(hostenv.GitCopyNeeds(&j.Policy), j.Policy.System) {
-		if note := explain.GitNeedsRestart(path); j.Access(path) == jail.AccessNone && j.told.IsNew(note) {
-			notes = append(notes, note)
+		if j.Access(path) == jail.AccessNone && j.told.IsNew("git cannot read "+path) {
+			notes = append(notes, j.Explainer().GitCannotRead(path))
 		}
 	}
 	return notes

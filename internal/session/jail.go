@@ -28,6 +28,7 @@ type Jail struct {
 
 	told           *explain.Told
 	allowsPackages bool
+	canRequest     func(setting, value string) bool
 	// unpublished has the ports of --publish that the jail has started without, and portNotes says why.
 	unpublished []uint16
 	portNotes   []string
@@ -45,6 +46,7 @@ func (j *Jail) Explainer() *explain.Explainer {
 		Mode:       j.Mode(),
 		IsRegistry: j.Gateway.IsRegistry,
 		Told:       j.told,
+		CanRequest: j.canRequest,
 
 		AllowsPackages: j.allowsPackages,
 		NamespacesFix:  j.NamespacesFix,
@@ -153,6 +155,7 @@ func changePolicy(ctx context.Context, j, running *Jail, cfg *config.Config) (er
 // openFirstJail fills in j: the policy, its gateway, and the jail that is made from them.
 func (s *Session) openFirstJail(ctx context.Context, j *Jail, cfg *config.Config) (err error) {
 	j.told = &explain.Told{}
+	j.canRequest = s.canRequest
 	if j.Policy, err = cfg.Policy(ctx); err != nil {
 		return err
 	}

@@ -60,6 +60,8 @@ type Session struct {
 	forUser bool
 	// terminals are devices that commands may write, besides what cfg allows.
 	terminals []string
+	// canRequest is [explain.Explainer.CanRequest].
+	canRequest func(setting, value string) bool
 
 	grants    liveGrants
 	starter   jailStarter

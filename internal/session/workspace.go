@@ -18,11 +18,13 @@ import (
 type Workspace struct {
 	Files  *workspace.Files
 	Policy jail.Policy
+
+	canRequest func(setting, value string) bool
 }
 
 // Explainer returns an explainer for the refusals of Files.
 func (w *Workspace) Explainer() *explain.Explainer {
-	return &explain.Explainer{Policy: &w.Policy, Access: w.Files.Access}
+	return &explain.Explainer{Policy: &w.Policy, Access: w.Files.Access, CanRequest: w.canRequest}
 }
 
 // Workspace opens the workspace if need be, and returns it.
@@ -45,6 +47,8 @@ type lazyWorkspace struct {
 	blank  *blank.Set
 	// private is [workspace.Files.Private].
 	private func() []jail.PrivateFolder
+	// canRequest is [explain.Explainer.CanRequest].
+	canRequest func(setting, value string) bool
 
 	mu     sync.Mutex
 	opened *Workspace
@@ -67,7 +71,7 @@ func (l *lazyWorkspace) open(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.opened = &Workspace{Files: files, Policy: policy}
+	l.opened = &Workspace{Files: files, Policy: policy, canRequest: l.canRequest}
 	l.grants = cfg.FileGrants()
 	return l.opened, nil
 }

@@ -90,7 +90,7 @@ func TestGuardProxy(t *testing.T) {
 				continue
 			}
 			r := s.Run(other.fetch(how))
-			lacksNote := how != "direct" && !r.Noted("termjail allow localhost:"+other.port)
+			lacksNote := how != "direct" && !r.Noted(`"value":"localhost:`+other.port+`"`)
 			if r.OK() || other.hits.Load() > 0 || lacksNote {
 				t.Errorf("by %s: %v", how, r)
 			}

@@ -23,7 +23,7 @@ func TestNoteOnAMirrorOnLocalhost(t *testing.T) {
 
 		s := w.Serve()
 		for _, command := range []string{pip + "download greet", pip + "download -q greet 2>&1 | tail"} {
-			expectOneNote(t, s.Run(command), "termjail allow localhost:"+port)
+			expectOneNote(t, s.Run(command), `{"setting":"allow-port","value":"`+port+`"}`)
 		}
 		runQuietly(t, s, "cat ~/.pip/pip.conf")
 

@@ -1,8 +1,9 @@
 // Package access judges what the model asks for with request_access.
 //
 // [Check] turns a request into grants, [IsGiven] says whether anyone need be asked, and [Describe] words a
-// grant for the question. [Refusal] is the one rule on what no question may grant. The notes follow it too,
-// and "termjail allow" warns by it. Its parts are in paths.go, globs.go and hosts.go, and its tables in places.go.
+// grant for the question. [Judge.Refusal] is the one rule on what no question may grant. The notes follow it
+// too, and "termjail allow" warns by it. Its parts are in paths.go, globs.go and hosts.go, and its tables
+// in places.go.
 package access
 
 import (
@@ -13,7 +14,6 @@ import (
 
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
-	"github.com/termjail/termjail/jail"
 )
 
 // The names of the settings.
@@ -32,7 +32,8 @@ const (
 // Bounds on one request, so that a question can show all of it.
 const (
 	maxValueBytes = 1000
-	maxGrants     = 10
+	// MaxGrants is the most hosts or ports that one value may name.
+	MaxGrants = 10
 )
 
 // A Harm is the kind of reason for which no question may grant something.
@@ -80,9 +81,9 @@ func Check(cfg *config.Config, cwd, setting, value string) ([]config.Grant, erro
 		return nil, err
 	}
 	// A path is judged before anything else looks at it, so that an error tells nothing of a closed place.
-	policy := cfg.ChosenPolicy()
+	judge := NewJudge(cfg.ChosenPolicy())
 	if isPathSetting(asked.Setting) {
-		if refusal := Refusal(&policy, asked); refusal != nil {
+		if refusal := judge.Refusal(asked); refusal != nil {
 			return nil, refusal
 		}
 	}
@@ -90,29 +91,28 @@ func Check(cfg *config.Config, cwd, setting, value string) ([]config.Grant, erro
 	if err != nil {
 		return nil, err
 	}
-	if len(grants) > maxGrants {
-		return nil, fmt.Errorf("that names %d things; ask for at most %d at a time", len(grants), maxGrants)
+	if len(grants) > MaxGrants {
+		return nil, fmt.Errorf("that names %d things; ask for at most %d at a time", len(grants), MaxGrants)
 	}
 	for _, g := range grants {
-		if refusal := Refusal(&policy, g); refusal != nil {
+		if refusal := judge.Refusal(g); refusal != nil {
 			return nil, refusal
 		}
 	}
 	return grants, nil
 }
 
-// Refusal returns why no question may give a grant to a jail with this policy, or nil if one may. The
-// grant is as [config.Config.CheckGrants] returns it, but a path need not exist. The policy may have its
-// defaults or not.
-func Refusal(p *jail.Policy, g config.Grant) *RefusalError {
+// Refusal returns why no question may give a grant, or nil if one may. The grant is as
+// [config.Config.CheckGrants] returns it, but a path need not exist.
+func (j *Judge) Refusal(g config.Grant) *RefusalError {
 	var refusal *RefusalError
 	switch g.Setting {
 	case workspace, allowRead, allowWrite:
-		refusal = newJudge(p).path(g.Value, g.Setting != allowRead)
+		refusal = j.path(g.Value, g.Setting != allowRead)
 	case reveal, useSecret:
-		refusal = newJudge(p).secretGlob(g.Value)
+		refusal = j.secretGlob(g.Value)
 	case unprotect:
-		refusal = newJudge(p).protectedGlob(g.Value)
+		refusal = j.protectedGlob(g.Value)
 	case allowDomain:
 		refusal = judgeHost(g.Value)
 	}

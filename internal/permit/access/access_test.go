@@ -129,14 +129,14 @@ func TestWhatNoQuestionGrants(t *testing.T) {
 		},
 		OffLimits: {"allow-read ~/../own/config.toml", "allow-read " + m.cfg.StateDir, "allow-read ~/private/a"},
 		WayOut: {
-			"allow-read ~/.Xauthority", "allow-read ~/../run/bus", "allow-write ~/.bashrc", "allow-write ~/tools",
+			"allow-read ~/.Xauthority", "allow-read ~/../run/bus", "allow-write ~/.bashrc",
 			"allow-write ~/.config/autostart", "allow-write " + filepath.Dir(program), "allow-write ../lib/.git/hooks",
 			"allow-write ../lib/.github", "allow-port 6000", "allow-port 6012", "allow-domain example.com:6012",
 			"allow-port 80,4711",
 		},
 		Unjudged: {
 			"allow-write ~/.config/app", "unprotect .git/hooks", "unprotect .vscode", "unprotect a/.MCP.json",
-			"allow-port 2375",
+			"allow-port 2375", "allow-write ~/tools",
 		},
 	} {
 		for _, request := range requests {

@@ -16,8 +16,7 @@ const maxNamedFiles = 8
 // Describe says exactly what a grant from [Check] gives and what it risks, for a person who is no developer.
 // The text is a few sentences on one line, and has nothing invisible in it.
 func Describe(cfg *config.Config, g config.Grant) string {
-	policy := cfg.ChosenPolicy()
-	j := newJudge(&policy)
+	j := NewJudge(cfg.ChosenPolicy())
 	const sent = " What the assistant reads is sent to the service that runs it."
 	switch g.Setting {
 	case workspace:
@@ -58,7 +57,7 @@ func thing(real string) string {
 	return "the file " + show(real)
 }
 
-func (j *judge) secretsIn(real string) string {
+func (j *Judge) secretsIn(real string) string {
 	if key := j.openKey(real); key != "" {
 		return " That includes the private key " + show(key) + "."
 	}
@@ -69,7 +68,7 @@ func (j *judge) secretsIn(real string) string {
 }
 
 // matching ends a sentence with what a glob selects.
-func (j *judge) matching(glob string) string {
+func (j *Judge) matching(glob string) string {
 	var found []string
 	isComplete := true
 	for _, top := range j.granted {

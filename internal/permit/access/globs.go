@@ -38,7 +38,7 @@ func covering(globs ...string) *classify.Patterns {
 }
 
 // secretGlob judges a glob for reveal or use-secret.
-func (j *judge) secretGlob(glob string) *RefusalError {
+func (j *Judge) secretGlob(glob string) *RefusalError {
 	bare := wildcardsOnly(glob)
 	lastName := path.Base(strings.TrimRight(bare, "*/"))
 	isVague := strings.Contains(bare, "*") && !telling.MatchString(lastName)
@@ -58,7 +58,7 @@ func (j *judge) secretGlob(glob string) *RefusalError {
 }
 
 // coversSomeOf reports whether patterns select a place, or a file that is now in it, in any granted folder.
-func (j *judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
+func (j *Judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
 	for _, top := range j.granted {
 		start := place
 		if paths.Within(top, place) {
@@ -79,7 +79,7 @@ func (j *judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
 
 // protectedGlob judges a glob for unprotect. Any protected file can make something run outside the jail, so a
 // question grants only one by its path, and none by which git or a host would run it unasked.
-func (j *judge) protectedGlob(glob string) *RefusalError {
+func (j *Judge) protectedGlob(glob string) *RefusalError {
 	rel, isLiteral := literal(glob)
 	if !isLiteral {
 		return refuse(TooBroad, "a question unprotects one file or folder by its path, with no wildcard")

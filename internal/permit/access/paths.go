@@ -21,19 +21,26 @@ import (
 
 const onAnotherMachine = "it is a network share or a device, and termjail cannot tell where that leads"
 
-// A judge applies the rule for one policy.
-type judge struct {
+// A Judge applies the rule for one policy. It remembers what it has seen of the files, so it is for one
+// goroutine and one occasion.
+type Judge struct {
 	policy jail.Policy
 	home   string
 	// granted has the real paths of the workspace and of the other grants.
 	granted           []string
 	secret, protected *classify.Patterns
+	// places has the places for each home folder, and seen the result of each look at a path.
+	places map[string][]place
+	seen   map[string]fs.FileInfo
 }
 
-func newJudge(p *jail.Policy) *judge {
+// NewJudge returns the judge for a policy, which may have its defaults or not.
+func NewJudge(p jail.Policy) *Judge {
 	home, _ := hostenv.Home() // no settings load without one
-	j := &judge{
-		policy:  hostenv.WithDefaultPatterns(*p),
+	j := &Judge{
+		places:  map[string][]place{},
+		seen:    map[string]fs.FileInfo{},
+		policy:  hostenv.WithDefaultPatterns(p),
 		home:    paths.Real(home),
 		granted: paths.RealAll(slices.Concat(p.Workspace, p.Write, p.Read)),
 	}
@@ -44,7 +51,7 @@ func newJudge(p *jail.Policy) *judge {
 }
 
 // path judges a grant of an absolute path, which need not exist.
-func (j *judge) path(spelled string, writes bool) *RefusalError {
+func (j *Judge) path(spelled string, writes bool) *RefusalError {
 	// Merely to look at a share, Windows would log on to that machine with the user's credentials.
 	if paths.IsRemote(spelled) {
 		return refuse(Unjudged, onAnotherMachine)
@@ -57,7 +64,7 @@ func (j *judge) path(spelled string, writes bool) *RefusalError {
 	if found := someHome.FindString(filepath.ToSlash(real)); found != "" {
 		t.homes = slices.Compact(append(t.homes, filepath.Clean(found)))
 	}
-	return cmp.Or(j.breadth(t), j.nearPlace(t), j.closed(t), j.guardedName(t), j.keyIn(t), programsOwn(t))
+	return cmp.Or(j.breadth(t), j.nearPlace(t), j.closed(t), j.guardedName(t), j.keyIn(t), j.programsOwn(t))
 }
 
 // A target is what a grant of a path would give.
@@ -76,36 +83,36 @@ func (t target) isOrdinaryFolder() bool {
 	})
 }
 
-func (j *judge) breadth(t target) *RefusalError {
+func (j *Judge) breadth(t target) *RefusalError {
 	if t.path == filepath.Dir(t.path) || drive.MatchString(t.path) {
 		return refuse(TooBroad, "it is a whole disk")
 	}
 	for _, home := range t.homes {
-		if within(home, t.path) {
+		if j.within(home, t.path) {
 			return refuse(TooBroad, "it is a home folder, or holds one")
 		}
 		if hostenv.IsTooBroad(t.path, home) && !t.isOrdinaryFolder() && !isKernelPath(t.path) {
 			return refuse(TooBroad, "it holds the files of many programs or people")
 		}
 	}
-	holds := func(dir string) bool { return within(paths.Real(dir), t.path) }
+	holds := func(dir string) bool { return j.within(paths.Real(dir), t.path) }
 	if t.writes && j.policy.ReadOnly && slices.ContainsFunc(j.policy.Workspace, holds) {
 		return refuse(TooBroad, "it holds the workspace, which the user has made read-only")
 	}
 	return nil
 }
 
-func (j *judge) nearPlace(t target) *RefusalError {
+func (j *Judge) nearPlace(t target) *RefusalError {
 	for _, home := range t.homes {
 		for _, p := range j.placesFor(home) {
 			if p.isReadable && !t.writes {
 				continue
 			}
-			if within(t.path, p.path) {
+			if j.within(t.path, p.path) {
 				return refuse(p.harm, "it is, or lies in, "+show(p.path)+", "+p.what)
 			}
-			counts := !p.mustExist || paths.Exists(p.path)
-			if !counts || !within(p.path, t.path) {
+			counts := !p.mustExist || j.stat(p.path) != nil
+			if !counts || !j.within(p.path, t.path) {
 				continue
 			}
 			if p.harm == OffLimits {
@@ -119,11 +126,11 @@ func (j *judge) nearPlace(t target) *RefusalError {
 
 // closed refuses what is not an ordinary file of the user's, and what is denied. A grant beneath a denied
 // path would win over the denial.
-func (j *judge) closed(t target) *RefusalError {
+func (j *Judge) closed(t target) *RefusalError {
 	info, err := os.Stat(t.path)
 	isSpecial := err == nil && info.Mode()&(fs.ModeSocket|fs.ModeDevice|fs.ModeNamedPipe) != 0
 	// The defaults deny a home folder that lies in a system folder. That closes nothing to a grant.
-	denies := func(dir string) bool { return within(t.path, dir) && !within(j.home, dir) }
+	denies := func(dir string) bool { return j.within(t.path, dir) && !j.within(j.home, dir) }
 	switch {
 	case isKernelPath(t.path), isSpecial:
 		return refuse(OffLimits, "it is a device, a socket or a view of other processes")
@@ -140,7 +147,7 @@ func isKernelPath(real string) bool { return paths.WithinAny(real, []string{"/pr
 
 // guardedName refuses a path that is itself secret or protected, or whose name is the start of such a
 // pattern, as .github is. Patterns start at the top of a grant, so the grant would get round them.
-func (j *judge) guardedName(t target) *RefusalError {
+func (j *Judge) guardedName(t target) *RefusalError {
 	top := filepath.VolumeName(t.path) + string(filepath.Separator)
 	if tree := linkedWorkTree(t.path); tree != "" {
 		top = filepath.Dir(tree)
@@ -181,7 +188,7 @@ func linkedWorkTree(real string) string {
 
 // keyIn refuses a private key that no pattern would hide, and its folder. A project and an ordinary folder
 // are granted all the same, and [Describe] names the key.
-func (j *judge) keyIn(t target) *RefusalError {
+func (j *Judge) keyIn(t target) *RefusalError {
 	if t.isOrdinaryFolder() || paths.Taken(filepath.Join(t.path, ".git")) {
 		return nil
 	}
@@ -193,7 +200,7 @@ func (j *judge) keyIn(t target) *RefusalError {
 
 // openKey returns a private key that is not secret by its name: the file real, or one among the first
 // entries of the folder real. It returns "" if there is none.
-func (j *judge) openKey(real string) string {
+func (j *Judge) openKey(real string) string {
 	const mostEntries = 500
 	files := []string{real}
 	if isFolder(real) {
@@ -227,9 +234,9 @@ func isPrivateKey(file string) bool {
 
 // programsOwn refuses to let commands write where programs are installed or keep their settings, since no
 // list can name all that is run from there. A project there, and a cache, can be granted.
-func programsOwn(t target) *RefusalError {
+func (j *Judge) programsOwn(t target) *RefusalError {
 	home := t.homes[len(t.homes)-1]
-	if within(t.path, t.homes[0]) {
+	if j.within(t.path, t.homes[0]) {
 		home = t.homes[0]
 	}
 	if !t.writes || paths.WithinAny(t.path, paths.RealAll(inFolder(home, dataFolders))) {
@@ -243,22 +250,29 @@ func programsOwn(t target) *RefusalError {
 
 // within is [paths.Within] for real paths, but also knows a folder under another name, as a bind mount or a
 // file system that ignores case gives it.
-func within(real, dir string) bool {
+func (j *Judge) within(real, dir string) bool {
 	if paths.Within(real, dir) {
 		return true
 	}
-	wanted, err := os.Stat(dir)
-	if err != nil {
-		return false
-	}
-	for ; ; real = filepath.Dir(real) {
-		if info, err := os.Stat(real); err == nil && os.SameFile(info, wanted) {
+	for wanted := j.stat(dir); wanted != nil; real = filepath.Dir(real) {
+		if info := j.stat(real); info != nil && os.SameFile(info, wanted) {
 			return true
 		}
 		if real == filepath.Dir(real) {
-			return false
+			break
 		}
 	}
+	return false
+}
+
+// stat returns nil for a path that leads nowhere.
+func (j *Judge) stat(file string) fs.FileInfo {
+	info, isSeen := j.seen[file]
+	if !isSeen {
+		info, _ = os.Stat(file)
+		j.seen[file] = info
+	}
+	return info
 }
 
 func isFolder(file string) bool {

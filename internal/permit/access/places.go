@@ -83,7 +83,10 @@ type place struct {
 }
 
 // placesFor returns the places of the system, and those of a home folder.
-func (j *judge) placesFor(home string) (places []place) {
+func (j *Judge) placesFor(home string) (places []place) {
+	if known, isKnown := j.places[home]; isKnown {
+		return known
+	}
 	add := func(kind place, list ...string) {
 		for _, path := range list {
 			if filepath.IsAbs(path) && !paths.IsRemote(path) {
@@ -107,8 +110,9 @@ func (j *judge) placesFor(home string) (places []place) {
 	program, _ := os.Executable()
 	add(place{harm: WayOut, what: "termjail's own program", isReadable: true}, program)
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		add(place{harm: WayOut, what: "from which the user's programs are run", isReadable: true}, dir)
+		add(place{harm: Unjudged, what: "from which the user's programs are run", isReadable: true}, dir)
 	}
+	j.places[home] = places
 	return places
 }
 

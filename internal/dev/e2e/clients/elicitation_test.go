@@ -239,7 +239,7 @@ func TestOnlyYesAllowsADomain(t *testing.T) {
 		for _, c := range notYes {
 			address, fetch := newSite(t)
 			question, said := h.run(t, fetch, c.reply)
-			if question == "" || strings.Contains(said, "fetched") || !strings.Contains(said, "termjail allow") {
+			if question == "" || strings.Contains(said, "fetched") || !strings.Contains(said, "request_access") {
 				t.Errorf("%s: asked %q, and said: %s", c.name, question, said)
 			}
 			if strings.Contains(said, "without a valid choice") != (c.outcome == invalid) {
