@@ -79,6 +79,16 @@ func TestUserSwitchesBranchWhileACommandRuns(t *testing.T) {
 	r.user("test ! -e .mcp.json; test ! -e .vscode")
 }
 
+// Git removes a branch's files before it writes the index, so for a moment they look deleted by the user.
+func TestFilesThatASlowSwitchRemovesAreNotTheUsersDeletions(t *testing.T) {
+	const setup = repository + "git branch bare; echo user >.mcp.json; git add -A; git commit -qm two"
+	inEachMode(t, setup, func(r *rig) {
+		r.start().user("touch .git/index.lock; rm .mcp.json; sleep .3; rm .git/index.lock; git checkout -qf bare")
+		r.run("git checkout -q main")
+		r.equal(r.user("cat .mcp.json"), "user")
+	})
+}
+
 func TestChangesLongAfterACrashAreTheUsers(t *testing.T) {
 	r := newRig(t, true, customised).start()
 	r.call("begin", "")

@@ -30,6 +30,9 @@ type userBranches struct {
 	*enforcement
 	// deletedByUser holds the tracked files that the user has deleted without telling git.
 	deletedByUser map[string]bool
+	// sawGitAtWork says that deletedByUser was filled before git had written its index. It may then hold
+	// files that a switch of branch has removed.
+	sawGitAtWork bool
 }
 
 // branchKey is the path of the [branchEntry] for a reference, such as refs/heads/main.
@@ -109,6 +112,21 @@ func (b *userBranches) noteDeletedByUser() {
 	for e := range b.ledger.all(versionEntry) {
 		name := path.Dir(e.path)
 		b.deletedByUser[name] = !b.files.exists(name) && b.repos.stagedID(name) != ""
+	}
+}
+
+// noteDeletion is called when one of the user's files has gone while no command runs.
+func (b *userBranches) noteDeletion(name string) {
+	b.sawGitAtWork = b.sawGitAtWork || b.repos.isGitAtWork(name)
+	b.noteDeletedByUser()
+}
+
+// confirmDeletions corrects what was noted in the middle of git's work. It is called before a command
+// starts, while no other runs.
+func (b *userBranches) confirmDeletions() {
+	if b.sawGitAtWork {
+		b.sawGitAtWork = false
+		b.noteDeletedByUser()
 	}
 }
 

@@ -194,7 +194,7 @@ func (e *enforcer) dropMasks(name string) {
 	m := e.mounts.masks[name]
 	wasUsers := m != nil || e.baseline.records[name].byUser
 	if wasUsers && !e.pass.commandsRunning {
-		e.branches.noteDeletedByUser()
+		e.branches.noteDeletion(name)
 	}
 	if m != nil && e.mounts.available() {
 		if e.pass.commandsRunning {

@@ -112,6 +112,7 @@ func (g *Guard) Begin() error {
 		return err
 	}
 	if g.running == 0 {
+		g.enforcer.branches.confirmDeletions()
 		if err := g.renewMasks(); err != nil {
 			return err
 		}
