@@ -36,7 +36,7 @@ func (s *Server) listChangesTool() tool.Tool {
 	}
 }
 
-func (s *Server) listChanges(ctx context.Context, j *undo.Journal, options undo.Options, page *tool.Page) error {
+func (s *Server) listChanges(ctx context.Context, j undo.Group, options undo.Options, page *tool.Page) error {
 	return j.History(ctx, options, undo.Listing{
 		Steps:   maxListedSteps,
 		PerFile: maxDiffLinesPerFile,
@@ -64,7 +64,7 @@ func (s *Server) undoTool() tool.Tool {
 	}
 }
 
-func undoChanges(ctx context.Context, j *undo.Journal, options undo.Options, page *tool.Page) error {
+func undoChanges(ctx context.Context, j undo.Group, options undo.Options, page *tool.Page) error {
 	lines, err := j.Undo(ctx, options)
 	for _, line := range lines {
 		page.Add(line)
@@ -88,9 +88,9 @@ func selectionParams(options *undo.Options, aboutID string) schema.Params {
 }
 
 // A journalFunc does the work of an undo tool, and adds the lines of its result to a page.
-type journalFunc func(context.Context, *undo.Journal, undo.Options, *tool.Page) error
+type journalFunc func(context.Context, undo.Group, undo.Options, *tool.Page) error
 
-// journalHandler returns a handler that gives work the journal, and the options with absolute paths.
+// journalHandler returns a handler that gives work the journals, and the options with absolute paths.
 func (s *Server) journalHandler(options *undo.Options, work journalFunc) tool.Handler {
 	return func(ctx context.Context, _ *tool.Call) (*mcp.CallToolResult, error) {
 		for i, path := range options.Paths {
@@ -99,7 +99,7 @@ func (s *Server) journalHandler(options *undo.Options, work journalFunc) tool.Ha
 			}
 			options.Paths[i] = session.AbsolutePath(s.session.Cwd(), path)
 		}
-		j, err := s.session.Journal(ctx)
+		j, err := s.session.Journals(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/permit/approval"
+	"github.com/termjail/termjail/internal/statedir"
 )
 
 const allowHelp = `Give the commands and file tools of a workspace more, until you take it back. A
@@ -21,6 +24,7 @@ it in the workspace, or give --workspace.
   termjail allow --allow-port 5432   a port of this machine
   termjail allow --publish 5173      a port of the jail, for your browser
   termjail allow --allow-read DIR    more to read (or --allow-write)
+  termjail allow --add-workspace DIR another project, with its own history
   termjail allow --use-secret .env   a secret file, for commands alone
   termjail allow --reveal .env       a file that is not secret after all
   termjail allow --unprotect GLOB    files that are not protected after all
@@ -59,15 +63,44 @@ func allow(args []string) int {
 	if isRemoval {
 		change = removeGrants
 	}
-	if status := max(change(cfg, grants), removeCommands(cfg, commandIDs)); status != 0 {
+	status := max(change(cfg, grants), removeCommands(cfg, commandIDs))
+	if status != exitUsage {
+		sayWhoseGrants(cfg, flags)
+	}
+	if status != 0 {
 		return status
 	}
 	return listGrants(cfg.WithCurrentGrants())
 }
 
+// sayWhoseGrants warns if the workspace that was found from the current folder may not be the one that the
+// user means.
+func sayWhoseGrants(cfg *config.Config, flags []string) {
+	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--workspace=") }) {
+		return
+	}
+	subject := "these grants are for a server whose first workspace is " + oneLine(cfg.Workspace[0])
+	others := cfg.OtherWorkspaces()
+	for _, other := range others {
+		say(subject + ". The server of " + oneLine(other) + " works here too, and does not get them; " +
+			"for its grants, add --workspace " + quote.DisplayCommand([]string{other}))
+	}
+	if len(others) == 0 && len(statedir.Records(cfg.StateDir)) == 0 {
+		say(subject + ", and none has run there yet. If the workspace is another folder, " +
+			"such as one above, give it with --workspace")
+	}
+}
+
 // parseGrants takes the domains before the first flag for values of --allow-domain.
 func parseGrants(args []string) (grants []config.Grant, flags []string, _ error) {
 	domains, flags := splitOperands(args)
+	flags, projects, err := takeValues(flags, config.ProjectFlag)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, project := range projects {
+		grants = append(grants, config.Grant{Setting: config.ProjectSetting, Value: project})
+	}
 	for _, domain := range domains {
 		rule, err := proxy.ParseRule(domain)
 		if err != nil {
@@ -89,6 +122,10 @@ func addGrants(cfg *config.Config, grants []config.Grant) (status int) {
 		return failf(exitUsage, "%v", err)
 	}
 	for _, g := range checked {
+		if g.Setting == config.ProjectSetting && paths.WithinAny(g.Value, cfg.Workspace) {
+			say(oneLine(g.Value) + " is part of the workspace already")
+			continue
+		}
 		if err := cfg.Allow(g); err != nil {
 			return failf(exitFailure, "%s: %v", g, err)
 		}

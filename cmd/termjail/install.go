@@ -96,7 +96,7 @@ func (in *installer) chooseHosts() error {
 // returns the settings with the answer.
 func (in *installer) chooseWorkspace(cfg *config.Portable, flags []string) (*config.Portable, error) {
 	isNamed := slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--workspace") })
-	if isNamed || len(cfg.Workspace) != 1 {
+	if isNamed || len(cfg.OwnWorkspace()) != 1 {
 		return cfg, nil
 	}
 	dir := in.ask("Which folder may the assistant change?", cfg.Workspace[0])

@@ -61,7 +61,7 @@ func run(args []string) int {
 		say(notice)
 	}
 	remindOfTakenBack(cfg.StateDir)
-	release, err := statedir.Hold(cfg.StateDir, cfg.Workspace)
+	release, err := statedir.Hold(cfg.StateDir, cfg.OwnWorkspace())
 	defer release()
 	if err != nil {
 		say("the workspaces could not be recorded, so undo may need --workspace: " + oneLine(err.Error()))

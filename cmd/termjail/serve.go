@@ -35,7 +35,7 @@ func serveLoaded(load func() (*config.Config, error)) int {
 	if err != nil {
 		return failf(exitUsage, "%v", err)
 	}
-	release, err := statedir.Hold(cfg.StateDir, cfg.Workspace)
+	release, err := statedir.Hold(cfg.StateDir, cfg.OwnWorkspace())
 	defer release()
 	if err != nil {
 		log.Warn("the list of workspaces could not be recorded; termjail undo may need --workspace", "error", err)

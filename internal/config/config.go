@@ -26,6 +26,8 @@ import (
 type Config struct {
 	// Workspace lists existing folders. Commands start in the first.
 	Workspace []string
+	// Projects are the last folders of Workspace, which grants have added.
+	Projects []string
 	// ReadOnly keeps commands from changing the workspace.
 	ReadOnly bool
 	// AllowRead and AllowWrite list the other files and folders that commands can reach.

@@ -25,13 +25,21 @@ type Grant struct {
 // String returns the grant as it is typed in a shell.
 func (g Grant) String() string {
 	if isFlag(g.Value) {
-		return "--" + g.Setting + "=" + quote.DisplayCommand([]string{g.Value})
+		return flagOf(g.Setting) + "=" + quote.DisplayCommand([]string{g.Value})
 	}
-	return "--" + g.Setting + " " + quote.DisplayCommand([]string{g.Value})
+	return flagOf(g.Setting) + " " + quote.DisplayCommand([]string{g.Value})
+}
+
+// flagOf returns the flag of `termjail allow` for a setting.
+func flagOf(setting string) string {
+	if setting == ProjectSetting {
+		return ProjectFlag
+	}
+	return "--" + setting
 }
 
 func (g Grant) value() value {
-	return value{setting: settingNamed(g.Setting), text: g.Value, origin: "--" + g.Setting}
+	return value{setting: settingNamed(g.Setting), text: g.Value, origin: flagOf(g.Setting)}
 }
 
 // A grantKind says how the value of a grant is stored, and what puts it in force.
@@ -56,6 +64,7 @@ type grantable struct {
 
 // grantables lists the settings that a grant can add to. Paths come first, as globs may name files in them.
 var grantables = []grantable{
+	{ProjectSetting, pathGrant},
 	{"allow-read", pathGrant},
 	{"allow-write", pathGrant},
 	{"reveal", globGrant},
@@ -107,8 +116,12 @@ func SplitGrants(args []string) (grants []Grant, flags []string, _ error) {
 }
 
 func notGrantableError(setting string) error {
+	var flags []string
+	for _, g := range grantables {
+		flags = append(flags, flagOf(g.setting))
+	}
 	return fmt.Errorf("--%s cannot be granted, so nothing was changed; give it where the server is started, "+
-		"or in config.toml. These can: --%s", setting, strings.Join(Grantable(), ", --"))
+		"or in config.toml. These can: %s", setting, strings.Join(flags, ", "))
 }
 
 // CheckGrants holds grants to the checks that their flags get, beside the grants in force. It stores

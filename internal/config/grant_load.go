@@ -76,7 +76,7 @@ func (c *Config) WithCurrentGrants() *Config {
 		best = &l.Config
 		inForce = append(inForce, g.Grant)
 	}
-	next := c.derive(best, notices)
+	next := c.derive(best, append(notices, best.unusedGrantsNotices()...))
 	next.grants.seen = seen
 	next.grants.inForce = inForce
 	return next
@@ -128,7 +128,11 @@ func (c *Config) loadAgain(grants []Grant) (*loader, error) {
 	from := c.grants.sourcesNow()
 	var values []value
 	for _, g := range grants {
-		values = append(values, g.value())
+		if g.Setting == ProjectSetting {
+			l.projects = append(l.projects, g.value())
+		} else {
+			values = append(values, g.value())
+		}
 	}
 	from.values = append(from.values, values)
 	if err := l.build(from); err != nil {

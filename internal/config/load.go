@@ -16,6 +16,7 @@ type loader struct {
 	locations
 
 	workspace, allowRead, allowWrite            []value
+	projects                                    []value
 	hide, reveal, useSecret, protect, unprotect []value
 	whitelistRules, whitelistFiles              []value
 	shell, openWith, logDir                     value

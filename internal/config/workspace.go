@@ -22,6 +22,9 @@ func (l *loader) grantPaths() error {
 	if len(l.workspace) == 0 {
 		l.workspace = []value{l.defaultWorkspace()}
 	}
+	if err := l.addProjects(); err != nil {
+		return err
+	}
 	if err := l.checkGrants(); err != nil {
 		return err
 	}

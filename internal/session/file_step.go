@@ -14,34 +14,52 @@ import (
 // change something, so a call that is refused before then does not wait for a snapshot.
 type FileStep struct {
 	session *Session
-	label   string
 	maxWait time.Duration
 
-	hasBegun, changesPrivate bool
-	// call is nil until the step has begun, and if undo is off.
-	call  *undo.Call
+	changesPrivate bool
+	// call has begun in the projects of the paths so far.
+	call  *undo.Work
 	notes []string
 }
 
-// NewFileStep returns a step that has not begun. It will wait at most maxWait for the session's
-// first snapshot.
+// NewFileStep returns a step that has not begun. It will wait at most maxWait for the first
+// snapshot of a project.
 func (s *Session) NewFileStep(label string, maxWait time.Duration) *FileStep {
-	return &FileStep{session: s, label: label, maxWait: maxWait}
+	return &FileStep{session: s, maxWait: maxWait, call: undo.NewWork(label, false)}
 }
 
 // WillChange begins the step if need be, and tells it of an absolute path that is about to be
 // changed. After an error, the tool must change nothing.
 func (f *FileStep) WillChange(ctx context.Context, path string) error {
-	if !f.hasBegun {
-		call, notes, err := f.session.beginFileStep(ctx, f.label, f.maxWait)
-		if err != nil {
-			return err
-		}
-		f.hasBegun = true
-		f.call = call
-		f.notes = notes
+	s := f.session
+	if s.cfg.UndoOff != "" {
+		return nil
 	}
-	f.call.MayChange(path)
+	bounded := ctx
+	if s.recorder.storing.Load() > 0 || s.recorder.isOutdated(s.Config()) {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, f.maxWait)
+		defer cancel()
+	}
+	err := f.begin(bounded, path)
+	waitRanOut := bounded.Err() != nil && ctx.Err() == nil
+	if err != nil && waitRanOut {
+		return errors.New(s.WithSnapshotProgress("nothing was done yet") + ". Send the call again")
+	}
+	return err
+}
+
+func (f *FileStep) begin(ctx context.Context, path string) error {
+	group, err := f.session.Journals(ctx)
+	if err != nil {
+		return err
+	}
+	notes, err := f.session.beginAssistantStep(ctx, f.call, group.JournalsToChange(path))
+	if err != nil {
+		return err
+	}
+	f.notes = append(f.notes, onlyIn(notes, f.notes)...)
+	f.call.MayChange(group, path)
 	return nil
 }
 
@@ -61,20 +79,4 @@ func (f *FileStep) End(ctx context.Context) (notes []string) {
 		f.notes = append(f.notes, explain.PrivateFolders)
 	}
 	return slices.Concat(f.session.takeGrantNotes(), f.notes, explain.FileChanges(f.call.Report(ctx)))
-}
-
-func (s *Session) beginFileStep(
-	ctx context.Context, label string, maxWait time.Duration,
-) (step *undo.Call, notes []string, err error) {
-	if s.recorder.firstSnapshotDone.Load() {
-		return s.beginAssistantStep(ctx, (*undo.Journal).Begin, label)
-	}
-	bounded, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	step, notes, err = s.beginAssistantStep(bounded, (*undo.Journal).Begin, label)
-	waitRanOut := bounded.Err() != nil && ctx.Err() == nil
-	if err != nil && waitRanOut {
-		return nil, nil, errors.New(s.WithSnapshotProgress("nothing was done yet") + ". Send the call again")
-	}
-	return step, notes, err
 }

@@ -85,6 +85,14 @@ func AbsolutePath(cwd, path string) string {
 	return paths.From(cwd, path)
 }
 
+// hasLostFolder reports whether a command is to start in the current folder, whose grant has been taken back.
+func (s *Session) hasLostFolder(j *Jail, l *Launch) bool {
+	if s.forUser || l.command.Cwd != "" || paths.WithinAny(l.dir, s.Config().Workspace) {
+		return false
+	}
+	return j.Access(l.dir) == jail.AccessNone
+}
+
 // leaveFolder replaces a current folder that can no longer be entered with its nearest parent that
 // can, or else a workspace, and returns the error that says so. The command is not run there, where
 // it might do harm.
@@ -95,7 +103,7 @@ func (s *Session) leaveFolder(j *Jail, gone string) error {
 		parents = append(parents, dir)
 	}
 	problem := "nothing ran, because the current folder " + quote.Display(gone) + " was deleted or cannot be entered"
-	for _, candidate := range append(parents, s.cfg.Workspace...) {
+	for _, candidate := range append(parents, s.Config().Workspace...) {
 		if dir, err := s.resolveFolder(j, candidate); err == nil && dir != gone {
 			s.cwd.Store(&dir)
 			return fmt.Errorf("%s. It is now %s; send the command again if it should run there",

@@ -37,9 +37,10 @@ func (s *Session) Config() *config.Config {
 	return s.grants.current
 }
 
-// FollowGrants is for the start of each call, and does not wait. If there is a jail, it has the granted
-// ports published, and begins any change of policy that is due.
+// FollowGrants is for the start of each call, and does not wait. It begins to store a new project for undo. If
+// there is a jail, it has the granted ports published, and begins any change of policy that is due.
 func (s *Session) FollowGrants() {
+	s.followProjectsSoon()
 	if j := s.starter.running(); j != nil {
 		s.publishGranted(j)
 		s.starter.startIfOutdated()
@@ -84,6 +85,9 @@ func (s *Session) takeGrantNotes() (notes []string) {
 	added, removed := onlyIn(now.FileGrants(), before.FileGrants()), onlyIn(before.FileGrants(), now.FileGrants())
 	if len(added)+len(removed) > 0 {
 		notes = append(notes, explain.GrantsChanged(asTyped(added), asTyped(removed), s.hasRunningJobs()))
+	}
+	if len(onlyIn(now.Projects, before.Projects)) > 0 {
+		notes = append(notes, explain.Projects(now.Workspace))
 	}
 	return append(notes, onlyIn(now.GrantNotices, before.GrantNotices)...)
 }

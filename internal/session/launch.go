@@ -56,8 +56,12 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	if err := s.permit(ctx, j, l); err != nil {
 		return nil, err
 	}
+	if s.hasLostFolder(j, l) {
+		return nil, s.leaveFolder(j, l.dir)
+	}
 
 	// 3. The workspace is stored before the command can change it.
+	projects := s.Config().Projects
 	step, notes, err := s.beginCommandStep(ctx, j, l)
 	if err != nil {
 		return nil, err
@@ -80,6 +84,11 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	if ctx.Err() != nil {
 		return nil, ErrCancelled
 	}
+	if !slices.Equal(projects, s.Config().Projects) {
+		// The command must not reach a project in which its step has not begun.
+		step.Abort()
+		return s.Start(ctx, l, start)
+	}
 	cmd, release, err := l.command.Build(j)
 	if err != nil {
 		return nil, err
@@ -87,7 +96,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	defer release()
 	cmd.Dir = l.dir
 	cmd.Env = append(caches.Variables(j.Jail, &j.Policy), cmd.Env...)
-	cmd.Writes = step.WriteLog()
+	cmd.MoreWrites = step.WriteLogs()
 	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes)
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
 	if err := start(cmd, e); err != nil {
@@ -116,7 +125,7 @@ type Execution struct {
 	TranscriptName string
 
 	// step is nil if undo is off.
-	step *undo.Call
+	step *undo.Work
 	// newRefusals returns the connections that the proxy has refused since it was last called.
 	newRefusals func() []*proxy.RefusalError
 

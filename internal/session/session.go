@@ -12,7 +12,7 @@
 // the server has a command run as a job (job.go), and `termjail run` gives it the user's streams.
 //
 // The file tools need no jail. They get the workspace and their undo steps from the session too.
-// grants.go has how both follow `termjail allow`.
+// grants.go has how both follow `termjail allow`, and projects.go has the projects that it adds.
 package session
 
 import (
@@ -39,8 +39,8 @@ func (e BlockedError) Error() string { return string(e) }
 // ErrCancelled is returned if the context ended before anything was done.
 var ErrCancelled = errors.New("the call was ended before it could begin")
 
-// A Session holds what commands share: one jail, one undo journal, the jobs and the current
-// folder. The jail and the journal are opened when they are first needed. A Session's methods may
+// A Session holds what commands share: one jail, the undo journals, the jobs and the current
+// folder. The jail and the journals are opened when they are first needed. A Session's methods may
 // be called from several goroutines at once.
 type Session struct {
 	// Audit, if set before the jail starts, records the connections of commands.
@@ -86,6 +86,7 @@ func New(cfg *config.Config, log *slog.Logger) *Session {
 	s.grants = liveGrants{current: cfg, told: cfg}
 	s.starter = jailStarter{config: s.Config, open: s.openJail, log: log}
 	s.workspace = lazyWorkspace{config: s.Config, policy: (*config.Config).Policy, blank: s.Blank, private: s.privateFolders}
+	s.recorder.background, s.recorder.stop = context.WithCancel(context.Background())
 	s.cwd.Store(&cfg.Workspace[0])
 	s.knownShell.Store(new(cfg.ShellIn(cfg.ExpectMode())))
 	return s
@@ -122,7 +123,7 @@ func (s *Session) StopCommands() error {
 }
 
 // Close follows StopCommands. It records the changes that the commands have left, which can take
-// long, and frees the journal and the workspace.
+// long, and frees the journals and the workspace.
 func (s *Session) Close() {
 	s.recorder.close()
 	s.workspace.close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -13,15 +14,22 @@ import (
 	"github.com/termjail/termjail/internal/undo"
 )
 
-// An undoRecorder holds the session's undo journal, and what the model has been told about it.
+// An undoRecorder holds the session's undo journals, and what the model has been told about them.
 type undoRecorder struct {
-	// opening is held while the journal is opened, which happens when it is first needed.
-	opening sync.Mutex
-	journal atomic.Pointer[undo.Journal]
+	// opening is held while journals are opened, which happens when they are first needed. It guards projects.
+	opening  sync.Mutex
+	projects []*project
+	// latest has the journals as of the last grants. It is nil until the first is open.
+	latest atomic.Pointer[undo.Group]
 
-	// stopFirstSnapshot, if set, cancels the first snapshot and waits for it.
-	stopFirstSnapshot func()
-	firstSnapshotDone atomic.Bool
+	// background is the context of the goroutines in running, and stop ends it. starting is held to add one.
+	background context.Context
+	stop       context.CancelFunc
+	starting   sync.Mutex
+	running    sync.WaitGroup
+	// storing counts the first snapshots that are due, which take turns by storingTurn.
+	storing     atomic.Int32
+	storingTurn sync.Mutex
 
 	// toldCannotStore is set while the model knows that the workspace cannot be stored.
 	toldCannotStore atomic.Bool
@@ -30,68 +38,114 @@ type undoRecorder struct {
 }
 
 func (r *undoRecorder) close() {
-	if r.stopFirstSnapshot != nil {
-		r.stopFirstSnapshot()
+	r.starting.Lock()
+	r.stop()
+	r.starting.Unlock()
+	r.running.Wait()
+	r.opening.Lock()
+	defer r.opening.Unlock()
+	if group := r.latest.Load(); group != nil {
+		group.Active[0].Close()
 	}
-	if j := r.journal.Load(); j != nil {
-		j.Close()
+	for _, p := range r.projects {
+		p.journal.Close()
+		if p.release != nil {
+			p.release()
+		}
 	}
 }
 
-// Journal returns the undo journal, or an error that says why there is none.
-func (s *Session) Journal(ctx context.Context) (*undo.Journal, error) {
+// inBackground runs do on a goroutine that close cancels and waits for. After close it does nothing.
+func (r *undoRecorder) inBackground(do func(context.Context)) {
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	if r.background.Err() == nil {
+		r.running.Go(func() { do(r.background) })
+	}
+}
+
+// Journals returns the undo journals of all projects, or an error that says why there are none.
+func (s *Session) Journals(ctx context.Context) (undo.Group, error) {
 	if s.cfg.UndoOff != "" {
-		return nil, errors.New("no changes are recorded, because " + s.cfg.UndoOff)
+		return undo.Group{}, errors.New("no changes are recorded, because " + s.cfg.UndoOff)
 	}
-	j, err := s.openJournal(ctx)
+	group, err := s.openJournals(ctx)
 	if err != nil {
-		return nil, rulesError(err)
+		return undo.Group{}, rulesError(err)
 	}
-	return j, nil
+	return group, nil
 }
 
-func (s *Session) openJournal(ctx context.Context) (*undo.Journal, error) {
-	s.recorder.opening.Lock()
-	defer s.recorder.opening.Unlock()
-	w, err := s.workspace.open(ctx) // this also gives an open journal the latest grants
+func (s *Session) openJournals(ctx context.Context) (undo.Group, error) {
+	r := &s.recorder
+	r.opening.Lock()
+	defer r.opening.Unlock()
+	w, err := s.workspace.open(ctx) // this also gives the open journals the latest grants
 	if err != nil {
-		return nil, err
+		return undo.Group{}, err
 	}
-	if j := s.recorder.journal.Load(); j != nil {
-		return j, nil
+	var first *undo.Journal
+	if group := r.latest.Load(); group != nil {
+		first = group.Active[0]
+	} else {
+		settings := undo.SettingsOf(s.cfg, w.Policy)
+		settings.ByUser = s.forUser
+		first = undo.Open(settings, w.Files)
 	}
-	settings := undo.SettingsOf(s.cfg, w.Policy)
-	settings.ByUser = s.forUser
-	j := undo.Open(settings, w.Files)
-	s.recorder.journal.Store(j)
-	return j, nil
+	group := s.followProjects(w, first)
+	r.latest.Store(&group)
+	return group, nil
 }
 
 // StartFirstSnapshot stores the workspace in the background, so that the first step need not wait
-// for all of that. It is called at most once, and by the goroutine that calls Close.
+// for all of that.
 func (s *Session) StartFirstSnapshot() {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		defer s.recorder.firstSnapshotDone.Store(true)
-		if j, err := s.Journal(ctx); err == nil {
-			_ = j.Sync(ctx) // the first step tries again, and says what is wrong
-			debug.FreeOSMemory()
+	r := &s.recorder
+	r.storing.Add(1)
+	r.inBackground(func(ctx context.Context) {
+		defer r.storing.Add(-1)
+		// The turn is taken first, so that the granted projects come after the first workspace.
+		r.storingTurn.Lock()
+		defer r.storingTurn.Unlock()
+		if group, err := s.Journals(ctx); err == nil {
+			store(ctx, group.Active[0])
 		}
 	})
-	s.recorder.stopFirstSnapshot = func() {
-		cancel()
-		running.Wait()
-	}
 }
 
-// snapshotProgress says how far the first snapshot has come, or returns "" if it is not under way.
+// storeInBackground is [Session.StartFirstSnapshot] for a granted project.
+func (r *undoRecorder) storeInBackground(j *undo.Journal) {
+	r.storing.Add(1)
+	r.inBackground(func(ctx context.Context) {
+		defer r.storing.Add(-1)
+		r.storingTurn.Lock()
+		defer r.storingTurn.Unlock()
+		// The grant may have been taken back during the wait.
+		r.opening.Lock()
+		isActive := slices.Contains(r.latest.Load().Active, j)
+		r.opening.Unlock()
+		if isActive {
+			store(ctx, j)
+		}
+	})
+}
+
+func store(ctx context.Context, j *undo.Journal) {
+	_ = j.Sync(ctx) // the first step tries again, and says what is wrong
+	debug.FreeOSMemory()
+}
+
+// snapshotProgress says how far the first snapshots have come, or returns "" if none is under way.
 func (s *Session) snapshotProgress() string {
-	j := s.recorder.journal.Load()
-	if j == nil || s.recorder.firstSnapshotDone.Load() {
+	group := s.recorder.latest.Load()
+	if group == nil || s.recorder.storing.Load() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the workspace is being stored for undo, %d files so far", j.FilesSeen())
+	var files int64
+	for _, j := range group.Active {
+		files += j.FilesSeen()
+	}
+	return fmt.Sprintf("the workspace is being stored for undo, %d files so far", files)
 }
 
 // WithSnapshotProgress adds to a clause how far the first snapshot has come, while that is under way.
@@ -102,77 +156,71 @@ func (s *Session) WithSnapshotProgress(clause string) string {
 	return clause
 }
 
-// A beginFunc is one of a journal's ways to begin a call.
-type beginFunc func(j *undo.Journal, ctx context.Context, label string) (*undo.Call, error)
-
-// beginCommandStep stores the workspace before a command runs. The step is nil if none is recorded.
+// beginCommandStep stores every project before a command runs. The step is nil if none is recorded.
 func (s *Session) beginCommandStep(
 	ctx context.Context, j *Jail, l *Launch,
-) (step *undo.Call, notes []string, err error) {
-	s.beginningSteps.Add(1)
-	defer s.beginningSteps.Add(-1)
-	begin := (*undo.Journal).Begin
-	if j.TracksWrites() {
-		begin = (*undo.Journal).BeginGated
-	}
-	if s.forUser {
-		step, notes = s.beginUserStep(ctx, begin, "termjail run -- "+quote.DisplayCommand(l.command.Argv))
-		return step, notes, nil
-	}
-	return s.beginAssistantStep(ctx, begin, l.shown)
-}
-
-// beginUserStep never keeps the user's own command from running: a failure is only a note.
-func (s *Session) beginUserStep(ctx context.Context, begin beginFunc, label string) (step *undo.Call, notes []string) {
-	if s.cfg.UndoOff != "" {
-		return nil, nil
-	}
-	j, err := s.openJournal(ctx)
-	if err != nil {
-		return nil, []string{"this run cannot be undone: " + err.Error()}
-	}
-	step, err = begin(j, ctx, label)
-	if err != nil {
-		const mayNotBeUndoable = "this run may not be undoable, because the workspace could not be stored first: "
-		return step, []string{mayNotBeUndoable + err.Error()}
-	}
-	return step, nil
-}
-
-// beginAssistantStep refuses the first call for which the workspace cannot be stored. Later calls
-// run with a note, so that the assistant can make room.
-func (s *Session) beginAssistantStep(
-	ctx context.Context, begin beginFunc, label string,
-) (step *undo.Call, notes []string, err error) {
+) (step *undo.Work, notes []string, err error) {
 	if s.cfg.UndoOff != "" {
 		return nil, nil, nil
 	}
-	j, err := s.Journal(ctx)
+	s.beginningSteps.Add(1)
+	defer s.beginningSteps.Add(-1)
+	if s.forUser {
+		step = undo.NewWork("termjail run -- "+quote.DisplayCommand(l.command.Argv), j.TracksWrites())
+		return step, s.beginUserStep(ctx, step), nil
+	}
+	group, err := s.Journals(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	step, err = begin(j, ctx, label)
+	step = undo.NewWork(l.shown, j.TracksWrites())
+	notes, err = s.beginAssistantStep(ctx, step, group.Active)
+	return step, notes, err
+}
+
+// beginUserStep never keeps the user's own command from running: a failure is only a note.
+func (s *Session) beginUserStep(ctx context.Context, step *undo.Work) (notes []string) {
+	group, err := s.openJournals(ctx)
+	if err != nil {
+		return []string{"this run cannot be undone: " + err.Error()}
+	}
+	if err := step.Begin(ctx, group.Active...); err != nil {
+		const mayNotBeUndoable = "this run may not be undoable, because the workspace could not be stored first: "
+		return []string{mayNotBeUndoable + err.Error()}
+	}
+	return nil
+}
+
+// beginAssistantStep refuses the first call for which the workspace cannot be stored. Later calls
+// run with a note, so that the assistant can make room. After an error, the step has been aborted.
+func (s *Session) beginAssistantStep(
+	ctx context.Context, step *undo.Work, journals []*undo.Journal,
+) (notes []string, err error) {
+	if step.HasBegunIn(journals) {
+		return nil, nil
+	}
+	err = step.Begin(ctx, journals...)
 	if ctx.Err() != nil {
 		step.Abort()
-		return nil, nil, ErrCancelled
+		return nil, ErrCancelled
 	}
 	if err == nil {
 		s.recorder.toldCannotStore.Store(false)
-		return step, s.recorder.storeFullNote(j), nil
+		return s.recorder.storeFullNote(journals), nil
 	}
 	if wasTold := s.recorder.toldCannotStore.Swap(true); wasTold {
 		note := fmt.Sprintf("This call may not be undoable, because the workspace could not be stored first: %v.", err)
-		return step, []string{note}, nil
+		return []string{note}, nil
 	}
 	step.Abort()
-	return nil, nil, fmt.Errorf("nothing was done, because the workspace cannot be stored for undo: %w. "+
+	return nil, fmt.Errorf("nothing was done, because the workspace cannot be stored for undo: %w. "+
 		"Tell the user, who can make room on the disk. "+
 		"If you send the call again, it runs, and may not be undoable", err)
 }
 
-// storeFullNote returns a note the first time that the store is found full, and otherwise nil.
-func (r *undoRecorder) storeFullNote(j *undo.Journal) []string {
-	if r.toldStoreFull.Load() || !j.IsFull() {
+// storeFullNote returns a note the first time that a store is found full, and otherwise nil.
+func (r *undoRecorder) storeFullNote(journals []*undo.Journal) []string {
+	if r.toldStoreFull.Load() || !slices.ContainsFunc(journals, (*undo.Journal).IsFull) {
 		return nil
 	}
 	if wasTold := r.toldStoreFull.Swap(true); wasTold {

@@ -20,6 +20,9 @@ type Workspace struct {
 	Policy jail.Policy
 
 	canRequest func(setting, value string) bool
+	// config is what Policy was made from, and pinned keeps to Policy when Files goes on to another.
+	config *config.Config
+	pinned *workspace.Files
 }
 
 // Explainer returns an explainer for the refusals of Files.
@@ -71,7 +74,7 @@ func (l *lazyWorkspace) open(ctx context.Context) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.opened = &Workspace{Files: files, Policy: policy, canRequest: l.canRequest}
+	l.opened = &Workspace{Files: files, Policy: policy, config: cfg, pinned: files.Pinned(), canRequest: l.canRequest}
 	l.grants = cfg.FileGrants()
 	return l.opened, nil
 }

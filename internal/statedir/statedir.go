@@ -29,6 +29,16 @@ func For(stateRoot, workspace string) string {
 	return filepath.Join(stateRoot, fmt.Sprintf("%.24s-%x", readable, sum[:10]))
 }
 
+// ShortName returns the start of a state folder's name: the readable part, and four digits of the hash.
+func ShortName(dir string) string {
+	const droppedDigits = 16
+	name := filepath.Base(dir)
+	if !namePattern.MatchString(name) {
+		return name
+	}
+	return name[:len(name)-droppedDigits]
+}
+
 // List returns the paths of the workspaces' state folders, sorted by name. It
 // leaves out links, and the folders that all workspaces share.
 func List(stateRoot string) []string {

@@ -62,6 +62,8 @@ type callState struct {
 	isUndo bool
 	// isOverCap becomes [authorship.OverCap] of the call's step.
 	isOverCap bool
+	// others becomes [Step.Others].
+	others []string
 }
 
 // A span is the change between two snapshots, as it is reported to a call.
@@ -123,23 +125,12 @@ func (c *Call) update(do func()) {
 // ContinueAsJob says that the call's command goes on as a job after its answer, unless it has ended.
 func (c *Call) ContinueAsJob() { c.update(func() { c.isJob = c.isJob || !c.hasEnded }) }
 
-// Resume says that the assistant is giving a job new input. The changes that follow make a step of
-// their own, which counts as the last thing that the assistant did.
-func (c *Call) Resume() {
+// resumeAt is [Work.Resume] for one call.
+func (c *Call) resumeAt(now time.Time) {
 	c.update(func() {
-		c.began = time.Now()
+		c.began = now
 		c.isResumed = true
 	})
-}
-
-// MayChange says that a file tool is about to change an absolute path, or what the path holds or
-// leads to. A call that names one path must name all that it changes, except for the trash.
-func (c *Call) MayChange(path string) {
-	if c == nil {
-		return
-	}
-	itself, target := c.journal.realPaths(path)
-	c.update(func() { c.paths = append(c.paths, itself, target) })
 }
 
 // Failed says that a file tool has not done what it was asked to.

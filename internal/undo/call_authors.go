@@ -45,6 +45,8 @@ func (j *Journal) newStep(calls []callStatus) Step {
 	}
 	main := mainCall(calls)
 	step.Call = main.began.UnixNano()
+	step.Others = main.others
+	step.idPrefix = j.store.idPrefix()
 	step.NeedsID = main.isJob || main.missedSnapshot
 	return step
 }

@@ -14,10 +14,11 @@ import (
 const maxListed = 50
 
 // Changes lists what a call or a step has changed, as the tools report it. Paths are relative to
-// the first workspace folder. A folder is listed if it is empty, if its mode has changed, or in
-// place of all that it holds, as for .git and dependency folders.
+// the first workspace folder, and absolute in a granted project. A folder is listed if it is empty,
+// if its mode has changed, or in place of all that it holds, as for .git and dependency folders.
 type Changes struct {
 	// ID is the id of the step, or of the last of several. It is empty if nothing can be undone.
+	// For a call that has changed several projects, it joins the ids of all with a +.
 	ID       string   `json:"id"`
 	Created  []string `json:"created"`
 	Modified []string `json:"modified"`
@@ -65,6 +66,37 @@ func (j *Journal) summarize(trees *treeReader, spans []span, o Options) *Changes
 	return c
 }
 
+// with adds the changes in another project to c, and returns the result. Either may be nil.
+func (c *Changes) with(more *Changes) *Changes {
+	if c == nil || more == nil {
+		return cmp.Or(c, more)
+	}
+	if c.ID != "" && more.ID != "" {
+		c.ID += idSeparator
+	}
+	c.ID += more.ID
+	c.Omitted += more.Omitted
+	c.IsOwn = c.IsOwn && more.IsOwn
+	c.Earlier = append(c.Earlier, more.Earlier...)
+	c.described = append(c.described, more.described...)
+	for list, names := range map[*[]string][]string{
+		&c.Created: more.Created, &c.Modified: more.Modified, &c.Deleted: more.Deleted,
+	} {
+		fit := min(len(names), maxListed-len(*list))
+		*list = append(*list, names[:fit]...)
+		c.Omitted += len(names) - fit
+	}
+	for list, names := range map[*[]string][]string{
+		&c.Git: more.Git, &c.NotUndoable: more.NotUndoable, &c.Lost: more.Lost, &c.Mapped: more.Mapped,
+		&c.Kept: more.Kept,
+	} {
+		for _, name := range names {
+			*list = appendListed(*list, name)
+		}
+	}
+	return c
+}
+
 // joinSpans returns one step with the changes of all spans.
 func (trees *treeReader) joinSpans(spans []span) Step {
 	whole := spans[0].step
@@ -83,7 +115,7 @@ func (trees *treeReader) joinSpans(spans []span) Step {
 
 // addPreview adds a span's step id to c, and the paths that an undo could not bring back exactly.
 func (j *Journal) addPreview(c *Changes, s span, o Options) {
-	if id := strconv.Itoa(s.step.ID); s.step.ID != 0 && s.preview.isUndoable && id != c.ID {
+	if id := s.step.name(); s.step.ID != 0 && s.preview.isUndoable && id != c.ID {
 		if c.ID != "" {
 			c.Earlier = append(c.Earlier, c.ID)
 		}
@@ -182,9 +214,10 @@ func (j *Journal) inRepository(gitFolder, line string) string {
 	return line
 }
 
-// displayPath returns a real path relative to the first workspace folder, with slashes.
+// displayPath returns a real path relative to the first workspace folder, with slashes. In a granted
+// project it stays absolute.
 func (j *Journal) displayPath(path string) string {
-	if rel, err := filepath.Rel(j.folders[0], path); err == nil {
+	if rel, err := filepath.Rel(j.folders[0], path); err == nil && !j.hasAbsolutePaths {
 		path = rel
 	}
 	return filepath.ToSlash(path)

@@ -30,6 +30,13 @@
 //	options.go          Options, and which steps they select
 //	history.go          Journal.History: the list of steps, and diffs
 //
+// Several projects, each with a journal:
+//
+//	group.go            Group: which project an id or a path means
+//	group_work.go       Work: one call in several projects
+//	group_history.go    listing the steps of all
+//	group_undo.go       undoing a call in all, and files that it has moved between them
+//
 // Recording:
 //
 //	snapshot.go         the sequence of one snapshot

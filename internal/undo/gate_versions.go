@@ -29,7 +29,7 @@ type oldVersions struct {
 
 func (j *Journal) newOldVersions(s *scan, trees *treeReader, now hash) *oldVersions {
 	v := &oldVersions{
-		scan: s, trees: trees, root: j.root, now: now, secretTest: sync.OnceValues(j.workspace.LooksSecret),
+		scan: s, trees: trees, root: j.root, now: now, secretTest: sync.OnceValues(j.rules.Load().LooksSecret),
 		looksByInode: map[uint64][]*look{}, looksByPath: map[string][]*look{},
 	}
 	for _, l := range j.looks.list() {

@@ -60,7 +60,7 @@ func (j *Journal) showSteps(trees *treeReader, steps []Step, o Options, l Listin
 		}
 	}
 	if older > 0 {
-		l.Show(fmt.Sprintf("The steps from %d to %d are kept too.", steps[0].ID, steps[older-1].ID))
+		l.Show(fmt.Sprintf("The steps from %s to %s are kept too.", steps[0].name(), steps[older-1].name()))
 	}
 }
 
@@ -152,7 +152,7 @@ func (trees *treeReader) diffLines(c change, name string, isHidden bool) (lines 
 		} else if text.SniffQuickly(content).Binary {
 			return append(lines, name+": a binary or large file")
 		}
-		names[i] = prefixes[i] + name
+		names[i] = prefixes[i] + strings.TrimPrefix(name, "/")
 		sides[i] = []byte(text.Decode(content))
 		if e.mode.Type() == fs.ModeSymlink {
 			sides[i] = fmt.Appendf(nil, "a link to %s\n", content)

@@ -14,6 +14,7 @@ import (
 	"github.com/termjail/termjail/internal/base/lease"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/config"
+	"github.com/termjail/termjail/internal/statedir"
 	"github.com/termjail/termjail/internal/workspace"
 	"github.com/termjail/termjail/jail"
 )
@@ -25,7 +26,11 @@ type Journal struct {
 	// folders are the real paths of the folders that snapshots cover. None lies within another.
 	folders   []string
 	workspace *workspace.Files
-	// session is a random id that tells this journal's steps from those of other journals.
+	// rules is workspace, unless [Journal.SetRules] has been called.
+	rules atomic.Pointer[workspace.Files]
+	// hasAbsolutePaths says that files are not named from the first folder.
+	hasAbsolutePaths bool
+	// session is a random id that tells this process's steps from those of other processes.
 	session string
 	// seen counts the files that scans have looked at.
 	seen atomic.Int64
@@ -96,6 +101,7 @@ func Open(settings Settings, ws *workspace.Files) *Journal {
 		storedUntil: time.Now(),
 		needed:      map[string]bool{},
 	}
+	j.rules.Store(ws)
 	j.heartbeatTimer = time.AfterFunc(heartbeat, func() { _ = j.withLock(context.Background(), j.writeLiveRecord) })
 	return j
 }
@@ -190,10 +196,20 @@ type Settings struct {
 	ByUser bool
 }
 
-// SettingsOf returns the settings that the user has chosen. policy is the jail's policy for cfg.
+// SettingsOf returns the settings that the user has chosen, for the workspace without its granted projects.
+// policy is the jail's policy for cfg.
 func SettingsOf(cfg *config.Config, policy jail.Policy) Settings {
-	s := Settings{StateDir: cfg.StateDir, Folders: cfg.Workspace, Size: cfg.UndoSize, TotalSize: cfg.UndoTotalSize}
-	for _, workspace := range cfg.Workspace {
+	return settingsFor(cfg.StateDir, cfg.OwnWorkspace(), cfg, policy)
+}
+
+// SettingsOfProject is [SettingsOf] for one of cfg.Projects. Its history is that of a server in that folder.
+func SettingsOfProject(project string, cfg *config.Config, policy jail.Policy) Settings {
+	return settingsFor(statedir.For(cfg.StateRoot, project), []string{project}, cfg, policy)
+}
+
+func settingsFor(stateDir string, folders []string, cfg *config.Config, policy jail.Policy) Settings {
+	s := Settings{StateDir: stateDir, Folders: folders, Size: cfg.UndoSize, TotalSize: cfg.UndoTotalSize}
+	for _, workspace := range folders {
 		if folder := repositoryOf(workspace); folder != "" && paths.WithinAny(folder, paths.RealAll(policy.Write)) {
 			s.GitFolders = append(s.GitFolders, folder)
 		}

@@ -23,13 +23,19 @@ type Options struct {
 	ByUser bool
 	// Command is the command line with which the user can undo, for use in messages.
 	Command string
+
+	// joint is set for a part of an undo in several projects.
+	joint jointUndo
 }
 
+var errOthersSteps = errors.New("nothing was undone, because the recorded steps are another server's or the user's. " +
+	"Look at the steps, and give an id")
+
 // realPaths returns the real path of the entry at an absolute path, and the real path that the
-// entry leads to. The two differ for a link. A network path outside the workspace is returned as it
+// entry leads to. The two differ for a link. A network path outside the folders is returned as it
 // is, because merely looking at it can send the user's credentials to its server.
-func (j *Journal) realPaths(path string) (itself, target string) {
-	if paths.IsRemote(path) && !paths.WithinAny(path, j.folders) {
+func realPaths(path string, folders []string) (itself, target string) {
+	if paths.IsRemote(path) && !paths.WithinAny(path, folders) {
 		return path, path
 	}
 	target = paths.Real(path)
@@ -39,9 +45,7 @@ func (j *Journal) realPaths(path string) (itself, target string) {
 	return filepath.Join(paths.Real(filepath.Dir(path)), filepath.Base(path)), target
 }
 
-// resolveOptions checks the options and replaces their paths with real ones. The path of a link
-// means the link itself, unless it leads into the workspace from outside.
-func (j *Journal) resolveOptions(o *Options) error {
+func (o Options) check() error {
 	const maxPaths = 1000
 	if o.ID != "" && o.Since != "" {
 		return errors.New("give either an id, for one step, or since, for a step and all later ones")
@@ -49,8 +53,17 @@ func (j *Journal) resolveOptions(o *Options) error {
 	if len(o.Paths) > maxPaths {
 		return fmt.Errorf("give at most %d paths; a folder stands for all that it holds", maxPaths)
 	}
+	return nil
+}
+
+// resolveOptions checks the options and replaces their paths with real ones. The path of a link
+// means the link itself, unless it leads into the workspace from outside.
+func (j *Journal) resolveOptions(o *Options) error {
+	if err := o.check(); err != nil {
+		return err
+	}
 	for i, path := range o.Paths {
-		switch itself, target := j.realPaths(path); {
+		switch itself, target := realPaths(path, j.folders); {
 		case paths.WithinAny(itself, j.folders):
 			o.Paths[i] = itself
 		case paths.WithinAny(target, j.folders):
@@ -148,8 +161,7 @@ func (j *Journal) chooseLastCall(trees *treeReader, o Options) ([]Step, error) {
 		steps = j.assistantsSteps(steps)
 	}
 	if len(steps) == 0 {
-		return nil, errors.New("nothing was undone, because the recorded steps are another server's or the user's. " +
-			"Look at the steps, and give an id")
+		return nil, errOthersSteps
 	}
 	last := steps[0]
 	for _, step := range steps {
@@ -157,7 +169,7 @@ func (j *Journal) chooseLastCall(trees *treeReader, o Options) ([]Step, error) {
 			last = step
 		}
 	}
-	isOfOtherCall := func(step Step) bool { return step.Call != last.Call || step.Session != last.Session }
+	isOfOtherCall := func(step Step) bool { return !step.isOfSameCall(last) }
 	steps = slices.DeleteFunc(steps, isOfOtherCall)
 	if slices.ContainsFunc(steps, j.busyJobs()) {
 		return nil, fmt.Errorf("nothing was undone, because the latest is %s, a job that is still running. "+
@@ -187,9 +199,9 @@ func (j *Journal) assistantsSteps(steps []Step) []Step {
 // stepRange names one step, or the first and the last of several.
 func stepRange(steps []Step) string {
 	if len(steps) == 1 {
-		return fmt.Sprintf("step %d", steps[0].ID)
+		return "step " + steps[0].name()
 	}
-	return fmt.Sprintf("steps %d to %d", steps[0].ID, steps[len(steps)-1].ID)
+	return "steps " + steps[0].name() + " to " + steps[len(steps)-1].name()
 }
 
 // selects reports whether the request covers a path, with all that it holds.

@@ -91,7 +91,8 @@ func (j *Journal) withStoreLock(ctx context.Context, do func() error) error {
 // snapshotLocked is the part of [Journal.snapshot] that needs the store's lock.
 func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode snapshotMode) error {
 	authors, postpones := j.attribute(calls)
-	s := &scan{Journal: j, ctx: ctx, survey: j.workspace.Survey(), hardLimit: objects.NoLimit, postpones: postpones}
+	survey := j.rules.Load().Survey()
+	s := &scan{Journal: j, ctx: ctx, survey: survey, hardLimit: objects.NoLimit, postpones: postpones}
 	if mode == mayCollect {
 		s.hardLimit = j.store.capacity.hardLimit
 	}

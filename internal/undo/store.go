@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/termjail/termjail/internal/base/lease"
 	"github.com/termjail/termjail/internal/base/paths"
@@ -35,6 +36,8 @@ type store struct {
 	allowed int64
 	// capacity is measured whenever the lock is taken.
 	capacity capacity
+	// namesProject says that ids are shown with the project's name before them.
+	namesProject atomic.Bool
 }
 
 // openStore returns the store in dir with a cap of allowed bytes. It does not touch the disk.

@@ -46,6 +46,11 @@ type Step struct {
 	Mapped []string `json:"mapped,omitempty"`
 	// SharedGit has the git folders in which somebody else has built on the step's work before it ended.
 	SharedGit []string `json:"shared_git,omitempty"`
+	// Others names the state folders of the other projects in which the same call may have a step.
+	Others []string `json:"others,omitempty"`
+
+	// idPrefix is what stands before ID when the step is named.
+	idPrefix string
 }
 
 // An authorship says who has made a step.
@@ -71,6 +76,9 @@ type authorship struct {
 // mayBeUsers reports whether all of a step may be the user's work.
 func (a authorship) mayBeUsers() bool { return a.NeedsID && !a.Gated }
 
+// name returns the step's id as it is shown and typed.
+func (s Step) name() string { return s.idPrefix + strconv.Itoa(s.ID) }
+
 // heading returns a line that says when and by what a step was made.
 func (s Step) heading() string {
 	by := make([]string, len(s.By))
@@ -78,7 +86,7 @@ func (s Step) heading() string {
 		by[i] = strconv.Quote(label)
 	}
 	when := s.Time.Local().Format(time.DateTime)
-	line := fmt.Sprintf("step %d, %s: %s", s.ID, when, strings.Join(by, " or "))
+	line := fmt.Sprintf("step %s, %s: %s", s.name(), when, strings.Join(by, " or "))
 	if s.Shared {
 		line += " (some changes may be the user's)"
 	}
@@ -86,6 +94,13 @@ func (s Step) heading() string {
 		line += " (its server was killed, and these changes were found afterwards)"
 	}
 	return line
+}
+
+func (s *store) idPrefix() string {
+	if !s.namesProject.Load() {
+		return ""
+	}
+	return s.projectName() + nameSeparator
 }
 
 func (s *store) stepFile(id int) string { return s.path(stepsFolder, strconv.Itoa(id)) }
@@ -140,6 +155,7 @@ func (s *store) step(id int) (step Step, _ error) {
 	if json.Unmarshal(encoded, &step) != nil {
 		return step, objects.ErrDamaged
 	}
+	step.idPrefix = s.idPrefix()
 	// A step of the first format does not name its call.
 	if step.Call == 0 {
 		step.Call = step.Time.UnixNano()
@@ -150,7 +166,12 @@ func (s *store) step(id int) (step Step, _ error) {
 
 // stepByText reads the step whose id the user or the assistant has typed.
 func (s *store) stepByText(id string) (Step, error) {
-	number, numberErr := strconv.Atoi(strings.TrimSpace(id))
+	digits := strings.TrimPrefix(strings.TrimSpace(id), s.projectName()+nameSeparator)
+	if strings.Contains(digits, nameSeparator) {
+		return Step{}, fmt.Errorf("%.80q names a step of another project than this one, %s; "+
+			"give each step by itself, in the folder of its project", id, s.projectName())
+	}
+	number, numberErr := strconv.Atoi(digits)
 	step, err := s.step(number)
 	if numberErr != nil || errors.Is(err, fs.ErrNotExist) {
 		const hint = "old ones go as the store fills up, and the history lists the rest"

@@ -83,11 +83,14 @@ func (u *undoRun) run(ctx context.Context) ([]string, error) {
 	}
 	u.request.history = j.store.steps()
 	u.request.home, _ = os.UserHomeDir() // without a home, the jail expands no ~ either
-	if err := u.prepare(ctx); err != nil {
+	if err := u.prepare(ctx); err != nil || u.request.joint.isTrial {
 		for i, path := range slices.Backward(u.request.madeReadable) {
 			err = errors.Join(err, u.restorer.Chmod(path, u.originalModes[i]))
 		}
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
+		return u.trialResult(), nil
 	}
 	if u.plan.want == j.root {
 		return u.report(nil, nil)
@@ -109,6 +112,9 @@ func (u *undoRun) apply(ctx context.Context) ([]string, error) {
 		j.store.capacity.limit += excess
 	}
 	j.startCall(c)
+	if joint := u.request.joint; len(joint.states) > 0 {
+		c.join(joint.began, joint.states)
+	}
 	a := &applier{undoRun: u}
 	// The live record and the backups must both be written before anything changes.
 	err := errors.Join(j.writeLiveRecord(), j.store.objects.Sync())
@@ -223,7 +229,10 @@ func (u *undoRun) makePlan() error {
 		return u.conflictError()
 	}
 	u.moves = u.trees.findMoves(j.root, u.plan.want)
-	return nil
+	if u.plan.want == j.root {
+		return nil
+	}
+	return u.checkArrivals()
 }
 
 func (u *undoRun) refusalError(r refusal) error {

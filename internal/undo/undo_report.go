@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -84,9 +83,9 @@ func (u *undoRun) report(spans []span, failures []string) ([]string, error) {
 // an id would now take back this undo.
 func (u *undoRun) howToRepeat() string {
 	if len(u.steps) == 1 {
-		return fmt.Sprintf("undo step %d by its id", u.steps[0].ID)
+		return "undo step " + u.steps[0].name() + " by its id"
 	}
-	return fmt.Sprintf("undo since step %d", u.steps[0].ID)
+	return "undo since step " + u.steps[0].name()
 }
 
 // describeUndo lists the changes that an undo has made, and the id of its own step.
@@ -174,7 +173,7 @@ func (u *undoRun) remarks() (lines []string) {
 func skippedStepsRemark(steps []Step) string {
 	var ids []string
 	for _, step := range steps {
-		ids = appendListed(ids, strconv.Itoa(step.ID))
+		ids = appendListed(ids, step.name())
 	}
 	if !slices.ContainsFunc(steps, Step.mayBeUsers) {
 		return "These steps are left out, as their job is still running: " + strings.Join(ids, ", ") + "."

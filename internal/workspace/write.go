@@ -35,8 +35,10 @@ func (ws *Files) withChangeLock(ctx context.Context, do func(op operation) error
 	}
 	// The call goes on without the lease if need be. A full disk, or a file system without locks,
 	// must not keep a file from being deleted.
-	if lock, err := lease.Acquire(ctx, filepath.Join(ws.stateDir, changeLockFile)); err == nil {
-		defer lock.Close()
+	for _, path := range ws.latest.Load().changeLocks {
+		if lock, err := lease.Acquire(ctx, path); err == nil {
+			defer lock.Close()
+		}
 	}
 	op, err := ws.begin()
 	if err = errors.Join(err, ctx.Err()); err != nil {

@@ -41,7 +41,7 @@ func (s *Set) runGit(f filetools.Request, args []string) (*command.Result, error
 	}
 
 	repo := repository{files: f, jail: j, jobs: s.Session.Jobs}
-	isSecret, err := repo.secretTest(s.Config.Workspace)
+	isSecret, err := repo.secretTest(s.Session.Config().Workspace)
 	if err != nil {
 		return nil, err
 	}

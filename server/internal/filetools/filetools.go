@@ -117,7 +117,7 @@ func (s *Set) explainError(f Request, err error) error {
 	if !ok {
 		return err
 	}
-	for _, dir := range s.Config.Workspace {
+	for _, dir := range s.Session.Config().Workspace {
 		if paths.Within(pathErr.Path, dir) && !session.IsFolder(dir) {
 			return fmt.Errorf("the workspace %s is gone. The tools work again once the user has restored it",
 				quote.Display(dir))

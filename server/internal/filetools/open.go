@@ -32,7 +32,7 @@ func (s *Set) openPath(f Request, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !paths.WithinAny(path, s.Config.Workspace) {
+	if !paths.WithinAny(path, s.Session.Config().Workspace) {
 		return "", session.BlockedError(f.Show(path) + " is outside the workspace, so it cannot be opened.")
 	}
 	program := s.Config.OpenWith
