@@ -1,6 +1,8 @@
 package hostenv
 
 import (
+	"path/filepath"
+
 	"golang.org/x/sys/windows"
 
 	"github.com/termjail/termjail/internal/base/paths"
@@ -26,6 +28,15 @@ func KnownFolders(ids ...*windows.KNOWNFOLDERID) []string {
 		if folder, err := windows.KnownFolderPath(id, windows.KF_FLAG_DONT_VERIFY); err == nil {
 			folders = append(folders, paths.Real(folder))
 		}
+	}
+	return folders
+}
+
+// documentFolders returns the user's Documents, which OneDrive may have moved, and the one in the home folder.
+func documentFolders() []string {
+	folders := KnownFolders(windows.FOLDERID_Documents)
+	if home, err := Home(); err == nil {
+		folders = append(folders, filepath.Join(home, "Documents"))
 	}
 	return folders
 }

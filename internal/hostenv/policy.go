@@ -68,6 +68,7 @@ func Policy(ctx context.Context, p jail.Policy, opts Options, platform Platform)
 	p.ProtectedPaths = append(slices.Clip(p.ProtectedPaths), self)
 	addDefaultSecrets(&p)
 	p.Protected = withDefaultProtected(p.Protected)
+	protectFolders(&p, PowerShellFolders())
 
 	// This can add writable folders, so it comes before the account takes note of them.
 	addLinkedRepositories(&p)

@@ -88,3 +88,6 @@ func mentionsAny(script string, folders []string) bool {
 	}
 	return false
 }
+
+// documentFolders returns nothing, since only on Windows does a shell keep its profile among the documents.
+func documentFolders() []string { return nil }

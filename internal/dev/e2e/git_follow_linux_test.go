@@ -27,14 +27,20 @@ func TestGitFollowsTheUsersSettings(t *testing.T) {
 
 		w.WriteProgram(w.Home+"/hooks/commit-msg", "#!/bin/sh\necho hooked >>\"$1\"\n")
 		w.MustOutside("git config --global core.hooksPath '~/hooks'")
-		expectOneNote(t, s.Run("true"), "hooks, which git in the jail can read only after the user restarts")
-		if r := s.Run(commit + "%B"); strings.Contains(r.Stdout, "hooked") || r.Noted("restarts") {
+		expectOneNote(t, s.Run("true"), "hooks, which git in the jail cannot read yet")
+		if r := s.Run(commit + "%B"); strings.Contains(r.Stdout, "hooked") || r.Noted("cannot read yet") {
 			t.Error(r)
 		}
-		s.Stop()
-		if r := w.Serve().Run(commit + "%B"); !strings.Contains(r.Stdout, "hooked") || r.Noted("restarts") {
-			t.Error(r)
+		expectHooked := func(s *harness.Server) {
+			if r := s.Run(commit + "%B"); !strings.Contains(r.Stdout, "hooked") || r.Noted("cannot read yet") {
+				t.Error(r)
+			}
 		}
+		restarted := w.Serve()
+		expectHooked(restarted)
+		restarted.Stop()
+		mustAllow(t, w, "--allow-read", w.Home+"/hooks")
+		expectHooked(s)
 	})
 }
 

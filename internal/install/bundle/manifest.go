@@ -63,7 +63,7 @@ func form() json.RawMessage {
 const (
 	description     = "A real terminal and file tools, in a jail that the operating system enforces."
 	longDescription = "The assistant can build, test and commit in the folders that you choose, and can change " +
-		"nothing else. What it changes there can be undone."
+		"nothing else. What it changes there can be undone. When it needs another folder or project, it asks you."
 	windowsCaveat = "On Windows 11 24H2 or later, with the updates of August 2026 (KB5120998), commands also cannot " +
 		"read your other files or reach the network. On an older Windows, or with admin rights, they can, " +
 		"and the workspace has an integrity label while termjail runs. " +

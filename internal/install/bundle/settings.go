@@ -33,7 +33,7 @@ const CleanUp = "clean-up"
 // Settings is the form, in order. Every flag that a refusal can suggest to the user must have a field.
 var Settings = []Setting{{
 	Flag: "workspace", Title: "Workspace", Kind: Folders,
-	Description: "The folders that the assistant may change. Commands start in the first.",
+	Description: "The folders that the assistant may change. Commands start in the first. It can ask you for more.",
 }, {
 	Flag: "read-only", Title: "Read only", Kind: Switch,
 	Description: "Let nothing in the workspace change.",

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/config"
 	_ "github.com/termjail/termjail/internal/dev/seeded"
@@ -156,6 +157,36 @@ func TestAGlobDoesNotOpenCredentialsInAGrantedFolder(t *testing.T) {
 		if _, err := m.check(request); harmOf(err) != want {
 			t.Errorf("%q: got %v, want the harm %d", request, err, want)
 		}
+	}
+}
+
+func TestSpellingsOfWindows(t *testing.T) {
+	if !onWindows {
+		t.Skip("these are paths of Windows")
+	}
+	m := newMachine(t)
+	drive := filepath.VolumeName(m.home)
+	for value, want := range map[string]Harm{
+		drive + `\`: TooBroad, `\\?\` + drive + `\`: TooBroad, strings.ToUpper(m.home): TooBroad,
+		`\\?\` + m.home: TooBroad, `~\.SSH`: Credentials, `~\.ssh.`: Credentials, `~\.ssh::$INDEX_ALLOCATION`: Unjudged,
+		`\\localhost\c$\Users`: Unjudged, `\\.\C:`: Unjudged, `~\Documents\PowerShell`: WayOut,
+	} {
+		if _, err := m.check("allow-write " + value); harmOf(err) != want {
+			t.Errorf("%s: got %v, want the harm %d", value, err, want)
+		}
+	}
+}
+
+func TestAGrantOfDocumentsLeavesPowerShellsProfileProtected(t *testing.T) {
+	if !onWindows {
+		t.Skip("only Windows keeps a profile there")
+	}
+	policy, err := newMachine(t, "--allow-write", "~/Documents").cfg.Policy(t.Context())
+	must(t, err)
+	protected, err := classify.CompileProtected(policy.Protected.Match, policy.Protected.Except)
+	must(t, err)
+	if !protected.Match("WindowsPowerShell/profile.ps1", false) || protected.Match("a.txt", false) {
+		t.Errorf("the protected globs are %q", policy.Protected.Match)
 	}
 }
 

@@ -56,6 +56,9 @@ func (j *Judge) path(spelled string, writes bool) *RefusalError {
 	if paths.IsRemote(spelled) {
 		return refuse(Unjudged, onAnotherMachine)
 	}
+	if onWindows && strings.Contains(spelled[len(filepath.VolumeName(spelled)):], ":") {
+		return refuse(Unjudged, "it names a stream of a file, and termjail cannot tell which file that is")
+	}
 	real := paths.Real(spelled)
 	if paths.IsRemote(real) {
 		return refuse(Unjudged, onAnotherMachine)
@@ -112,7 +115,7 @@ func (j *Judge) nearPlace(t target) *RefusalError {
 				return refuse(p.harm, "it is, or lies in, "+show(p.path)+", "+p.what)
 			}
 			counts := !p.mustExist || j.stat(p.path) != nil
-			if !counts || !j.within(p.path, t.path) {
+			if !counts || p.isProtected || !j.within(p.path, t.path) {
 				continue
 			}
 			if p.harm == OffLimits {

@@ -47,7 +47,6 @@ var startUpFiles = []string{
 	".xinitrc", ".xprofile", ".xsession", ".xsessionrc", ".pam_environment", ".config/environment.d",
 	".config/autostart", ".config/systemd", ".local/share/systemd", ".local/share/applications",
 	".local/share/dbus-1", "Library/LaunchAgents", "AppData/Roaming/Microsoft/Windows/Start Menu",
-	"Documents/PowerShell", "Documents/WindowsPowerShell",
 }
 
 // startUpVariables name more such files or folders.
@@ -80,6 +79,8 @@ type place struct {
 	isReadable bool
 	// mustExist is set if a folder that holds the place is refused only while the place exists.
 	mustExist bool
+	// isProtected is set if the jail protects the place in a folder that holds it, which can thus be granted.
+	isProtected bool
 }
 
 // placesFor returns the places of the system, and those of a home folder.
@@ -106,6 +107,12 @@ func (j *Judge) placesFor(home string) (places []place) {
 		slices.Concat(desktopFolders, inFolder(home, desktopFiles), valuesOf(desktopVariables), busValues("path"))...)
 	add(place{harm: WayOut, what: "which programs outside the jail run or obey", isReadable: true, mustExist: true},
 		slices.Concat(inFolder(home, startUpFiles), valuesOf(startUpVariables))...)
+	const profiles = "from which PowerShell runs the user's profile"
+	add(place{harm: WayOut, what: profiles, isReadable: true, isProtected: true}, hostenv.PowerShellFolders()...)
+	if strings.HasPrefix(home, "/mnt/") { // a home folder of Windows, as WSL sees it
+		add(place{harm: Unjudged, what: profiles, isReadable: true},
+			inFolder(home, []string{"Documents/PowerShell", "Documents/WindowsPowerShell"})...)
+	}
 	add(place{harm: WayOut, what: "which termjail obeys or protects", isReadable: true}, j.policy.ProtectedPaths...)
 	program, _ := os.Executable()
 	add(place{harm: WayOut, what: "termjail's own program", isReadable: true}, program)

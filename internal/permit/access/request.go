@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,6 +51,9 @@ func readRequest(cfg *config.Config, cwd, setting, value string) (config.Grant, 
 	return g, err
 }
 
+// droppedByWindows matches the dots and spaces at the end of a name, which Windows ignores.
+var droppedByWindows = regexp.MustCompile(`([^./\\ ])[. ]+([/\\]|$)`)
+
 // absolute returns the path that a value names. Space around it is dropped, unless a file has that name.
 func absolute(cwd, value string) string {
 	resolve := func(text string) string {
@@ -57,6 +61,9 @@ func absolute(cwd, value string) string {
 			return filepath.Join(home, text[1:])
 		}
 		return paths.From(cwd, paths.Plain(text))
+	}
+	if onWindows {
+		value = droppedByWindows.ReplaceAllString(value, "$1$2")
 	}
 	if exact := resolve(value); paths.IsRemote(exact) || paths.Taken(exact) {
 		return exact
