@@ -23,7 +23,7 @@ func (s *Server) runCommandTool() tool.Tool {
 	if s.hasJobTools {
 		description += " For a REPL, a debugger, a prompt or an editor, give tty and then use write_job. " +
 			"A command that outlasts wait_secs goes on as a job, for read_job and stop_job; " +
-			"start servers and watchers with background. " +
+			"start servers and watchers with background, and read_job a server before you give the user its address. " +
 			"Of long output you get the head and the tail, and read_job pages through the rest."
 	}
 	return tool.Tool{

@@ -9,7 +9,7 @@ import (
 
 // NotPublished says that the user cannot reach a port on which a job listens, and how to ask for that.
 func (e *Explainer) NotPublished(port uint16) string {
-	return unreachable(port) + " yet. " + e.advise("it", publish, strconv.Itoa(int(port))) + " The job need not restart."
+	return unreachable(port) + " yet. " + e.advise("it", publish, strconv.Itoa(int(port)))
 }
 
 // CannotPublish takes the place of [Explainer.NotPublished] if publishing would fail with an error.

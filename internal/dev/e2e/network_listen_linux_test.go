@@ -29,11 +29,13 @@ func init() {
 
 const cannotReach = "the user's browser cannot reach it"
 
-// expectAdviceToPublish checks that the text and the structured result each have one note, about port.
+// expectAdviceToPublish checks that the text and the structured result each have one note, with the call
+// for port and then the flag.
 func expectAdviceToPublish(t *testing.T, r harness.Result, port string) {
 	t.Helper()
 	for _, text := range []string{r.Text, strings.Join(r.Notes, "\n")} {
-		if strings.Count(text, cannotReach) != 1 || !strings.Contains(text, "--publish "+port) {
+		_, afterCall, _ := strings.Cut(text, `request_access with {"setting":"publish","value":"`+port+`"}`)
+		if strings.Count(text, cannotReach) != 1 || !strings.Contains(afterCall, "--publish "+port) {
 			t.Errorf("want one note about port %s: %v\n%s", port, r, r.Structured)
 		}
 	}
