@@ -18,7 +18,7 @@ import (
 
 // The names of the settings.
 const (
-	workspace   = "workspace"
+	workspace   = config.ProjectSetting
 	allowRead   = "allow-read"
 	allowWrite  = "allow-write"
 	reveal      = "reveal"
@@ -74,7 +74,7 @@ func (r *RefusalError) Error() string {
 }
 
 // Check returns the grants to store for a request, or an error for the model that names the cause and the
-// way out. cwd resolves a relative path. The setting is "workspace" or one of [config.Grantable].
+// way out. cwd resolves a relative path. The setting is one of [config.Grantable].
 func Check(cfg *config.Config, cwd, setting, value string) ([]config.Grant, error) {
 	asked, err := readRequest(cfg, cwd, setting, value)
 	if err != nil {
@@ -83,6 +83,9 @@ func Check(cfg *config.Config, cwd, setting, value string) ([]config.Grant, erro
 	// A path is judged before anything else looks at it, so that an error tells nothing of a closed place.
 	judge := NewJudge(cfg.ChosenPolicy())
 	if isPathSetting(asked.Setting) {
+		if slices.Contains(judge.granted, asked.Value) && IsGiven(cfg, asked) {
+			return []config.Grant{asked}, nil // the user may have given what no question could
+		}
 		if refusal := judge.Refusal(asked); refusal != nil {
 			return nil, refusal
 		}

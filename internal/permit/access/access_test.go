@@ -2,6 +2,7 @@ package access
 
 import (
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,6 +83,8 @@ func TestWhatCanBeAskedFor(t *testing.T) {
 		"allow-write ~/Downloads":            "allow-write HOME/Downloads",
 		"allow-write ~/Desktop/":             "allow-write HOME/Desktop",
 		"allow-write ../lib":                 "allow-write HOME/code/lib",
+		"workspace ../lib":                   "workspace HOME/code/lib",
+		"workspace ~/Documents":              "workspace HOME/Documents",
 		"allow-write ~/code":                 "allow-write HOME/code",
 		"allow-write ~/.cache/tool":          "allow-write HOME/.cache/tool",
 		"allow-write ~/.codex/worktrees/a":   "allow-write HOME/.codex/worktrees/a",
@@ -152,11 +155,42 @@ func TestAGlobDoesNotOpenCredentialsInAGrantedFolder(t *testing.T) {
 	m := newMachine(t, "--allow-read", "~")
 	for request, want := range map[string]Harm{
 		"reveal .ssh": Credentials, "use-secret cred*": Credentials, "reveal ~/.aws/credentials": Credentials,
-		"reveal .config": Credentials, "reveal .env": 0,
+		"reveal .config": Credentials, "reveal .env": 0, "allow-read ~": 0, "allow-write ~": TooBroad,
 	} {
 		if _, err := m.check(request); harmOf(err) != want {
 			t.Errorf("%q: got %v, want the harm %d", request, err, want)
 		}
+	}
+}
+
+func TestAFolderWithASocketIsLeftToTheUser(t *testing.T) {
+	if onWindows {
+		t.Skip("Windows keeps its services' pipes in no folder")
+	}
+	m := newMachine(t)
+	t.Chdir(filepath.Join(m.home, "Documents", "a b")) // a socket's path must be short
+	_, err := m.check("allow-write ~/Documents/a b")
+	must(t, err)
+	listener, err := net.Listen("unix", "tmux")
+	must(t, err)
+	defer listener.Close()
+	for value, want := range map[string]Harm{"~/Documents/a b": Unjudged, "~/Documents/a b/tmux": OffLimits} {
+		if _, err := m.check("allow-write " + value); harmOf(err) != want {
+			t.Errorf("%s: got %v, want the harm %d", value, err, want)
+		}
+	}
+}
+
+func TestALinkedStartUpFileClosesItsFolder(t *testing.T) {
+	m := newMachine(t)
+	if err := os.Symlink(filepath.Join(m.home, "Desktop", "a"), filepath.Join(m.home, ".zshrc")); err != nil {
+		t.Skip("no symbolic links:", err)
+	}
+	if !paths.Exists(filepath.Join(m.home, ".zshrc")) {
+		t.Skip("no symbolic links")
+	}
+	if _, err := m.check("workspace ~/Desktop"); harmOf(err) != WayOut {
+		t.Error(err)
 	}
 }
 
@@ -209,6 +243,7 @@ func TestIsGivenOnceStored(t *testing.T) {
 		// What is granted, what that includes, and what it does not.
 		{"allow-read ~/Documents", "allow-read ~/Documents/a.txt", "allow-write ~/Documents"},
 		{"allow-write ~/Desktop", "allow-read ~/Desktop/a", "allow-read ~/Downloads"},
+		{"workspace ../lib", "allow-write ../lib", "workspace ~/Downloads"},
 		{"use-secret .env", "use-secret api/.env", "reveal .env"},
 		{"unprotect .idea", "unprotect .idea/a.xml", "unprotect a/.idea"},
 		{"publish 5173", "publish 5173", "publish 5174"},

@@ -4,7 +4,6 @@ package access
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -67,7 +66,14 @@ func (j *Judge) path(spelled string, writes bool) *RefusalError {
 	if found := someHome.FindString(filepath.ToSlash(real)); found != "" {
 		t.homes = slices.Compact(append(t.homes, filepath.Clean(found)))
 	}
-	return cmp.Or(j.breadth(t), j.nearPlace(t), j.closed(t), j.guardedName(t), j.keyIn(t), j.programsOwn(t))
+	for _, check := range []func(target) *RefusalError{
+		j.breadth, j.nearPlace, j.closed, j.guardedName, j.content, j.programsOwn,
+	} {
+		if refusal := check(t); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
 }
 
 // A target is what a grant of a path would give.
@@ -189,28 +195,39 @@ func linkedWorkTree(real string) string {
 	return ""
 }
 
-// keyIn refuses a private key that no pattern would hide, and its folder. A project and an ordinary folder
-// are granted all the same, and [Describe] names the key.
-func (j *Judge) keyIn(t target) *RefusalError {
+// content refuses a private key that no pattern would hide, and a folder with such a key or with a socket.
+// A project and an ordinary folder are granted all the same, and [Describe] names the key.
+func (j *Judge) content(t target) *RefusalError {
 	if t.isOrdinaryFolder() || paths.Taken(filepath.Join(t.path, ".git")) {
 		return nil
 	}
 	if key := j.openKey(t.path); key != "" {
 		return refuse(Credentials, "commands could read the private key "+show(key))
 	}
+	for _, entry := range firstEntries(t.path) {
+		if entry.Type() == fs.ModeSocket {
+			return refuse(Unjudged, "it holds the socket "+show(entry.Name())+", whose service acts outside the jail")
+		}
+	}
 	return nil
+}
+
+// firstEntries returns as many of a folder's entries as can be looked at quickly.
+func firstEntries(dir string) []fs.DirEntry {
+	const mostEntries = 500
+	if !isFolder(dir) {
+		return nil
+	}
+	entries, _ := os.ReadDir(dir)
+	return entries[:min(len(entries), mostEntries)]
 }
 
 // openKey returns a private key that is not secret by its name: the file real, or one among the first
 // entries of the folder real. It returns "" if there is none.
 func (j *Judge) openKey(real string) string {
-	const mostEntries = 500
 	files := []string{real}
-	if isFolder(real) {
-		entries, _ := os.ReadDir(real)
-		for _, entry := range entries[:min(len(entries), mostEntries)] {
-			files = append(files, filepath.Join(real, entry.Name()))
-		}
+	for _, entry := range firstEntries(real) {
+		files = append(files, filepath.Join(real, entry.Name()))
 	}
 	for _, file := range files {
 		if !j.secret.Match(filepath.Base(file), false) && isPrivateKey(file) {

@@ -88,10 +88,11 @@ func (j *Judge) placesFor(home string) (places []place) {
 	if known, isKnown := j.places[home]; isKnown {
 		return known
 	}
+	resolved := resolver{}
 	add := func(kind place, list ...string) {
 		for _, path := range list {
 			if filepath.IsAbs(path) && !paths.IsRemote(path) {
-				kind.path = paths.Real(path)
+				kind.path = resolved.resolve(filepath.Clean(path))
 				places = append(places, kind)
 			}
 		}
@@ -106,7 +107,7 @@ func (j *Judge) placesFor(home string) (places []place) {
 	add(place{harm: WayOut, what: "which gives control of the user's screen or session"},
 		slices.Concat(desktopFolders, inFolder(home, desktopFiles), valuesOf(desktopVariables), busValues("path"))...)
 	add(place{harm: WayOut, what: "which programs outside the jail run or obey", isReadable: true, mustExist: true},
-		slices.Concat(inFolder(home, startUpFiles), valuesOf(startUpVariables))...)
+		slices.Concat(inFolder(home, startUpFiles), valuesOf(startUpVariables), []string{"/var/spool/cron"})...)
 	const profiles = "from which PowerShell runs the user's profile"
 	add(place{harm: WayOut, what: profiles, isReadable: true, isProtected: true}, hostenv.PowerShellFolders()...)
 	if strings.HasPrefix(home, "/mnt/") { // a home folder of Windows, as WSL sees it
@@ -121,6 +122,20 @@ func (j *Judge) placesFor(home string) (places []place) {
 	}
 	j.places[home] = places
 	return places
+}
+
+// A resolver is [paths.Real] for many clean paths, most of which are missing and share their folders.
+type resolver map[string]string
+
+func (r resolver) resolve(path string) string {
+	switch dir := filepath.Dir(path); {
+	case r[path] != "":
+	case dir == path || paths.Taken(path):
+		r[path] = paths.Real(path)
+	default:
+		r[path] = filepath.Join(r.resolve(dir), filepath.Base(path))
+	}
+	return r[path]
 }
 
 func inFolder(dir string, names []string) (list []string) {

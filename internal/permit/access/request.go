@@ -24,7 +24,7 @@ import (
 // readRequest returns a request as the grant that the user would type.
 func readRequest(cfg *config.Config, cwd, setting, value string) (config.Grant, error) {
 	g := config.Grant{Setting: strings.ReplaceAll(strings.ToLower(strings.Trim(setting, "- \t\r\n")), "_", "-")}
-	known := slices.Compact(append([]string{workspace}, config.Grantable()...))
+	known := config.Grantable()
 	switch {
 	case !slices.Contains(known, g.Setting):
 		return g, fmt.Errorf("%s cannot be asked for; the setting is one of %s",
