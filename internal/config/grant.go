@@ -188,7 +188,8 @@ func (c *Config) remove(stored Grant) error {
 
 // StoredGrants returns the grants that are stored now for this process, apart from those for hosts.
 func (c *Config) StoredGrants() []Grant {
-	grants := slices.Concat(c.Lasting().withoutHosts(), c.ThisTime().withoutHosts())
+	known := c.grants.inForce
+	grants := slices.Concat(c.Lasting().withoutHosts(known...), c.ThisTime().withoutHosts(known...))
 	slices.SortFunc(grants, compareGrants)
 	return slices.Compact(grants)
 }

@@ -46,9 +46,9 @@ func (f GrantFolder) files() string { return filepath.Join(string(f), "grants-v1
 
 func (g Grant) encode() []byte { return []byte(g.Setting + "=" + g.Value) }
 
-func (f GrantFolder) file(g Grant) string {
-	return filepath.Join(f.files(), fmt.Sprintf("%x", sha256.Sum256(g.encode())))
-}
+func (g Grant) fileName() string { return fmt.Sprintf("%x", sha256.Sum256(g.encode())) }
+
+func (f GrantFolder) file(g Grant) string { return filepath.Join(f.files(), g.fileName()) }
 
 // List returns the grants, with those for hosts last.
 func (f GrantFolder) List() []Grant {
@@ -60,14 +60,22 @@ func (f GrantFolder) List() []Grant {
 }
 
 // withoutHosts returns the grants that the gateway does not keep, in the order of [Grantable]. It skips
-// any other file, and so one that is damaged.
-func (f GrantFolder) withoutHosts() (grants []Grant) {
+// any other file, and so one that is damaged. It does not read the files of known grants again.
+func (f GrantFolder) withoutHosts(known ...Grant) (grants []Grant) {
 	if f == "" {
 		return nil
 	}
 	entries, _ := os.ReadDir(f.files()) // a missing folder has no grants
+	byName := map[string]Grant{}
+	for _, g := range known {
+		byName[g.fileName()] = g
+	}
 	for _, entry := range entries {
 		if !entry.Type().IsRegular() {
+			continue
+		}
+		if g, isKnown := byName[entry.Name()]; isKnown {
+			grants = append(grants, g)
 			continue
 		}
 		file := filepath.Join(f.files(), entry.Name())

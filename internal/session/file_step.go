@@ -35,26 +35,21 @@ func (f *FileStep) WillChange(ctx context.Context, path string) error {
 	if s.cfg.UndoOff != "" {
 		return nil
 	}
+	group, err := s.Journals(ctx)
+	if err != nil {
+		return err
+	}
 	bounded := ctx
-	if s.recorder.storing.Load() > 0 || s.recorder.isOutdated(s.Config()) {
+	if s.recorder.storing.Load() > 0 {
 		var cancel context.CancelFunc
 		bounded, cancel = context.WithTimeout(ctx, f.maxWait)
 		defer cancel()
 	}
-	err := f.begin(bounded, path)
+	notes, err := s.beginAssistantStep(bounded, f.call, group.JournalsToChange(path))
 	waitRanOut := bounded.Err() != nil && ctx.Err() == nil
 	if err != nil && waitRanOut {
 		return errors.New(s.WithSnapshotProgress("nothing was done yet") + ". Send the call again")
 	}
-	return err
-}
-
-func (f *FileStep) begin(ctx context.Context, path string) error {
-	group, err := f.session.Journals(ctx)
-	if err != nil {
-		return err
-	}
-	notes, err := f.session.beginAssistantStep(ctx, f.call, group.JournalsToChange(path))
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func AbsolutePath(cwd, path string) string {
 
 // hasLostFolder reports whether a command is to start in the current folder, whose grant has been taken back.
 func (s *Session) hasLostFolder(j *Jail, l *Launch) bool {
-	if s.forUser || l.command.Cwd != "" || paths.WithinAny(l.dir, s.Config().Workspace) {
+	if s.forUser || l.command.Cwd != "" || paths.WithinAny(l.dir, j.Policy.Workspace) {
 		return false
 	}
 	return j.Access(l.dir) == jail.AccessNone

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 
@@ -31,6 +32,8 @@ type jailStart struct {
 	cancel context.CancelFunc
 	// grants are those that the try is for. They are guarded by the starter's mu.
 	grants []config.Grant
+	// projects describes the folders of the granted projects when the try began.
+	projects map[string]os.FileInfo
 	// done is closed once jail and err are set.
 	done chan struct{}
 	jail Jail
@@ -49,7 +52,27 @@ func (s *jailStart) isDone() bool {
 
 func (s *jailStart) hasFailed() bool { return s.isDone() && s.err != nil }
 
-func (s *jailStart) isFor(cfg *config.Config) bool { return slices.Equal(s.grants, cfg.FileGrants()) }
+// isFor reports whether the try has the grants of cfg. A project that has been replaced, as by a fresh clone,
+// counts as a new grant. The jail would otherwise start anew, and so end the jobs of all projects.
+func (s *jailStart) isFor(cfg *config.Config) bool {
+	for project, now := range describeProjects(cfg) {
+		if !os.SameFile(now, s.projects[project]) {
+			return false
+		}
+	}
+	return slices.Equal(s.grants, cfg.FileGrants())
+}
+
+func describeProjects(cfg *config.Config) map[string]os.FileInfo {
+	infos := map[string]os.FileInfo{}
+	for _, project := range cfg.Projects {
+		// On Windows a description finds its file only when it is first compared.
+		if info, err := os.Stat(project); err == nil && os.SameFile(info, info) {
+			infos[project] = info
+		}
+	}
+	return infos
+}
 
 // start returns the latest try, or nil if the starter is closed. It begins a new one if there is none, or
 // that one has failed or has ended with other grants. If one with other grants is still under way, the
@@ -83,6 +106,7 @@ func (s *jailStarter) isOutdated(cfg *config.Config) bool {
 func (s *jailStarter) begin(cfg *config.Config) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.current = &jailStart{cancel: cancel, grants: cfg.FileGrants(), done: make(chan struct{})}
+	s.current.projects = describeProjects(cfg)
 	go s.run(ctx, s.current, s.opened, cfg)
 }
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/statedir"
 	"github.com/termjail/termjail/internal/undo"
 )
@@ -85,14 +84,10 @@ func (s *Session) openProject(w *Workspace, first *undo.Journal, folder string) 
 // followProjectsSoon brings the journals up to date with the grants, in the background. So a project is
 // being stored while the assistant is still reading it.
 func (s *Session) followProjectsSoon() {
-	if r := &s.recorder; r.latest.Load() != nil && r.isOutdated(s.Config()) {
-		r.inBackground(func(ctx context.Context) { _, _ = s.Journals(ctx) }) // a call that needs them gets the error
-	}
-}
-
-// isOutdated reports whether the journals have yet to be opened for the projects of cfg.
-func (r *undoRecorder) isOutdated(cfg *config.Config) bool {
+	r := &s.recorder
 	group := r.latest.Load()
 	isFor := func(j *undo.Journal, folder string) bool { return j.Folder() == folder }
-	return group == nil || !slices.EqualFunc(group.Active[1:], cfg.Projects, isFor)
+	if group != nil && !slices.EqualFunc(group.Active[1:], s.Config().Projects, isFor) {
+		r.inBackground(func(ctx context.Context) { _, _ = s.Journals(ctx) }) // a call that needs them gets the error
+	}
 }

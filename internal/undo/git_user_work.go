@@ -71,11 +71,14 @@ func (r *reverter) eachWorkTree(w rewind, visit func(workTree)) {
 }
 
 // isWorkTreeOutside reports whether the work tree of the git folder at path lies outside the
-// workspace.
+// workspace, and outside the other projects of the step's call.
 func (r *reverter) isWorkTreeOutside(path string, folder entry) bool {
 	recorded := namesIn(r.children(rootEntry(r.now)))
 	if pointer, isLinked := r.content(r.below(folder, "gitdir"), maxRef); isLinked {
-		return !paths.WithinAny(resolve(path, gitfs.Pointer(pointer)), recorded)
+		return !paths.WithinAny(resolve(path, gitfs.Pointer(pointer)), slices.Concat(recorded, r.step.Others))
+	}
+	if paths.WithinAny(path, r.step.Others) {
+		return false
 	}
 	// A git folder at the top of the root is one of [Settings.GitFolders]. Its work tree is
 	// outside, unless a workspace folder points straight to it, as a submodule does.

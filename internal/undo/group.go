@@ -69,9 +69,6 @@ func (j *Journal) RestIfIdle() (isResting bool) {
 // Folder returns the first folder of the journal's project.
 func (j *Journal) Folder() string { return j.settings.Folders[0] }
 
-// stateName returns the name of the journal's state folder.
-func (j *Journal) stateName() string { return filepath.Base(j.settings.StateDir) }
-
 // projectName returns the name that the ids of the store's steps can start with.
 func (s *store) projectName() string { return statedir.ShortName(filepath.Dir(s.dir)) }
 

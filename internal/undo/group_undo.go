@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/statedir"
 )
 
 // A jointUndo is what the parts of an undo in several projects share.
 type jointUndo struct {
 	// began is the start of the undo's own call in each project.
 	began time.Time
-	// states names the state folders of all the projects.
-	states []string
+	// projects has the first folder of each project.
+	projects []string
 	// isTrial has a part stop before its first change.
 	isTrial bool
 }
@@ -94,7 +95,7 @@ func (a authorship) isOfSameCall(other Step) bool {
 func undoJointly(ctx context.Context, parts []part) (lines []string, _ error) {
 	joint := jointUndo{began: time.Now(), isTrial: true}
 	for _, p := range parts {
-		joint.states = append(joint.states, p.journal.stateName())
+		joint.projects = append(joint.projects, p.journal.Folder())
 	}
 	var due []part
 	var remarks []string
@@ -140,11 +141,11 @@ func (u *undoRun) trialResult() []string {
 // checkArrivals returns a conflict if the undo would take away a file that the same call has moved here
 // from another project, where it is not coming back.
 func (u *undoRun) checkArrivals() error {
-	var states []string
+	var projects []string
 	for _, step := range u.steps {
-		states = append(states, step.Others...)
+		projects = append(projects, step.Others...)
 	}
-	if len(states) == 0 || u.request.Force {
+	if len(projects) == 0 || u.request.Force {
 		return nil
 	}
 	arrived := map[hash]bool{}
@@ -159,31 +160,33 @@ func (u *undoRun) checkArrivals() error {
 	if len(arrived) == 0 {
 		return nil
 	}
-	for _, state := range sortedSet(states) {
-		if err := u.checkDepartures(state, arrived); err != nil {
+	for _, project := range sortedSet(projects) {
+		if err := u.checkDepartures(project, arrived); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkDepartures is [undoRun.checkArrivals] for the history in one other state folder. arrived has the
+// checkDepartures is [undoRun.checkArrivals] for the history of one other project. arrived has the
 // contents that the steps have brought here. What was not stored there may have become any of them.
-func (u *undoRun) checkDepartures(state string, arrived map[hash]bool) error {
+func (u *undoRun) checkDepartures(project string, arrived map[hash]bool) error {
 	stateRoot := filepath.Dir(u.journal.settings.StateDir)
-	other := openStore(filepath.Join(stateRoot, filepath.Base(state), storeName), 0)
+	other := openStore(filepath.Join(statedir.For(stateRoot, project), storeName), 0)
 	other.namesProject.Store(true)
 	defer func() { _ = other.objects.Release() }() // nothing was written
 	steps := other.stepsOfCalls(u.steps)
 	if len(steps) == 0 || other.objects.Refresh() != nil {
 		return nil
 	}
-	comesBack := slices.Contains(u.request.joint.states, state)
+	comesBack := slices.Contains(u.request.joint.projects, project)
 	trees := other.newTreeReader()
 	for _, step := range steps {
 		var conflict *ConflictError
 		trees.compare(step.Before, step.After, func(c change) bool {
-			if conflict != nil || !c.before.exists() || (c.after.exists() && isListedAsOne(c)) {
+			// What a tool replaces within .git or a dependency folder has not moved anywhere.
+			isToolsWork := c.after.exists() && isListedAsOne(c)
+			if conflict != nil || !c.before.exists() || isToolsWork {
 				return false
 			}
 			if !c.before.isFile() || c.after.exists() {
@@ -193,7 +196,7 @@ func (u *undoRun) checkDepartures(state string, arrived map[hash]bool) error {
 			staysAway := arrived[c.before.hash] && !comesBack
 			isAtRisk := isLost || staysAway
 			if isAtRisk && !paths.Taken(c.path) {
-				conflict = departureConflict(c.path, step, isLost)
+				conflict = departureConflict(c.path, project, step, isLost)
 			}
 			return false
 		})
@@ -204,10 +207,10 @@ func (u *undoRun) checkDepartures(state string, arrived map[hash]bool) error {
 	return nil
 }
 
-func departureConflict(path string, step Step, isLost bool) *ConflictError {
+func departureConflict(path, project string, step Step, isLost bool) *ConflictError {
 	e := &ConflictError{
 		cause:  "the same call moved " + quoteIfNeeded(path) + " here, so the file would be in neither project",
-		Remedy: "First undo step " + step.name() + ", in that project",
+		Remedy: "First undo step " + step.name() + ", in " + quoteIfNeeded(project),
 		Effect: "stores the file before it removes it",
 	}
 	if isLost {

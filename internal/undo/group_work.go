@@ -51,11 +51,11 @@ func (w *Work) Begin(ctx context.Context, journals ...*Journal) error {
 		w.began = time.Now()
 	}
 	if len(w.calls) > 1 {
-		var states []string
+		var projects []string
 		for _, c := range w.calls {
-			states = append(states, c.journal.stateName())
+			projects = append(projects, c.journal.Folder())
 		}
-		w.each(func(c *Call) { c.join(w.began, states) })
+		w.each(func(c *Call) { c.join(w.began, projects) })
 	}
 	return err
 }
@@ -68,12 +68,12 @@ func (j *Journal) inProject(err error) error {
 	return fmt.Errorf("in %s: %w", quoteIfNeeded(j.Folder()), err)
 }
 
-// join makes a call one of several, in the projects with these state folders, that began together.
-func (c *Call) join(began time.Time, states []string) {
-	isOwn := func(state string) bool { return state == c.journal.stateName() }
+// join makes a call one of several, in these projects, that began together.
+func (c *Call) join(began time.Time, projects []string) {
+	isOwn := func(project string) bool { return project == c.journal.Folder() }
 	c.update(func() {
 		c.began = began
-		c.others = slices.DeleteFunc(slices.Clone(states), isOwn)
+		c.others = slices.DeleteFunc(slices.Clone(projects), isOwn)
 	})
 }
 

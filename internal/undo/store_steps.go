@@ -46,7 +46,7 @@ type Step struct {
 	Mapped []string `json:"mapped,omitempty"`
 	// SharedGit has the git folders in which somebody else has built on the step's work before it ended.
 	SharedGit []string `json:"shared_git,omitempty"`
-	// Others names the state folders of the other projects in which the same call may have a step.
+	// Others has the first folders of the other projects in which the same call may have a step.
 	Others []string `json:"others,omitempty"`
 
 	// idPrefix is what stands before ID when the step is named.

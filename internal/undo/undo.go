@@ -112,8 +112,8 @@ func (u *undoRun) apply(ctx context.Context) ([]string, error) {
 		j.store.capacity.limit += excess
 	}
 	j.startCall(c)
-	if joint := u.request.joint; len(joint.states) > 0 {
-		c.join(joint.began, joint.states)
+	if joint := u.request.joint; len(joint.projects) > 0 {
+		c.join(joint.began, joint.projects)
 	}
 	a := &applier{undoRun: u}
 	// The live record and the backups must both be written before anything changes.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -98,7 +99,20 @@ func (j *Journal) describeUndo(spans []span) []string {
 	if changes.ID == "" {
 		return changes.Lines()
 	}
-	return append(changes.Lines(), "This is step "+changes.ID+", which can be undone too.")
+	return append(changes.Lines(), ownStepStart+changes.ID+ownStepEnd)
+}
+
+// These stand around the id in the line that names an undo's own step.
+const (
+	ownStepStart = "This is step "
+	ownStepEnd   = ", which can be undone too."
+)
+
+// OwnStep returns the number of the undo's own step, if this is the line of its report that names it.
+func OwnStep(line string) (number int, isNamed bool) {
+	id, isNamed := strings.CutPrefix(strings.TrimSuffix(line, ownStepEnd), ownStepStart)
+	number, err := strconv.Atoi(id[strings.LastIndex(id, nameSeparator)+1:])
+	return number, isNamed && err == nil
 }
 
 // notStored returns the changed paths whose old versions the store does not have.

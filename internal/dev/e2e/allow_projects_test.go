@@ -392,3 +392,47 @@ func TestProjectBesideTwoWorkspaces(t *testing.T) {
 	expectStdout(t, second.cli("history"), "modified: ../second/file")
 	expectStdout(t, p.cli("undo"), "created: file")
 }
+
+func TestProjectsThatShareARepository(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("sh", "git")
+	p := newProject(w, "app")
+	w.MustOutside("cd ../app && git init -q && git add file && git commit -qm first && " +
+		"git worktree add -q ../one && git worktree add -q ../two")
+	one := project{w, w.Path("../one")}
+	s := w.Serve()
+	expectCommitUndone := func() {
+		t.Helper()
+		one.run(t, s, "echo more >> file && git commit -qam second")
+		mustUndo(t, s, undoArgs{})
+		if got := w.MustOutside("cd ../one && git log --format=%s && git status --short"); got != "first\n" {
+			t.Fatalf("the commit is not undone: %q", got)
+		}
+	}
+	mustAllow(t, w, "--add-workspace", one.dir, w.Path("../two"))
+	expectCommitUndone()
+	mustAllow(t, w, "--add-workspace", p.dir)
+	expectCommitUndone()
+	s.Stop()
+	s = w.Serve()
+	expectCommitUndone()
+}
+
+func TestProjectThatIsClonedAgainEndsNoJob(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.EverydayModes(), func(t *testing.T, w *harness.World) {
+		w.Need("sh")
+		p := newProject(w, "app")
+		mustAllow(t, w, "--add-workspace", p.dir)
+		s := w.Serve()
+		job := s.Call("run_command", jobArgs{Command: "sleep 600", Background: true})
+		w.MustOutside("mv ../app ../former && mkdir ../app && printf fresh > ../app/file")
+		p.run(t, s, "printf new > file")
+		mustUndo(t, s, undoArgs{})
+		expectContent(t, w, p.path("file"), "fresh")
+		if r := s.Call("stop_job", jobArgs{Job: job.Job}); r.Status != "stopped" {
+			t.Error(r)
+		}
+	})
+}

@@ -3,7 +3,6 @@ package page
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/session"
@@ -66,7 +65,9 @@ func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
 	}
 	var o outcome
 	for _, reported := range lines {
-		if _, err := fmt.Sscanf(reported, "This is step %d,", &o.Step); err != nil {
+		if number, isNamed := undo.OwnStep(reported); isNamed {
+			o.Step = number
+		} else {
 			o.Lines = append(o.Lines, s.shown(reported, maxLineBytes))
 		}
 	}
