@@ -33,7 +33,8 @@ var systemName = cmp.Or(
 // so it must be known before any tool is made.
 func offersRequests(cfg *config.Config) bool {
 	isDefaultProfile := cfg.Profile == "" || cfg.Profile == config.Default
-	isWanted := isSelected(cfg.Tools, "request_access", tool.TerminalGroup) || slices.Contains(cfg.Tools, tool.FilesGroup)
+	isWanted := isSelected(cfg.Tools, "request_access", tool.TerminalGroup) ||
+		slices.Contains(cfg.Tools, tool.FilesGroup)
 	isStateTrusted := cfg.Approvals != ""
 	return isDefaultProfile && isWanted && isStateTrusted
 }

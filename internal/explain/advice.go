@@ -36,7 +36,8 @@ const (
 // objections has the words for each harm that the rule on questions knows. For any other, only the user's
 // own ways are advised.
 var objections = map[access.Harm]string{
-	access.TooBroad: tooBroad, access.Credentials: holdsCredentials, access.OffLimits: noSetting, access.WayOut: leadsOut,
+	access.TooBroad: tooBroad, access.Credentials: holdsCredentials,
+	access.OffLimits: noSetting, access.WayOut: leadsOut,
 }
 
 // advise returns the call of request_access, if the reader can make it, and the user's way, in words such

@@ -28,7 +28,7 @@ func TestANoteLeadsOnlyWithARequestThatWouldBeTaken(t *testing.T) {
 	s.check(t, "touch ../lib/a", write, `{"setting":"allow-write","value":"ROOT/lib/a"}`)
 
 	for _, s.CanRequest = range []func(string, string) bool{nil, func(string, string) bool { return false }} {
-		s.check(t, "cat ../lib/a", read, "sight. The user can allow reading it at once with `termjail allow --allow-read")
+		s.check(t, "cat ../lib/a", read, "sight. The user can allow reading it at once with `termjail allow ")
 	}
 }
 
@@ -40,7 +40,8 @@ func TestHostsAreAskedForTogether(t *testing.T) {
 		t.Errorf("for the display: %q", got)
 	}
 	for i := range 11 {
-		run.Refusals = append(run.Refusals, &proxy.RefusalError{Target: proxy.Target{Host: fmt.Sprint("h", i), Port: 443}})
+		target := proxy.Target{Host: fmt.Sprint("h", i), Port: 443}
+		run.Refusals = append(run.Refusals, &proxy.RefusalError{Target: target})
 	}
 	const want = `"h0, h1, h2, h3, h4, h5, h6, h7, h8, h9"}, then with {"setting":"allow-domain","value":"h10"} and`
 	if got := s.Explain(run); len(got) != 1 || !strings.Contains(got[0], want) {

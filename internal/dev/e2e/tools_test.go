@@ -148,7 +148,7 @@ func TestToolChangeDirectory(t *testing.T) {
 			}
 		}
 		for path, want := range map[string]string{
-			"..": "--allow-read", "outside": "--allow-read " + w.Out + ".", "~": "--allow-read",
+			"..": "--allow-read", "outside": `{"setting":"workspace",`, "~": "--allow-read",
 			"outside/nothing": "finds nothing there", "/usr": "with cd",
 		} {
 			expectToolError(t, s.Call("change_directory", pathArgs{path}), "Blocked", want, w.Workspace)

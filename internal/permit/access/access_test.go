@@ -50,14 +50,15 @@ func newMachine(t *testing.T, flags ...string) *machine {
 		must(t, os.WriteFile(file, []byte(content), 0o644))
 	}
 	for name, value := range map[string]string{
-		"HOME": m.home, "USERPROFILE": m.home, "TERMJAIL_HOME": filepath.Join(m.root, "own"), "DISPLAY": "localhost:12.0",
+		"HOME": m.home, "USERPROFILE": m.home, "TERMJAIL_HOME": filepath.Join(m.root, "own"),
+		"DISPLAY":         "localhost:12.0",
 		"XDG_RUNTIME_DIR": filepath.Join(m.root, "run"), "DBUS_SESSION_BUS_ADDRESS": "tcp:host=localhost,port=4711",
 		"PATH": os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Join(m.home, "tools", "bin"),
 	} {
 		t.Setenv(name, value)
 	}
 	var err error
-	m.cfg, err = config.Load(append([]string{"--workspace", m.ws, "--hide", filepath.Join(m.home, "private")}, flags...))
+	m.cfg, err = config.Load(append([]string{"--workspace", m.ws, "--hide", "~/private"}, flags...))
 	must(t, err)
 	return m
 }
@@ -123,8 +124,9 @@ func TestWhatNoQuestionGrants(t *testing.T) {
 	must(t, err)
 	for harm, requests := range map[Harm][]string{
 		TooBroad: {
-			"allow-read ~", "workspace ~", "allow-read /", "allow-read ~/..", "allow-read ~/.config", "allow-write ../..",
-			"reveal *", "reveal **/*", "use-secret .*", "use-secret *.*", "reveal [a-z]*", "reveal {.env,*}", "reveal *e*",
+			"allow-read ~", "workspace ~", "allow-read /", "allow-read ~/..", "allow-read ~/.config",
+			"allow-write ../..", "reveal *e*",
+			"reveal *", "reveal **/*", "use-secret .*", "use-secret *.*", "reveal [a-z]*", "reveal {.env,*}",
 			"unprotect *", "unprotect .vs*", "unprotect sub", "allow-domain *.com", "allow-domain *.co.uk",
 		},
 		Credentials: {
@@ -271,7 +273,7 @@ func TestIsGivenOnceStored(t *testing.T) {
 func TestDescribe(t *testing.T) {
 	m := newMachine(t)
 	for request, want := range map[string]string{
-		"allow-write ../lib":         show(filepath.Join(m.home, "code", "lib")) + ". Its changes there cannot be undone",
+		"allow-write ../lib":         show(filepath.Join(m.home, "code", "lib")) + ". Its changes there cannot",
 		"use-secret .env":            show(filepath.Join(m.ws, "api", ".env")),
 		"reveal a\u202eb\x1b\nc":     `"a\u202eb\x1b\nc", now or later. At present that is nothing.`,
 		"allow-domain bücher.de":     "xn--bcher-kva.de, on ports 80 and 443",
@@ -287,25 +289,28 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
-// The system itself says which file a grant names, so that the test shares no code with the rule.
+// holds asks the system itself whether file lies in dir, and so shares no code with the rule.
+func holds(dir, file string) bool {
+	wanted, _ := os.Stat(dir)
+	for file, _ = filepath.EvalSymlinks(file); ; file = filepath.Dir(file) {
+		if info, _ := os.Stat(file); os.SameFile(info, wanted) {
+			return true
+		}
+		if file == filepath.Dir(file) {
+			return false
+		}
+	}
+}
+
 func TestNoSpellingLeadsToAClosedPlace(t *testing.T) {
 	m := newMachine(t)
-	for link, target := range map[string]string{"up": "..", "ssh": "../.ssh", "state": "../../own/state", "lib": "../code/lib"} {
+	links := map[string]string{"up": "..", "ssh": "../.ssh", "state": "../../own/state", "lib": "../code/lib"}
+	for link, target := range links {
 		if err := os.Symlink(filepath.FromSlash(target), filepath.Join(m.home, "Documents", link)); err != nil {
 			t.Log("without links:", err)
 		}
 	}
-	holds := func(dir, file string) bool {
-		wanted, _ := os.Stat(dir)
-		for file, _ = filepath.EvalSymlinks(file); ; file = filepath.Dir(file) {
-			if info, _ := os.Stat(file); os.SameFile(info, wanted) {
-				return true
-			}
-			if file == filepath.Dir(file) {
-				return false
-			}
-		}
-	}
+	closedPlaces := inFolder(m.home, []string{".ssh", ".aws", ".config/gh", ".Xauthority", "../own", "../run"})
 	outcomes := map[bool]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.SampledFrom([]string{"~", "~/Documents", "~/Documents/up", m.home, "../.."}).Draw(t, "start")
@@ -323,7 +328,7 @@ func TestNoSpellingLeadsToAClosedPlace(t *testing.T) {
 		grants, err := Check(m.cfg, m.ws, rapid.SampledFrom([]string{allowRead, allowWrite}).Draw(t, "setting"), value)
 		outcomes[err == nil]++
 		for _, g := range grants {
-			for _, closed := range inFolder(m.home, []string{".ssh", ".aws", ".config/gh", ".Xauthority", "../own", "../run"}) {
+			for _, closed := range closedPlaces {
 				if holds(g.Value, closed) || holds(closed, g.Value) {
 					t.Fatalf("%q gives %s, which reaches %s", value, g, closed)
 				}

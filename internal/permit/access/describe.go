@@ -50,18 +50,18 @@ func Describe(cfg *config.Config, g config.Grant) string {
 	}
 }
 
-func thing(real string) string {
-	if isFolder(real) {
-		return "everything in the folder " + show(real)
+func thing(resolved string) string {
+	if isFolder(resolved) {
+		return "everything in the folder " + show(resolved)
 	}
-	return "the file " + show(real)
+	return "the file " + show(resolved)
 }
 
-func (j *Judge) secretsIn(real string) string {
-	if key := j.openKey(real); key != "" {
+func (j *Judge) secretsIn(resolved string) string {
+	if key := j.openKey(resolved); key != "" {
 		return " That includes the private key " + show(key) + "."
 	}
-	if isFolder(real) {
+	if isFolder(resolved) {
 		return " Files with the usual names of passwords and keys, such as .env, stay hidden."
 	}
 	return ""
@@ -90,7 +90,8 @@ func (j *Judge) matching(glob string) string {
 	if len(names) == 0 {
 		names = []string{"nothing"}
 	}
-	return "the files that match " + show(glob) + ", now or later. At present that is " + strings.Join(names, ", ") + "."
+	return "the files that match " + show(glob) + ", now or later. At present that is " +
+		strings.Join(names, ", ") + "."
 }
 
 func describeHost(value string) string {
@@ -111,5 +112,6 @@ func describeHost(value string) string {
 	if address, err := netip.ParseAddr(host); err == nil && address.IsPrivate() {
 		where += ", a device on your own network"
 	}
-	return connects + where + ", on " + ports + ". They can download from there, and send there any file that they can read."
+	return connects + where + ", on " + ports +
+		". They can download from there, and send there any file that they can read."
 }

@@ -101,12 +101,12 @@ func (j *Judge) protectedGlob(glob string) *RefusalError {
 			return refuse(p.harm, "it matches in "+show(p.path)+", "+p.what)
 		}
 	}
-	isControl := func(file string) bool {
-		hasEnding := func(control string) bool { return strings.HasSuffix(filepath.ToSlash(file), "/"+control) }
-		return classify.IsDotGit(filepath.Base(file)) || slices.ContainsFunc(projectControls, hasEnding)
+	isControl := func(file string, _ bool) bool {
+		hasEnding := func(control string) bool { return strings.HasSuffix("/"+file, "/"+control) }
+		return classify.IsDotGit(path.Base(file)) || slices.ContainsFunc(projectControls, hasEnding)
 	}
 	for _, top := range j.granted {
-		found, isComplete := matchesIn(top, filepath.Join(top, rel), func(file string, _ bool) bool { return isControl(file) })
+		found, isComplete := matchesIn(top, filepath.Join(top, rel), isControl)
 		if len(found) > 0 || !isComplete {
 			return refuse(TooBroad, "it holds a repository or a host's settings, or too much to tell")
 		}

@@ -63,7 +63,8 @@ func judgeHost(rule string) *RefusalError {
 	case slices.Contains(sessionPorts(), port):
 		return refuse(WayOut, "that port gives control of the user's screen or session")
 	case controlPorts[port] != "":
-		return refuse(Unjudged, "that is the port of "+controlPorts[port]+", through which commands could act outside the jail")
+		return refuse(Unjudged, "that is the port of "+controlPorts[port]+
+			", through which commands could act outside the jail")
 	default:
 		return nil
 	}

@@ -58,12 +58,12 @@ func (j *Judge) path(spelled string, writes bool) *RefusalError {
 	if onWindows && strings.Contains(spelled[len(filepath.VolumeName(spelled)):], ":") {
 		return refuse(Unjudged, "it names a stream of a file, and termjail cannot tell which file that is")
 	}
-	real := paths.Real(spelled)
-	if paths.IsRemote(real) {
+	resolved := paths.Real(spelled)
+	if paths.IsRemote(resolved) {
 		return refuse(Unjudged, onAnotherMachine)
 	}
-	t := target{path: real, writes: writes, homes: []string{j.home}}
-	if found := someHome.FindString(filepath.ToSlash(real)); found != "" {
+	t := target{path: resolved, writes: writes, homes: []string{j.home}}
+	if found := someHome.FindString(filepath.ToSlash(resolved)); found != "" {
 		t.homes = slices.Compact(append(t.homes, filepath.Clean(found)))
 	}
 	for _, check := range []func(target) *RefusalError{
@@ -152,7 +152,7 @@ func (j *Judge) closed(t target) *RefusalError {
 	}
 }
 
-func isKernelPath(real string) bool { return paths.WithinAny(real, []string{"/proc", "/sys", "/dev"}) }
+func isKernelPath(file string) bool { return paths.WithinAny(file, []string{"/proc", "/sys", "/dev"}) }
 
 // guardedName refuses a path that is itself secret or protected, or whose name is the start of such a
 // pattern, as .github is. Patterns start at the top of a grant, so the grant would get round them.
@@ -174,7 +174,7 @@ func (j *Judge) guardedName(t target) *RefusalError {
 	case !t.writes:
 		return nil
 	case isInGitFolder(rel), guards(j.protected):
-		return refuse(WayOut, "it is or holds protected files, which git, an editor or an assistant obeys outside the jail")
+		return refuse(WayOut, "it is or holds protected files, which git or an editor obeys outside the jail")
 	default:
 		return nil
 	}
@@ -186,8 +186,8 @@ func isInGitFolder(slashed string) bool {
 
 // linkedWorkTree returns the work tree of "git worktree add" in which a path lies, or "". Coding agents make
 // those in their own folders, such as ~/.codex.
-func linkedWorkTree(real string) string {
-	for dir := real; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+func linkedWorkTree(resolved string) string {
+	for dir := resolved; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && info.Mode().IsRegular() {
 			return dir
 		}
@@ -222,12 +222,12 @@ func firstEntries(dir string) []fs.DirEntry {
 	return entries[:min(len(entries), mostEntries)]
 }
 
-// openKey returns a private key that is not secret by its name: the file real, or one among the first
-// entries of the folder real. It returns "" if there is none.
-func (j *Judge) openKey(real string) string {
-	files := []string{real}
-	for _, entry := range firstEntries(real) {
-		files = append(files, filepath.Join(real, entry.Name()))
+// openKey returns a private key that is not secret by its name: the file at a real path, or one among the
+// first entries of the folder there. It returns "" if there is none.
+func (j *Judge) openKey(resolved string) string {
+	files := []string{resolved}
+	for _, entry := range firstEntries(resolved) {
+		files = append(files, filepath.Join(resolved, entry.Name()))
 	}
 	for _, file := range files {
 		if !j.secret.Match(filepath.Base(file), false) && isPrivateKey(file) {
@@ -270,15 +270,15 @@ func (j *Judge) programsOwn(t target) *RefusalError {
 
 // within is [paths.Within] for real paths, but also knows a folder under another name, as a bind mount or a
 // file system that ignores case gives it.
-func (j *Judge) within(real, dir string) bool {
-	if paths.Within(real, dir) {
+func (j *Judge) within(resolved, dir string) bool {
+	if paths.Within(resolved, dir) {
 		return true
 	}
-	for wanted := j.stat(dir); wanted != nil; real = filepath.Dir(real) {
-		if info := j.stat(real); info != nil && os.SameFile(info, wanted) {
+	for wanted := j.stat(dir); wanted != nil; resolved = filepath.Dir(resolved) {
+		if info := j.stat(resolved); info != nil && os.SameFile(info, wanted) {
 			return true
 		}
-		if real == filepath.Dir(real) {
+		if resolved == filepath.Dir(resolved) {
 			break
 		}
 	}

@@ -99,7 +99,8 @@ func (j *Judge) placesFor(home string) (places []place) {
 	}
 	const own = "where termjail keeps its own files"
 	add(place{harm: OffLimits, what: own}, j.policy.StateDir, j.policy.SharedDir)
-	add(place{harm: Credentials, what: "where credentials are kept", mustExist: true}, hostenv.CredentialPlaces(home)...)
+	add(place{harm: Credentials, what: "where credentials are kept", mustExist: true},
+		hostenv.CredentialPlaces(home)...)
 	for _, host := range hosts.All(home) {
 		add(place{harm: Credentials, what: "the settings of " + host.Title, mustExist: true}, host.Files()...)
 		add(place{harm: WayOut, what: "the settings of " + host.Title, isReadable: true}, host.Files()...)
