@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/termjail/termjail"
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/internal/hostenv/caches"
@@ -96,6 +97,9 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	defer release()
 	cmd.Dir = l.dir
 	cmd.Env = append(caches.Variables(j.Jail, &j.Policy), cmd.Env...)
+	if paths.WithinAny(l.dir, projects) {
+		cmd.Env = append(hostenv.ProjectVariables(l.dir), cmd.Env...)
+	}
 	cmd.MoreWrites = step.WriteLogs()
 	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes)
 	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}

@@ -436,3 +436,23 @@ func TestProjectThatIsClonedAgainEndsNoJob(t *testing.T) {
 		}
 	})
 }
+
+// TestProjectOfTheDefaultWorkspace starts the server as Claude Desktop does, in a folder that is unfit.
+func TestProjectOfTheDefaultWorkspace(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("sh")
+	home := project{w, w.Home}
+	p := project{w, w.Mkdir(home.path("code/app"))}
+	w.Write(home.path(".cargo/config.toml"), "")
+	cmd := w.Command(w.Binary, w.ModeFlags()...)
+	cmd.Dir = w.Home
+	s := w.Start(cmd)
+	s.Handshake()
+	s.MustRun("true")
+
+	expectStdout(t, home.cli("allow", "--add-workspace", p.dir), "Granted in "+home.path("termjail-workspace"))
+	p.run(t, s, `printf %s "$__CARGO_TEST_ROOT" > root`)
+	expectContent(t, w, p.path("root"), home.path("code"))
+	expectStdout(t, p.cli("undo"), "deleted: root")
+}
