@@ -1,7 +1,10 @@
 // Package dialog puts a question to the user in a window on the desktop, from outside the jail.
 //
-// Only a button can give a yes. A program that fails or is killed gives none, and neither does a key
-// that was meant for another window. Nothing is loaded or started until the first question.
+// Windows gets a window of this process, macOS an alert of osascript, and Linux zenity or kdialog.
+// A program that fails or is killed gives no answer. Nothing is loaded or started before a question.
+//
+// The dialog is only as far out of a command's reach as the desktop is. Find checks what paths can
+// tell about that. On Linux, the caller must also know that the jail closes the user's Unix sockets.
 package dialog
 
 import (
@@ -12,7 +15,7 @@ import (
 )
 
 // A Question is shown as plain text. The caller spells out control and bidirectional characters,
-// apart from line feeds and tabs.
+// apart from line feeds and tabs. A long title is cut short, so the text must say all that matters.
 type Question struct {
 	Title, Text  string
 	OffersAlways bool
@@ -30,7 +33,12 @@ const (
 )
 
 // labels are the buttons' texts. They contain no character that marks a mnemonic.
-var labels = map[Choice]string{No: "No", ThisTime: "Yes, this time", Always: "Always for this workspace"}
+var labels = map[Choice]string{
+	Dismissed: "Later",
+	No:        "No",
+	ThisTime:  "Yes, this time",
+	Always:    "Always for this workspace",
+}
 
 // choices lists the buttons of a question, with the default first.
 func (q Question) choices() []Choice {
@@ -48,16 +56,24 @@ const (
 	maxShowings = 3
 )
 
+// A showFunc shows a question whose text has been laid out, and waits until the dialog is gone.
+type showFunc func(context.Context, Question) (Choice, error)
+
 // A Desktop shows dialogs.
 type Desktop struct {
-	// show shows a question whose text has been laid out, and waits until the dialog is gone.
-	show func(context.Context, Question) (Choice, error)
+	show showFunc
+	// readingTime is a field so that tests need not wait for it.
+	readingTime time.Duration
 }
 
 // Find returns nil if no dialog can be shown. isTrusted says whether commands cannot write a path;
-// a program that they could have written is never run.
+// a program that they could have written is never run. Ask calls isTrusted again, as grants change.
 func Find(isTrusted func(path string) bool) *Desktop {
-	return find(isTrusted)
+	show := find(isTrusted)
+	if show == nil {
+		return nil
+	}
+	return &Desktop{show: show, readingTime: readingTime}
 }
 
 // Fits reports whether the user would see the whole of the text, on a small laptop screen too.
@@ -81,7 +97,7 @@ func (d *Desktop) Ask(ctx context.Context, q Question) (Choice, error) {
 			return Dismissed, nil
 		case err != nil:
 			return Dismissed, fmt.Errorf("showing a dialog: %w", err)
-		case choice == Dismissed, time.Since(began) >= readingTime:
+		case choice == Dismissed, time.Since(began) >= d.readingTime:
 			return choice, nil
 		}
 	}

@@ -3,40 +3,67 @@ package dialog
 import (
 	"context"
 	"errors"
-	"fmt"
-	"html"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
 )
 
-func find(isTrusted func(string) bool) *Desktop {
-	const path = "/usr/bin/zenity"
-	if _, err := os.Stat(path); err != nil || os.Getenv("DISPLAY") == "" || !isTrusted(path) {
+func find(isTrusted func(string) bool) showFunc {
+	if _, ok := findDisplay(isTrusted); !ok {
 		return nil
 	}
-	return &Desktop{show: func(ctx context.Context, q Question) (Choice, error) {
-		text := strings.ReplaceAll(html.EscapeString(q.Text), `\`, `\\`)
-		cmd := exec.CommandContext(ctx, path, "--question", "--switch", "--no-wrap", "--title="+q.Title,
-			`--text=<span font="monospace 10">`+text+"</span>")
-		for _, choice := range q.choices() {
-			cmd.Args = append(cmd.Args, "--extra-button="+labels[choice])
+	if _, path := findProgram(isTrusted); path == "" {
+		return nil
+	}
+	return func(ctx context.Context, q Question) (Choice, error) {
+		screen, ok := findDisplay(isTrusted)
+		if !ok {
+			return Dismissed, errors.New("the display is gone, or commands can reach it")
 		}
-		cmd.Dir = "/"
-		cmd.Env = []string{"LC_ALL=C.UTF-8", "ZENITY_ESC=10", "ZENITY_EXTRA=10",
-			"DISPLAY=" + os.Getenv("DISPLAY"), "XAUTHORITY=" + os.Getenv("XAUTHORITY")}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-		out, err := cmd.Output()
-		exit, ok := errors.AsType[*exec.ExitError](err)
-		if ok && exit.ExitCode() == 10 && len(out) == 0 {
-			return Dismissed, nil
+		found, path := findProgram(isTrusted)
+		if path == "" {
+			return Dismissed, errors.New("there is no zenity or kdialog that commands cannot write")
 		}
-		for _, choice := range q.choices() {
-			if ok && exit.ExitCode() == 10 && string(out) == labels[choice]+"\n" {
-				return choice, nil
+		release, err := screen.secure()
+		if err != nil {
+			return Dismissed, err
+		}
+		defer release()
+		return found.run(ctx, path, screen.variables, q)
+	}
+}
+
+// findProgram returns the program that suits the desktop and its path, which is "" if there is none.
+func findProgram(isTrusted func(string) bool) (found program, path string) {
+	if _, ok := resolveTrusted(shell, isTrusted); !ok {
+		return program{}, ""
+	}
+	programs := []program{zenity, kdialog}
+	if slices.Contains(strings.Split(os.Getenv("XDG_CURRENT_DESKTOP"), ":"), "KDE") {
+		slices.Reverse(programs)
+	}
+	for _, candidate := range programs {
+		for _, folder := range append(filepath.SplitList(os.Getenv("PATH")), "/usr/bin") {
+			resolved, ok := resolveTrusted(filepath.Join(folder, candidate.name), isTrusted)
+			if !ok {
+				continue
+			}
+			if _, err := exec.LookPath(resolved); err == nil {
+				return candidate, resolved
 			}
 		}
-		return Dismissed, fmt.Errorf("zenity gave no answer: %w", err)
-	}}
+	}
+	return program{}, ""
+}
+
+// resolveTrusted follows the links in an absolute path. It reports whether the file exists, and commands
+// can write it under neither name.
+func resolveTrusted(path string, isTrusted func(string) bool) (resolved string, ok bool) {
+	if !filepath.IsAbs(path) {
+		return "", false
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	return resolved, err == nil && isTrusted(path) && isTrusted(resolved)
 }

@@ -11,7 +11,9 @@ import (
 // beforehand. A dialog of this size fits a screen of 1366 by 768 pixels with a panel.
 const (
 	maxColumns = 100
-	maxLines   = 34
+	maxLines   = 32
+
+	maxTitleColumns = 70
 )
 
 // continuation starts the later parts of a long line. Without it, text from the jail could be padded
@@ -32,8 +34,17 @@ func layOut(q Question) (laidOut Question, fits bool) {
 			rest = rest[end:]
 		}
 	}
-	q.Title, q.Text = printable(q.Title), strings.Join(lines, "\n")
+	q.Title, q.Text = shorten(printable(q.Title)), strings.Join(lines, "\n")
 	return q, true
+}
+
+// shorten keeps a title to one line. Some dialogs show it as a heading, which takes room from the text.
+func shorten(title string) string {
+	whole := []rune(title)
+	if end := lineEnd(whole, maxTitleColumns); end < len(whole) {
+		return string(whole[:end]) + "…"
+	}
+	return title
 }
 
 // printable expands tabs, and replaces whatever would end a string or a line in a dialog.
