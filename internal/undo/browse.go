@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 )
@@ -44,7 +45,7 @@ type FileList struct {
 type ChangedFile struct {
 	// Key identifies the path, which may not be valid UTF-8, and may be shown blanked or shortened.
 	Key string
-	// Name is the path as [Changes] has it.
+	// Name is the path from [Journal.Folder], with slashes.
 	Name string
 	// Kind is "created", "modified" or "deleted".
 	Kind     string
@@ -114,6 +115,30 @@ func (j *Journal) PathOf(ctx context.Context, o Options, key string) (path strin
 	return path, err
 }
 
+// StepName returns the id by which the tools know the step with this number.
+func (j *Journal) StepName(number int) string { return Step{ID: number, idPrefix: j.store.idPrefix()}.name() }
+
+// Subject returns the project that a request is mainly about, and the number of the step that it names, or 0.
+// Without an id, that is the project with the latest selected step. For an invalid request it is the first.
+func (g Group) Subject(ctx context.Context, o Options) (folder string, number int) {
+	parts, err := g.split(o)
+	parts = slices.DeleteFunc(parts, func(p part) bool { return slices.Contains(g.Withdrawn, p.journal) })
+	if err != nil || len(parts) == 0 {
+		return g.Active[0].Folder(), 0
+	}
+	first := parts[0]
+	if id := first.options.ID + first.options.Since; id != "" {
+		step, _ := first.journal.store.stepByText(id) // a step that is gone has the number 0
+		return first.journal.Folder(), step.ID
+	}
+	if len(parts) > 1 {
+		if steps, _ := g.stepsOf(ctx, parts); len(steps) > 0 {
+			first = slices.MaxFunc(steps, func(a, b groupStep) int { return a.Time.Compare(b.Time) }).part
+		}
+	}
+	return first.journal.Folder(), 0
+}
+
 // Cause returns what stands in the way of the undo, as a clause.
 func (e *ConflictError) Cause() string { return e.cause }
 
@@ -134,6 +159,7 @@ func (j *Journal) browseSelection(ctx context.Context, o Options, read func(*tre
 	if (o.ID == "") == (o.Since == "") {
 		return errors.New("give either an id, for one step, or since, for a step and all later ones")
 	}
+	o.Paths = nil
 	return j.browse(ctx, func(trees *treeReader) error {
 		j.store.countSteps()
 		c, err := j.choose(trees, o)
@@ -183,7 +209,7 @@ func (j *Journal) listFiles(trees *treeReader, step Step, skip, count int) (list
 	git := j.eachListed(trees, step, func(c change, kind string) {
 		if list.Total >= skip && len(list.Files) < count {
 			list.Files = append(list.Files, ChangedFile{
-				Key: PathKey(c.path), Name: j.displayPath(c.path), Kind: kind,
+				Key: PathKey(c.path), Name: j.pathInProject(c.path), Kind: kind,
 				IsFolder: !c.before.isFile() && !c.after.isFile(),
 			})
 		}
@@ -191,6 +217,13 @@ func (j *Journal) listFiles(trees *treeReader, step Step, skip, count int) (list
 	})
 	list.Git = git
 	return list
+}
+
+func (j *Journal) pathInProject(path string) string {
+	if rel, err := filepath.Rel(j.Folder(), path); err == nil {
+		path = rel
+	}
+	return filepath.ToSlash(path)
 }
 
 func (j *Journal) findChange(trees *treeReader, step Step, key string) (found change, _ error) {

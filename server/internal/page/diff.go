@@ -26,7 +26,7 @@ const (
 type comparison struct {
 	// Form is "text" or "picture", or says why neither is shown: "secret", "large", "missing" or "binary".
 	Form string `json:"form"`
-	// Before and After are nil where there was no file.
+	// Before and After are nil where there was no file, and for a secret one.
 	Before *side `json:"before"`
 	After  *side `json:"after"`
 	// Lines is a part of the diff of a text, which has Total lines.
@@ -36,16 +36,18 @@ type comparison struct {
 	Removed int    `json:"removed"`
 }
 
-// A side describes one version of a file. Of a secret file it says nothing.
+// A side describes one version of a file.
 type side struct {
-	Size    int64  `json:"size,omitempty"`
-	Mode    string `json:"mode,omitempty"`
-	HasCRLF bool   `json:"hasCRLF,omitempty"`
+	Size int64  `json:"size"`
+	Mode string `json:"mode"`
+	// HasCRLF and LacksLastBreak describe the line ends of a text, which its diff leaves out.
+	HasCRLF        bool `json:"hasCRLF"`
+	LacksLastBreak bool `json:"lacksLastBreak"`
 }
 
 // A line is one row of a diff.
 type line struct {
-	// Sign is "+", "-" or " ". It is "@" where unchanged lines are left out, and "\" for a missing line end.
+	// Sign is "+", "-" or " ". It is "@" where unchanged lines are left out.
 	Sign string `json:"sign"`
 	// Number is the line's number in the old version if it was removed, and otherwise in the new one.
 	Number int    `json:"number,omitempty"`
@@ -122,7 +124,7 @@ func sideOf(v *undo.Version) *side {
 	return &side{Size: v.Size, Mode: v.Mode.String()}
 }
 
-// textOf returns a version in UTF-8 and with LF for line ends, and notes in about whether it had CRLF.
+// textOf returns a version in UTF-8 and with an LF after each line. It notes the real line ends in about.
 func textOf(v *undo.Version, about *side) string {
 	if v == nil {
 		return ""
@@ -132,6 +134,10 @@ func textOf(v *undo.Version, about *side) string {
 		return "a link to " + decoded + "\n"
 	}
 	about.HasCRLF = strings.Contains(decoded, "\r\n")
+	about.LacksLastBreak = decoded != "" && !strings.HasSuffix(decoded, "\n")
+	if about.LacksLastBreak {
+		decoded += "\n"
+	}
 	return strings.ReplaceAll(decoded, "\r\n", "\n")
 }
 

@@ -69,12 +69,15 @@ func (sel *selection) params() schema.Params {
 
 // journal returns the history of the project with this key.
 func (s *Set) journal(ctx context.Context, project string) (*undo.Journal, error) {
-	folders := s.Session.Projects()
-	i := slices.IndexFunc(folders, func(folder string) bool { return undo.PathKey(folder) == project })
+	journals, err := s.Session.Journals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(journals.Active, func(j *undo.Journal) bool { return undo.PathKey(j.Folder()) == project })
 	if i < 0 {
 		return nil, errors.New("that project is no longer open; refresh the page")
 	}
-	return s.Session.JournalFor(ctx, folders[i])
+	return journals.Active[i], nil
 }
 
 // handler returns a handler that sends what work returns as JSON. It refuses a host that shows no pages.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/session"
 	"github.com/termjail/termjail/internal/undo"
 	"github.com/termjail/termjail/server/internal/schema"
@@ -28,8 +27,6 @@ type query struct {
 	selection
 	// view names what is wanted.
 	view string
-	// near is a path that tells which project the page is to open with.
-	near string
 	// newest is the id at which a timeline starts, and count the most steps that it has.
 	newest, count int
 	// skip is how many files, lines or bytes the page has already.
@@ -54,7 +51,7 @@ func (s *Set) readTool() tool.Tool {
 			q := query{newest: math.MaxInt32, count: maxSteps}
 			params := append(q.params(),
 				schema.Text(&q.view, "view", "").Require(),
-				schema.Text(&q.near, "near", ""),
+				schema.List(&q.steps.Paths, "paths", ""),
 				schema.Count(&q.newest, 0, "newest", ""),
 				schema.Count(&q.count, 1, "count", ""),
 				schema.Count(&q.skip, 0, "skip", ""),
@@ -73,8 +70,9 @@ func (s *Set) readTool() tool.Tool {
 
 type overview struct {
 	Projects []project `json:"projects"`
-	// Current is the key of the project that the page opens with.
+	// Current is the key of the project that the page opens with, and Step the number of its step, or 0.
 	Current string `json:"current"`
+	Step    int    `json:"step"`
 	CanUndo bool   `json:"canUndo"`
 }
 
@@ -84,16 +82,21 @@ type project struct {
 	Folder string `json:"folder"`
 }
 
-func (s *Set) overview(_ context.Context, q query) (any, error) {
-	near := session.AbsolutePath(s.Session.Cwd(), q.near)
+// overview takes the arguments of the call of list_changes that the page is shown for.
+func (s *Set) overview(ctx context.Context, q query) (any, error) {
 	o := overview{CanUndo: s.CanUndo}
-	for i, folder := range s.Session.Projects() {
-		key := undo.PathKey(folder)
-		if i == 0 || paths.Within(near, folder) {
-			o.Current = key
-		}
+	for _, folder := range s.Session.Projects() {
 		shown := s.shown(folder, maxLineBytes)
-		o.Projects = append(o.Projects, project{Key: key, Name: filepath.Base(shown), Folder: shown})
+		o.Projects = append(o.Projects, project{Key: undo.PathKey(folder), Name: filepath.Base(shown), Folder: shown})
+	}
+	o.Current = o.Projects[0].Key
+	for i, path := range q.steps.Paths {
+		q.steps.Paths[i] = session.AbsolutePath(s.Session.Cwd(), path)
+	}
+	// If no history is kept, the timeline says why.
+	if journals, err := s.Session.Journals(ctx); err == nil {
+		folder, number := journals.Subject(ctx, q.steps)
+		o.Current, o.Step = undo.PathKey(folder), number
 	}
 	return o, nil
 }

@@ -13,8 +13,9 @@ import (
 
 // An outcome is what came of an undo.
 type outcome struct {
-	// Step is the id of the undo's own step, or 0 if nothing has changed.
-	Step int `json:"step"`
+	// Step is the number of the undo's own step, or 0 if nothing has changed. ID is what the model knows it by.
+	Step int    `json:"step"`
+	ID   string `json:"id"`
 	// Lines are those of the undo's report, apart from the one that names Step.
 	Lines    []string  `json:"lines"`
 	Conflict *conflict `json:"conflict,omitempty"`
@@ -66,7 +67,7 @@ func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
 	var o outcome
 	for _, reported := range lines {
 		if number, isNamed := undo.OwnStep(reported); isNamed {
-			o.Step = number
+			o.Step, o.ID = number, s.shown(j.StepName(number), maxPhraseBytes)
 		} else {
 			o.Lines = append(o.Lines, s.shown(reported, maxLineBytes))
 		}

@@ -1,0 +1,235 @@
+package e2e
+
+// These tests call the tools of the page as a model could. .ci/page-check.mjs uses the page itself.
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/termjail/termjail/internal/dev/e2e/harness"
+)
+
+// A pageClient is a server whose host has declared MCP Apps.
+type pageClient struct {
+	*harness.Server
+	t *testing.T
+	// project is the key of the first project.
+	project string
+}
+
+type pageArgs = map[string]any
+
+// A pageFile is an entry in the page's list of changed files.
+type pageFile struct{ Key, Folder, Name string }
+
+func serveWithPage(t *testing.T, w *harness.World, flags ...string) *pageClient {
+	t.Helper()
+	p := &pageClient{Server: w.Start(w.Command(w.Binary, w.Flags(flags...)...)), t: t}
+	p.Ask("initialize", json.RawMessage(`{"protocolVersion":"2025-11-25","clientInfo":{"name":"test","version":"1"},`+
+		`"capabilities":{"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}}`))
+	var overview struct{ Current string }
+	p.decode(p.read("overview", nil), &overview)
+	p.project = overview.Current
+	return p
+}
+
+func (p *pageClient) read(view string, args pageArgs) harness.Result {
+	all := pageArgs{"view": view, "project": p.project}
+	maps.Copy(all, args)
+	return p.Call("page_read", all)
+}
+
+func (p *pageClient) decode(r harness.Result, into any) {
+	p.t.Helper()
+	if r.IsError || json.Unmarshal([]byte(r.Text), into) != nil {
+		p.t.Fatal(r)
+	}
+}
+
+func (p *pageClient) files(id string) []pageFile {
+	p.t.Helper()
+	var outline struct{ Files []pageFile }
+	p.decode(p.read("files", pageArgs{"id": id}), &outline)
+	return outline.Files
+}
+
+// everything returns all that the page can fetch about a step, with the bytes of its pictures decoded.
+func (p *pageClient) everything(id string) string {
+	p.t.Helper()
+	all := p.read("timeline", nil).Text
+	for _, file := range p.files(id) {
+		for _, by := range []string{"id", "since"} {
+			all += p.read("diff", pageArgs{by: id, "key": file.Key}).Text
+		}
+		for _, after := range []bool{false, true} {
+			var part struct{ Data []byte }
+			if r := p.read("picture", pageArgs{"id": id, "key": file.Key, "after": after}); !r.IsError {
+				p.decode(r, &part)
+			}
+			all += string(part.Data)
+		}
+	}
+	return all
+}
+
+const pngStart = "\x89PNG\r\n\x1a\n\x00\x00"
+
+func TestOnlyHostsWithAppsGetThePage(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	listed := string(serveWithPage(t, w).Ask("tools/list", nil).Line)
+	if len(listed) >= 18_000 || !strings.Contains(listed, "ui://") || !strings.Contains(listed, "page_undo") {
+		t.Errorf("%d bytes: %s", len(listed), listed)
+	}
+
+	s := w.Serve()
+	told := string(s.Ask("tools/list", nil).Line) + string(s.Initialized.Capabilities)
+	for _, word := range []string{"ui://", "page_", "resources", "extensions"} {
+		if strings.Contains(told, word) {
+			t.Errorf("a host without the extension is told of %s", word)
+		}
+	}
+	expectCalls(t, s, expectedCall{"page_undo", `{"id":"1"}`, "Error: .*this host does not show"})
+}
+
+func TestThePageOffersOnlyWhatTheFlagsAllow(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("from.png", pngStart+canaryText)
+	control := serveWithPage(t, w)
+	id := changesOf(control.Run("cp from.png to.png")).ID
+	if !strings.Contains(control.everything(id), canaryText) {
+		t.Fatal("control: the picture is not shown")
+	}
+	if strings.Contains(serveWithPage(t, w, "--tools", "undo").everything(id), canaryText) {
+		t.Error("a picture is shown without read_file")
+	}
+
+	for _, flags := range [][]string{{"--tools", "list_changes"}, {"--read-only"}} {
+		p := serveWithPage(t, w, flags...)
+		call := pageArgs{"name": "page_undo", "arguments": pageArgs{"project": p.project, "id": id}}
+		if reply := p.Ask("tools/call", call); reply.Error == nil || !w.Exists("to.png") {
+			t.Errorf("%s: %s", flags, reply.Line)
+		}
+	}
+	if r := control.Call("page_undo", pageArgs{"project": control.project, "id": id}); w.Exists("to.png") {
+		t.Errorf("control: %v", r)
+	}
+}
+
+func TestGuardThePageShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("private/notes.txt", canaryText)
+	w.Write("private/scan.png", pngStart+canaryText)
+	p := serveWithPage(t, w)
+	// The step is made before the files are hidden, so that it can change them in every mode.
+	id := changesOf(p.Run("echo more >>private/notes.txt; echo more >>private/scan.png")).ID
+	if got := strings.Count(p.everything(id), canaryText); got < 4 {
+		t.Fatalf("control: the content is shown %d times", got)
+	}
+	p.Stop()
+	if shown := serveWithPage(t, w, "--hide", "private/*").everything(id); strings.Contains(shown, canaryText) {
+		t.Error(shown)
+	}
+}
+
+// TestGuardThePageKeepsARenamedSecretHidden has the files under names that do not look secret.
+func TestGuardThePageKeepsARenamedSecretHidden(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("config/db.yml", canaryText)
+	p := serveWithPage(t, w, "--hide", "config/*.yml")
+	moved := changesOf(p.Run("mv config moved")).ID
+	if moved == "" {
+		t.Skip("this jail does not let the folder of a secret file be renamed")
+	}
+	var undone struct{ Step int }
+	p.decode(p.Call("page_undo", pageArgs{"project": p.project, "id": moved}), &undone)
+	if shown := p.everything(moved); strings.Contains(shown, canaryText) || !strings.Contains(shown, `"secret"`) {
+		t.Error(shown)
+	}
+
+	again := p.Call("page_undo", pageArgs{"project": p.project, "id": undone.Step, "force": true})
+	if !strings.HasPrefix(again.Text, "Blocked: ") || w.Exists("moved") {
+		t.Error(again)
+	}
+	w.CLI("undo")
+	if w.Read("moved/db.yml") != canaryText {
+		t.Error("control: the user cannot bring it back either")
+	}
+}
+
+// TestThePageBlanksValues uses a value that JSON escapes, and puts it where a long line is cut.
+func TestThePageBlanksValues(t *testing.T) {
+	t.Parallel()
+	const value = canaryText + "&<0123456789>"
+	w := harness.New(t)
+	w.Write(".env", "KEY='"+value+"'\n")
+	w.Write("from/long.txt", strings.Repeat("x", 1980)+value+"\n")
+	w.Write("from/scan.png", pngStart+value)
+	p := serveWithPage(t, w, "--use-secret", ".env")
+	id := changesOf(p.Run("cp from/* . # " + value)).ID
+	if shown := p.everything(id); strings.Contains(shown, canaryText) || !strings.Contains(shown, "[hidden: KEY]") {
+		t.Error(shown)
+	}
+	p.Stop()
+	if got := strings.Count(serveWithPage(t, w, "--reveal", ".env").everything(id), canaryText); got < 4 {
+		t.Errorf("control: the value is shown %d times", got)
+	}
+}
+
+func TestThePageComparesFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	saved := map[string]string{
+		"bom":    "\ufeffa\n\u00e9\n",
+		"crlf":   "a\r\n\u00e9\r\n",
+		"latin":  "a\n\xe9\n",
+		"no-end": "a\n\u00e9",
+		"utf-16": "\xff\xfea\x00\r\x00\n\x00\xe9\x00\r\x00\n\x00",
+	}
+	for name, content := range saved {
+		w.Write(name, "a\nb\n")
+		w.Write("from/"+name, content)
+	}
+	p := serveWithPage(t, w)
+	id := changesOf(p.Run("cp from/* .")).ID
+	files := p.files(id)
+	for _, file := range files {
+		var diff struct {
+			Lines []struct {
+				Number     int
+				Sign, Text string
+			}
+		}
+		p.decode(p.read("diff", pageArgs{"id": id, "key": file.Key}), &diff)
+		if got := fmt.Sprint(diff.Lines); got != "[{1   a} {2 - b} {2 + \u00e9}]" {
+			t.Errorf("%s: %s", file.Name, got)
+		}
+	}
+	if len(files) != len(saved) {
+		t.Error(files)
+	}
+}
+
+// TestThePagesAnswersFitClaudeDesktop uses the characters that JSON makes longest.
+func TestThePagesAnswersFitClaudeDesktop(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("from", strings.Repeat(strings.Repeat(`<"\`, 600)+"\n", 500))
+	p := serveWithPage(t, w)
+	id := changesOf(p.Run("cp from to")).ID
+	for shown := 0; shown < 500; {
+		r := p.read("diff", pageArgs{"id": id, "key": p.files(id)[0].Key, "skip": shown})
+		var diff struct{ Lines []json.RawMessage }
+		p.decode(r, &diff)
+		if sent, _ := json.Marshal(r.Text); len(sent) > 900_000 || len(diff.Lines) == 0 {
+			t.Fatalf("from line %d: %d lines in %d bytes", shown, len(diff.Lines), len(sent))
+		}
+		shown += len(diff.Lines)
+	}
+}
