@@ -17,6 +17,7 @@ import (
 	"github.com/termjail/termjail/internal/base/text"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/session"
+	"github.com/termjail/termjail/server/internal/asking"
 	"github.com/termjail/termjail/server/internal/command"
 	"github.com/termjail/termjail/server/internal/tool"
 )
@@ -26,7 +27,6 @@ const (
 	outcomeOK      = "ok"
 	outcomeError   = "error"
 	outcomeBlocked = "blocked"
-	outcomeAsked   = "asked"
 )
 
 // maxRecordedArguments bounds how many arguments of a call are recorded.
@@ -40,31 +40,40 @@ func (s *Server) dispatcher(t tool.Tool) mcpserver.ToolHandlerFunc {
 			stopProgress := s.reportProgress(ctx, meta.ProgressToken, t.Name)
 			defer stopProgress()
 		}
-		ctx, endMeasurement := s.telemetry.Call(ctx, publicName(t))
-		record, err := s.recordCall(ctx, request.Params)
-		if err != nil {
-			endMeasurement(outcomeError)
-			return s.failure(err), nil
-		}
-		call := &tool.Call{CallToolParams: request.Params, Record: record}
-		result, err := s.runHandler(ctx, t, call)
-		s.session.RelearnSecrets(ctx)
-		outcome := outcomeOK
-		if question, isAsked := errors.AsType[*questionError](err); isAsked {
-			outcome = outcomeAsked
-			result = question.result
-		} else if err != nil {
-			outcome = outcomeError
-			if isBlocked(err) {
-				outcome = outcomeBlocked
-			}
-			result = s.failure(err)
-			call.Facts = append(call.Facts, audit.Field{Name: "message", Value: err.Error()})
-		}
-		endMeasurement(outcome)
-		s.logAuditError(record.End(outcome, call.Facts...))
-		return s.blankResult(t, result), nil
+		return s.suspensions.Handle(ctx, request, func(ctx context.Context) *mcp.CallToolResult {
+			return s.dispatch(ctx, t, request.Params)
+		}), nil
 	}
+}
+
+// dispatch records a call, runs it, and records how it went.
+func (s *Server) dispatch(ctx context.Context, t tool.Tool, params mcp.CallToolParams) *mcp.CallToolResult {
+	ctx, endMeasurement := s.telemetry.Call(ctx, publicName(t))
+	record, err := s.recordCall(ctx, params)
+	if err != nil {
+		endMeasurement(outcomeError)
+		return s.failure(err)
+	}
+	call := &tool.Call{CallToolParams: params, Record: record, Asker: asking.New(ctx, s.questions, s.session.Blank)}
+	defer call.Asker.End()
+	s.hostHasForm.Store(call.Asker.HasForm())
+	result, err := s.runHandler(ctx, t, call)
+	if call.HeldID != "" {
+		result, err = s.askAboutHeldWrite(t, call, err)
+	}
+	s.session.RelearnSecrets(ctx)
+	outcome := outcomeOK
+	if err != nil {
+		outcome = outcomeError
+		if isBlocked(err) {
+			outcome = outcomeBlocked
+		}
+		result = s.failure(err)
+		call.Facts = append(call.Facts, audit.Field{Name: "message", Value: err.Error()})
+	}
+	endMeasurement(outcome)
+	s.logAuditError(record.End(outcome, call.Facts...))
+	return s.blankResult(t, result)
 }
 
 // runHandler decodes the arguments of a call, and runs the tool's handler. A panic fails only this call.
@@ -95,7 +104,12 @@ func (s *Server) runHandler(ctx context.Context, t tool.Tool, call *tool.Call) (
 	if t.ForPage {
 		return result, nil
 	}
-	for _, note := range append(call.Step.End(ctx), s.takeJobEnds()...) {
+	notes := append(call.Step.End(ctx), s.takeJobEnds()...)
+	// Some hosts show only the structured part of a result that has one. Such a tool takes the news itself.
+	if result.StructuredContent == nil {
+		notes = append(notes, s.questions.TakeNews()...)
+	}
+	for _, note := range notes {
 		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
 	}
 	s.addListenerNotes(ctx, result)

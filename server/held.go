@@ -1,21 +1,23 @@
 package server
 
 import (
-	"sync"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/server/internal/command"
+	"github.com/termjail/termjail/server/internal/tool"
 )
 
-const (
-	// maxHeldPaths bounds the paths that a result lists of a held change.
-	maxHeldPaths = 50
-	// heldCheckInterval is how soon the logs have a change that was held while no call was waiting.
-	heldCheckInterval = 2 * time.Second
-)
+// maxHeldPaths bounds the paths that a result lists of a held change.
+const maxHeldPaths = 50
 
 // heldField returns a result's account of the held changes. If there are several, it has the latest,
 // and the note names the others too.
@@ -31,38 +33,48 @@ func heldField(e *explain.Explainer, changes []held.Summary) *command.Held {
 	return field
 }
 
-// logHeldChanges writes each held change of the workspace to the log and the audit log: those that
-// wait already, and new ones until stop is called. It looks in the store, since a job's notices reach
-// only the model, and only when it asks.
-func (s *Server) logHeldChanges() (stop func()) {
-	logged := map[string]bool{}
-	logNew := func() {
-		for _, change := range held.Waiting(s.cfg.StateDir) {
-			if !logged[change.ID] {
-				logged[change.ID] = true
-				s.logHeld(change)
-			}
+// askAboutHeld asks the user about the changes that a command has left, and waits for the answers until
+// a deadline.
+func (s *Server) askAboutHeld(call *tool.Call, changes []held.Summary, deadline time.Time) {
+	var asked []*question.Pending
+	for _, change := range slices.DeleteFunc(changes, explain.NeedsNoAnswer) {
+		if q, err := question.AboutChange(s.cfg.StateDir, change.ID); err == nil {
+			asked = append(asked, call.Asker.Ask(q))
 		}
 	}
-	logNew()
+	call.Asker.WaitBriefly(deadline, asked...)
+}
 
-	stopping := make(chan struct{})
-	var checking sync.WaitGroup
-	checking.Go(func() {
-		ticks := time.Tick(heldCheckInterval)
-		for {
-			select {
-			case <-ticks:
-				logNew()
-			case <-stopping:
-				logNew()
-				return
-			}
-		}
-	})
-	return func() {
-		close(stopping)
-		checking.Wait()
+// askAboutHeldWrite asks the user about the change of a file tool, which has failed with refusal. It returns
+// the call's result.
+func (s *Server) askAboutHeldWrite(t tool.Tool, call *tool.Call, refusal error) (*mcp.CallToolResult, error) {
+	q, err := question.AboutChange(s.cfg.StateDir, call.HeldID)
+	if err != nil {
+		return nil, refusal
+	}
+	p := call.Asker.Ask(q)
+	call.Asker.WaitBriefly(time.Now().Add(command.DefaultWait), p)
+	call.Asker.AwaitForms()
+	isApplied := p.Outcome().Answer.IsYes()
+	news := strings.Join(s.questions.TakeNews(), " ")
+	switch {
+	case isApplied && t.Result == nil:
+		return mcp.NewToolResultText(news), nil
+	case news != "":
+		return nil, fmt.Errorf("%w %s", refusal, news)
+	default:
+		return nil, refusal
+	}
+}
+
+// askAboutTakenBack shows a dialog about a change that may have been the user's own. They should hear of
+// that at once, and no call may come. In a host with forms the question waits for a call.
+func (s *Server) askAboutTakenBack(change held.Summary) {
+	if !change.InDoubt || s.hostHasForm.Load() || explain.NeedsNoAnswer(change) {
+		return
+	}
+	if q, err := question.AboutChange(s.cfg.StateDir, change.ID); err == nil {
+		s.questions.Ask(q, nil)
 	}
 }
 

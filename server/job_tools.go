@@ -99,7 +99,7 @@ func (s *Server) readJob(ctx context.Context, call *tool.Call, args readJobArgs)
 				text.Clip(err.Error(), maxPatternErrorBytes))
 		}
 	}
-	stopAsking := s.allowNetworkQuestions(ctx)
+	stopAsking := s.allowNetworkQuestions(call)
 	defer stopAsking()
 	if pending != nil {
 		job, err = pending.Wait(ctx, d.jobWait())
@@ -159,7 +159,7 @@ func (s *Server) writeJob(ctx context.Context, call *tool.Call, args writeJobArg
 	if err != nil {
 		return nil, err
 	}
-	stopAsking := s.allowNetworkQuestions(ctx)
+	stopAsking := s.allowNetworkQuestions(call)
 	defer stopAsking()
 	if pending != nil {
 		if job, err = awaitStartOrStoreInput(ctx, pending, args, d); err != nil {

@@ -29,6 +29,9 @@ func (s *Server) defaultTools() []tool.Tool {
 		s.changeDirectoryTool(),
 		s.sandboxInfoTool(),
 	}
+	if offersRequests(s.cfg) {
+		terminalTools = append(terminalTools, s.requestAccessTool())
+	}
 	undoTools := []tool.Tool{s.listChangesTool(), s.undoTool()}
 	return slices.Concat(terminalTools, s.files.Tools(), s.scriptTools(), undoTools)
 }
@@ -102,7 +105,8 @@ func (p *profile) keepOnly(selection []string) error {
 				value, strings.Join(slices.Compact(groups), ", "), strings.Join(names, ", "))
 		}
 	}
-	isUnwanted := func(t tool.Tool) bool { return !isSelected(selection, t.Name, t.Group) }
+	// offersRequests has already decided on request_access, which two groups select.
+	isUnwanted := func(t tool.Tool) bool { return t.Name != requestAccessName && !isSelected(selection, t.Name, t.Group) }
 	p.listed = slices.DeleteFunc(p.listed, isUnwanted)
 	p.unlisted = slices.DeleteFunc(p.unlisted, isUnwanted)
 	return nil

@@ -25,6 +25,11 @@ func (s *Server) report(
 		result.Job = ""
 	}
 
+	// The answers come first, so that no note says of a change that it waits when it has been applied.
+	explainer := execution.Jail.Explainer()
+	s.askAboutHeld(call, explainer.Held(r.Notices), d.forJob)
+	call.Asker.AwaitForms()
+
 	result.Notes = execution.TakeNotes()
 	if wereTold := s.noticesTold.Swap(true); !wereTold {
 		aboutJail := explain.AboutTheJail(execution.Jail.Mode(), execution.Jail.Broken())
@@ -37,16 +42,14 @@ func (s *Server) report(
 	if r.Status == jobs.TimedOut {
 		result.Notes = append(result.Notes, s.timeoutNote(job, r))
 	}
-	jailNotes, refusals := execution.Explain(runOf(job, r))
-	result.Refusals = refusals
-	explainer := execution.Jail.Explainer()
+	jailNotes := execution.Explain(runOf(job, r))
 	result.Held = heldField(explainer, explainer.Held(r.Notices))
 	result.Notes = slices.Concat(result.Notes, jailNotes, s.markerNote(r.Stdout.Text, r.Stderr.Text),
 		s.droppedOutputNote("stdout", r.Stdout), s.droppedOutputNote("stderr", r.Stderr))
 	if r.Status == jobs.TimedOut || r.Status == jobs.LimitExceeded {
 		s.toldEnds.IsNew(job.ID())
 	}
-	result.Notes = append(result.Notes, s.takeJobEnds()...)
+	result.Notes = slices.Concat(result.Notes, s.questions.TakeNews(), s.takeJobEnds())
 	result.Notes = append(result.Notes, s.session.TakeListenerNotes(ctx, job)...)
 	addChanges(ctx, result, execution, d)
 

@@ -92,12 +92,9 @@ func (s *Server) runCommand(
 	if strings.TrimSpace(request.Script) == "" && request.Argv == nil {
 		return nil, errors.New(`"command" is empty, so there is nothing to run`)
 	}
-	if carriesNetworkAnswer(call) {
-		return s.releaseHeldResult(ctx, call)
-	}
 
 	d := s.deadlineFor(request)
-	stopAsking := s.allowNetworkQuestions(ctx)
+	stopAsking := s.allowNetworkQuestions(call)
 	defer stopAsking()
 	job, pending, err := s.startInTime(ctx, call, request, &d)
 	if errors.Is(err, jobs.ErrTooMany) && s.hasJobTools {
@@ -115,11 +112,7 @@ func (s *Server) runCommand(
 	} else {
 		job.WaitForShell(ctx, d.jobWait())
 	}
-	result, err = s.reportFirst(ctx, call, request, job, d)
-	if err != nil {
-		return nil, err
-	}
-	return s.askAboutRefusals(ctx, result)
+	return s.reportFirst(ctx, call, request, job, d)
 }
 
 // reportFirst makes the result of the call that started a job. It keeps the job if that still runs or

@@ -25,10 +25,12 @@ import (
 	"github.com/termjail/termjail"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/record/telemetry"
 	"github.com/termjail/termjail/internal/scripts"
 	"github.com/termjail/termjail/internal/session"
+	"github.com/termjail/termjail/server/internal/asking"
 	"github.com/termjail/termjail/server/internal/compat"
 	"github.com/termjail/termjail/server/internal/filetools"
 	"github.com/termjail/termjail/server/internal/scripttools"
@@ -65,9 +67,11 @@ type Server struct {
 	scriptToolsMu    sync.Mutex
 	scriptsWithTools []scripts.Script
 
-	// openQuestions has the subject of each nonce that awaits the user's answer.
-	openQuestions sync.Map
-	network       networkQuestions
+	questions   *question.Queue
+	suspensions asking.Suspensions
+	hostAskers  hostAskers
+	// hostHasForm is set if the latest call came from a host that can show a form.
+	hostHasForm atomic.Bool
 	// noticesTold is set once a result has carried the notices of cfg. One must, as some hosts
 	// never show the model the instructions.
 	noticesTold atomic.Bool
@@ -91,7 +95,9 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	if err := s.profile.keepOnly(cfg.Tools); err != nil {
 		return nil, err
 	}
-	s.runsCommands = slices.ContainsFunc(s.profile.listed, tool.Tool.RunsCommands)
+	s.runsCommands = slices.ContainsFunc(s.profile.listed, func(t tool.Tool) bool {
+		return t.RunsCommands() && t.Name != requestAccessName
+	})
 	hooks := s.hooks()
 	s.mcp = mcpserver.NewMCPServer("termjail", version,
 		mcpserver.WithHooks(hooks),
@@ -114,6 +120,7 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 		s.audit.Blank = s.session.Blank
 	}
 	s.session.Audit = s.audit
+	s.questions = question.NewQueue(s.session.Config, s.audit)
 	s.session.AskUser = s.askAboutConnection
 	s.telemetry = telemetry.Start(version, log)
 	return s, nil
@@ -133,12 +140,17 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		s.session.StartJailEarly()
 	}
 	s.session.StartFirstSnapshot()
-	stopLoggingHeld := s.logHeldChanges()
+	if err := question.RememberLogDir(s.cfg); err != nil {
+		s.log.Warn("answers that are given in a terminal may miss the audit log", "cause", err)
+	}
+	stopWatching := s.watchBetweenCalls()
 	serveErr := stdio.Serve(ctx, s.mcp, s.handleMessage, in, out, s.log)
+	s.suspensions.Close()
+	questionsErr := s.questions.Close()
 	jailErr := s.session.StopCommands()
-	stopLoggingHeld()
+	stopWatching()
 	auditErr := s.audit.Close()
-	return errors.Join(serveErr, jailErr, auditErr)
+	return errors.Join(serveErr, questionsErr, jailErr, auditErr)
 }
 
 func (s *Server) handleMessage(ctx context.Context, method string, message []byte) mcp.JSONRPCMessage {

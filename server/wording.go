@@ -33,7 +33,7 @@ var systemName = cmp.Or(
 // so it must be known before any tool is made.
 func offersRequests(cfg *config.Config) bool {
 	isDefaultProfile := cfg.Profile == "" || cfg.Profile == config.Default
-	isWanted := isSelected(cfg.Tools, "request_access", tool.TerminalGroup) ||
+	isWanted := isSelected(cfg.Tools, requestAccessName, tool.TerminalGroup) ||
 		slices.Contains(cfg.Tools, tool.FilesGroup)
 	isStateTrusted := cfg.Approvals != ""
 	return isDefaultProfile && isWanted && isStateTrusted
@@ -150,7 +150,11 @@ func listPaths(paths []string) string {
 }
 
 func (s *Server) describeHosts() string {
-	hosts := text.Clip(listRules(s.cfg.Gateway.Rules), maxListBytes)
+	var names []string
+	for _, rule := range s.cfg.Gateway.Rules {
+		names = append(names, rule.String())
+	}
+	hosts := text.Clip(strings.Join(names, ", "), maxListBytes)
 	if s.cfg.Gateway.Packages {
 		hosts = strings.TrimSuffix("package registries, "+hosts, ", ")
 	}

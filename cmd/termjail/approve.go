@@ -12,26 +12,29 @@ import (
 
 	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/config"
-	"github.com/termjail/termjail/internal/permit/approval"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/statedir"
 )
 
-const approveHelp = `Answer what waits for you: a call that needs approval, or a held change to
-protected files. Without an id, list all of these, of every workspace.
+const approveHelp = `Answer what waits for you: a call that needs approval, a request for access, or
+a held change to protected files. Without an id, list all of these, of every
+workspace.
 
-With an id, show the call or the diff, and on a terminal ask first. A call can
-then run once. A change is applied exactly as shown, unless one of its files has
-changed since (in a git config: one of its settings). Calls wait for an hour,
-and changes for 30 days.
+With an id, show the call, the grant or the diff, and on a terminal ask first.
+A call can then run once, and a grant holds until the server stops. A change is
+applied exactly as shown, unless one of its files has changed since (in a git
+config: one of its settings). Changes wait for 30 days, and the rest for an hour.
 
-  --decline    drop the call or the change
+  --always     allow the call or the access in that workspace from now on
+  --decline    say no, and drop it
 `
 
-// approve answers the call or the held change with an id. Without an id, it lists all that wait.
+// approve answers the question with an id. Without an id, it lists all that wait.
 func approve(args []string) int {
 	args, declines := takeSwitch(args, "--decline")
+	args, isAlways := takeSwitch(args, "--always")
 	if i := slices.IndexFunc(args, isFlag); i >= 0 {
-		return failf(exitUsage, "unknown flag %.80q; approve takes only --decline", args[i])
+		return failf(exitUsage, "unknown flag %.80q; approve takes only --always and --decline", args[i])
 	}
 	if len(args) > 1 {
 		return failf(exitUsage, "approve takes one id")
@@ -40,19 +43,28 @@ func approve(args []string) int {
 	if err != nil {
 		return failf(exitFailure, "%v", err)
 	}
+	wanted, flag := question.ThisTime, ""
+	switch {
+	case declines && isAlways:
+		return failf(exitUsage, "give --always or --decline, not both")
+	case declines:
+		wanted, flag = question.No, "--decline"
+	case isAlways:
+		wanted, flag = question.Always, "--always"
+	}
 	switch {
 	case len(args) == 1:
-		return answer(root, strings.ToLower(args[0]), declines)
-	case declines:
-		return failf(exitUsage, `--decline needs an id; "termjail approve" lists them`)
+		return answer(root, strings.ToLower(args[0]), wanted)
+	case flag != "":
+		return failf(exitUsage, `%s needs an id; "termjail approve" lists them`, flag)
 	}
 	return listWaiting(root)
 }
 
 func listWaiting(stateRoot string) int {
 	var list strings.Builder
-	for _, r := range approval.In(stateRoot).Waiting() {
-		list.WriteString(describeRequest(r))
+	for _, q := range question.WaitingRequests(stateRoot) {
+		list.WriteString(q.ID + "  " + q.Summary + "\n")
 	}
 	for _, dir := range statedir.List(stateRoot) {
 		for _, s := range held.Waiting(dir) {
@@ -62,13 +74,10 @@ func listWaiting(stateRoot string) int {
 	return printOut(cmp.Or(list.String(), "No call waits for approval, and no change is held.\n"))
 }
 
-// answer finds what an id stands for, and approves or declines it.
-func answer(stateRoot, id string, declines bool) int {
-	approvals := approval.In(stateRoot)
-	for _, r := range approvals.Waiting() {
-		if r.ID == id {
-			return answerCall(approvals, r, declines)
-		}
+// answer finds what an id stands for, and gives it the answer that the command line has.
+func answer(stateRoot, id string, wanted question.Answer) int {
+	if q, found := question.FindRequest(stateRoot, id); found {
+		return answerRequest(q, wanted)
 	}
 	for _, dir := range statedir.List(stateRoot) {
 		state, err := held.Open(dir)
@@ -79,11 +88,14 @@ func answer(stateRoot, id string, declines bool) int {
 		change, err := held.Load(state, id)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-		case err == nil && declines:
-			return declineChange(state, change)
+		case wanted == question.Always:
+			return failf(exitUsage, `a held change is approved only as it is shown, so leave out --always; `+
+				`"termjail allow --unprotect GLOB" lets the assistant change such files freely`)
+		case err == nil && wanted == question.No:
+			return declineChange(state, change, question.AboutHeld(dir, change.Summary))
 		case err == nil:
-			return approveChange(state, change)
-		case declines:
+			return approveChange(question.NewChange(state, change), question.AboutHeld(dir, change.Summary))
+		case wanted == question.No:
 			return dropChange(state, id)
 		default:
 			return failf(exitFailure, "nothing was changed: %v; --decline drops it", err)
@@ -93,36 +105,64 @@ func answer(stateRoot, id string, declines bool) int {
 		`its command changed more; "termjail approve" lists all that waits`, id)
 }
 
-func answerCall(approvals approval.Store, r approval.Request, declines bool) int {
-	// The user has only the model's word for what the id stands for, so the call is shown first.
-	if status := printOut(describeRequest(r)); status != 0 {
+// answerRequest answers a question about a call or about access.
+func answerRequest(q question.Question, wanted question.Answer) int {
+	// The user has only the model's word for what the id stands for, so the question is shown first.
+	if status := printOut(q.Whole() + "\n\n"); status != 0 {
 		return status
 	}
-	if declines {
-		if err := approvals.Decline(r); err != nil {
-			return failf(exitFailure, "the call was not dropped: %v", err)
+	switch {
+	case wanted == question.ThisTime && !q.OffersThisTime:
+		return failf(exitFailure, "nothing was approved: the server that asked has stopped; "+
+			"--always grants it for later servers")
+	case wanted == question.Always && !q.OffersAlways:
+		return failf(exitFailure, "nothing was approved: an older termjail has asked this; leave out --always")
+	}
+	given := wanted
+	if wanted != question.No {
+		if given = askInTerminal("Allow it?", q, wanted); given == question.No {
+			return failf(exitFailure, "nothing was approved; it still waits, and --decline drops it")
 		}
-		return printOut("Declined. The call will not run.\n")
 	}
-	if !userAgrees("Let it run once?") {
-		return failf(exitFailure, "nothing was approved")
+	if err := q.AnswerInTerminal(given); err != nil {
+		return failf(exitFailure, "the answer was not taken: %v", err)
 	}
-	if err := approvals.Grant(r); err != nil {
-		return failf(exitFailure, "nothing was approved: %v", err)
-	}
-	return printOut("Approved. The same call will now run, once.\n")
+	return printOut(confirmations[q.Kind][given] + "\n")
 }
 
-func describeRequest(r approval.Request) string {
-	return fmt.Sprintf("%s  in %s\n  %s\n", r.ID, oneLine(r.Dir), oneLine(r.Command))
+var confirmations = map[question.Kind]map[question.Answer]string{
+	question.Call: {
+		question.No:       "Declined. The call will not run.",
+		question.ThisTime: "Approved. The same call will now run, once.",
+		question.Always:   `Approved. It now runs without a question; "termjail allow" lists it.`,
+	},
+	question.Access: {
+		question.No:       "Declined. Nothing was granted.",
+		question.ThisTime: "Granted, from the next call until the server stops.",
+		question.Always:   `Granted, from the next call on; "termjail allow --remove" takes it back.`,
+	},
 }
 
-// userAgrees asks a question on a terminal. Without one, giving the id was the answer.
-func userAgrees(question string) bool {
+// askInTerminal has the user confirm the yes that the command line has given. Without a terminal, giving
+// the id was the answer.
+func askInTerminal(prompt string, q question.Question, wanted question.Answer) question.Answer {
 	if !isTerminal(os.Stdin) {
-		return true
+		return wanted
 	}
-	fmt.Print(question + " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer means no
-	return strings.HasPrefix(strings.ToLower(answer), "y")
+	choices := "[y/N]"
+	offersBoth := wanted == question.ThisTime && q.OffersAlways
+	if offersBoth {
+		choices = "y for this time, a for always [y/a/N]"
+	}
+	fmt.Print(prompt + " " + choices + " ")
+	line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer means no
+	line = strings.ToLower(strings.TrimSpace(line))
+	switch {
+	case strings.HasPrefix(line, "y"):
+		return wanted
+	case offersBoth && slices.Contains([]string{"a", "always"}, line):
+		return question.Always
+	default:
+		return question.No
+	}
 }

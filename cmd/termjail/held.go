@@ -13,6 +13,7 @@ import (
 	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/permit/question"
 )
 
 // maxListedPaths bounds the paths that a list shows of one change.
@@ -81,37 +82,38 @@ func remindOfTakenBack(stateDir string) {
 	say(message)
 }
 
+var partColours = map[question.Part]string{
+	question.Heading: bold, question.Position: cyan, question.Removed: red, question.Added: green,
+}
+
 // approveChange shows a change, and applies what it has shown.
-func approveChange(state *os.Root, c held.Change) int {
-	shown, outdated := held.Refresh(state, c)
-	text := heldHeading(c.Summary) + showChange(shown, styleFor(os.Stdout))
-	for _, path := range outdated {
-		text += "  leave " + quote.VisibleName(path) + " (git has since checked out another version)\n"
-	}
-	if status := printOut(text); status != 0 {
+func approveChange(c question.Change, q question.Question) int {
+	s := styleFor(os.Stdout)
+	paint := func(part question.Part, line string) string { return s.paint(partColours[part], line) }
+	if status := printOut(heldHeading(c.Summary) + c.Diff(paint)); status != 0 {
 		return status
 	}
-	if err := held.Check(shown); err != nil {
+	if err := c.Check(); err != nil {
 		return notApplied(err)
 	}
-	if !userAgrees("Programs outside the jail will run or obey these files. Apply the change?") {
+	const prompt = "Programs outside the jail will run or obey these files. Apply the change?"
+	if askInTerminal(prompt, q, question.ThisTime) == question.No {
 		return failf(exitFailure, "nothing was changed; the change still waits, and --decline drops it")
 	}
-	err := held.Apply(state, shown)
-	if errors.Is(err, held.ErrChanged) && !errors.Is(err, held.ErrPartlyApplied) {
-		return failf(exitFailure, "nothing was changed: %v; approve it again to see what can still be applied", err)
+	if err := q.RecordInTerminal(question.ThisTime); err != nil {
+		return failf(exitFailure, "%v", err)
 	}
-	if err != nil {
+	err := c.Apply()
+	switch {
+	case err == nil:
+		return printOut("Applied.\n")
+	case errors.Is(err, question.ErrApplied):
+		return failf(exitFailure, "%v", err)
+	case errors.Is(err, held.ErrChanged) && !errors.Is(err, held.ErrPartlyApplied):
+		return failf(exitFailure, "nothing was changed: %v; approve it again to see what can still be applied", err)
+	default:
 		return notApplied(err)
 	}
-	if _, err := held.Unmark(state, c); err != nil {
-		return failf(exitFailure, "the change is applied, but git still passes over its files: %v; "+
-			"then approve it again", err)
-	}
-	if err := held.Remove(state, c.ID); err != nil {
-		return failf(exitFailure, "the change is applied, but is still listed: %v", err)
-	}
-	return printOut("Applied.\n")
 }
 
 func notApplied(err error) int {
@@ -127,10 +129,11 @@ func notApplied(err error) int {
 }
 
 // declineChange drops a change, and tells of the files for which git has the declined version.
-func declineChange(state *os.Root, c held.Change) int {
+func declineChange(state *os.Root, c held.Change, q question.Question) int {
 	if status := printOut(describeHeld(c.Summary)); status != 0 {
 		return status
 	}
+	_ = q.RecordInTerminal(question.No) // only a yes can fail
 	unmarked, err := held.Unmark(state, c)
 	if err != nil {
 		return failf(exitFailure, "the change still waits: %v", err)

@@ -21,6 +21,7 @@ import (
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/jobs/output"
 	"github.com/termjail/termjail/internal/permit/approval"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/session"
 	"github.com/termjail/termjail/internal/statedir"
@@ -160,7 +161,7 @@ func (r *runner) run() int {
 			say("the audit log lacks a held change: " + oneLine(err.Error()))
 		}
 	}
-	notes, _ := execution.Explain(explain.Run{
+	notes := execution.Explain(explain.Run{
 		Command: strings.Join(cmd.Args, " "),
 		Dir:     cmd.Dir,
 		Stderr:  output.Clean(r.streams.stderrTail),
@@ -220,10 +221,13 @@ func (r *runner) start() (cmd *jail.Cmd, execution *session.Execution, failure i
 // `termjail approve` for an earlier try of the same run.
 func (r *runner) approve(_ context.Context, shown, dir string) error {
 	request := approval.NewRequest(shown, dir, "run", strings.Join(r.program, "\x00"))
-	if r.cfg.Approvals.Use(request) {
+	if question.IsApproved(r.cfg, request) {
 		return nil
 	}
-	return session.BlockedError(explain.Unapproved(r.cfg.Approvals.Submit(request)))
+	if r.cfg.LogDir != "" {
+		_ = question.RememberLogDir(r.cfg) // storing the call fails in the same way, and says so
+	}
+	return session.BlockedError(explain.Unapproved(question.SubmitRun(r.cfg, request)))
 }
 
 // notLetRun says why the session did not get as far as starting the program. It returns status, unless

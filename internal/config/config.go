@@ -77,6 +77,8 @@ type Config struct {
 	Whitelist *whitelist.List
 	// Approvals is where the user's approvals are kept. It is empty if commands could write there.
 	Approvals approval.Store
+	// NoDialogs keeps termjail from asking in a dialog of its own.
+	NoDialogs bool
 	// Shell is the user's choice, or else the best that is installed. [Config.ShellIn] has the one to use.
 	Shell termjail.Shell
 	// Terminal is for the caller of [Load] to set, if commands will run on a person's terminal.

@@ -109,7 +109,8 @@ func TestEverySettingWorksFromEverySource(t *testing.T) {
 		"max-memory": "1G", "max-processes": "9", "require": "reads", "accept-open": "writes",
 		"without": "landlock", "landlock-abi": "2", "log-level": "debug", "log-dir": "~/logs",
 		"profile": "classic", "allow-python": "true", "open-with": "code", "whitelist": "git status",
-		"whitelist-file": "~/rules", "no-discover": "true", "allow-domain": "*.example.com",
+		"whitelist-file": "~/rules", "no-discover": "true", "no-dialogs": "true",
+		"allow-domain":   "*.example.com",
 		"allow-loopback": "true", "allow-port": "5432", "publish": "3000", "undo-size": "0", "undo-total-size": "1G",
 	}
 	for _, name := range settingNames() {

@@ -173,6 +173,11 @@ var groups = []group{
 			help: "Take no rules from a `.terminalmcp` in the workspace.",
 			set:  func(l *loader, v value) error { return parseInto(&l.noDiscover, v, parseSwitch) },
 		},
+		{
+			name: "no-dialogs",
+			help: "Never ask in a dialog. A question that the host cannot show waits for `termjail approve`.",
+			set:  func(l *loader, v value) error { return parseInto(&l.NoDialogs, v, parseSwitch) },
+		},
 	}},
 	{title: "Limits", settings: []*setting{
 		{

@@ -69,13 +69,19 @@ func passedOver(changes []held.Summary) (paths []string) {
 	return paths
 }
 
+// NeedsNoAnswer reports whether a change is only to the steps of a rebase, which go on in the jail whatever
+// the user says.
+func NeedsNoAnswer(c held.Summary) bool {
+	return len(c.Paths) == 1 && filepath.Base(c.Paths[0]) == "git-rebase-todo"
+}
+
 // heldNote returns the one note for all the held changes of a command, or "".
 func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) string {
 	if len(changes) == 0 {
 		return ""
 	}
 	paths := pathsOf(changes)
-	if len(paths) == 1 && filepath.Base(paths[0]) == "git-rebase-todo" {
+	if len(changes) == 1 && NeedsNoAnswer(changes[0]) {
 		return "The exec steps of this rebase now run only in the jail, where `git rebase --continue` works. " +
 			"A user who wants them to run outside it can run " + approveCommands(changes) + " first."
 	}

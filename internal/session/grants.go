@@ -108,3 +108,14 @@ func asTyped(grants []config.Grant) (typed []string) {
 	}
 	return typed
 }
+
+// GrantFailures returns a note for each grant that is stored and not in force.
+func (s *Session) GrantFailures() []string {
+	notes := slices.Clone(s.Config().GrantNotices)
+	s.grants.mu.Lock()
+	defer s.grants.mu.Unlock()
+	if s.grants.portsNote != "" {
+		notes = append(notes, s.grants.portsNote)
+	}
+	return notes
+}

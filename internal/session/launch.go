@@ -151,10 +151,10 @@ func (e *Execution) TakeNotes() []string {
 func (e *Execution) End() { e.step.End() }
 
 // Explain is stage 6: it returns a note for each thing that the jail did to the command. It fills in
-// run.Refusals, with the connections that were refused since the last call, and returns those too.
-func (e *Execution) Explain(run explain.Run) (notes []string, refusals []*proxy.RefusalError) {
+// run.Refusals, with the connections that were refused since the last call.
+func (e *Execution) Explain(run explain.Run) (notes []string) {
 	run.Refusals = e.newRefusals()
-	return e.Jail.Explainer().Explain(run), run.Refusals
+	return e.Jail.Explainer().Explain(run)
 }
 
 // Changes completes stage 6: it returns what has changed in the workspace since the last call, or

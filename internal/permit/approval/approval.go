@@ -1,7 +1,7 @@
-// Package approval keeps the calls that wait for the user's approval, in a folder that commands
-// cannot reach.
+// Package approval keeps the calls and the requests for access that wait for the user's answer, in a
+// folder that commands cannot reach.
 //
-// Each call is a file, whose extension is its state. A change of state is a rename, so processes
+// Each request is a file, whose extension is its state. A change of state is a rename, so processes
 // need no lock.
 package approval
 
@@ -21,30 +21,62 @@ import (
 const (
 	// lifetime is how long after its submission a request can be approved and used.
 	lifetime = time.Hour
-	// maxWaiting bounds the requests that wait at one time.
+	// declinedLifetime is how long a no is remembered.
+	declinedLifetime = 30 * 24 * time.Hour
+	// maxWaiting bounds the calls that wait at one time.
 	maxWaiting = 100
 	// idLength is short enough for the user to type.
 	idLength = 8
 )
 
-// A state is the extension of a request's file.
-type state string
+// ErrNoStore means that requests cannot be stored, because commands could answer them.
+var ErrNoStore = errors.New("termjail's state folder lies where commands can write; " +
+	"the user must set TERMJAIL_HOME to one outside the workspace")
 
+// ErrAnswered means that a request no longer waits.
+var ErrAnswered = errors.New("it has been answered meanwhile, or has expired")
+
+// A State is the extension of a request's file.
+type State string
+
+// The states of a request.
 const (
-	waiting state = ".waiting"
-	granted state = ".granted"
-	used    state = ".used"
+	Waiting State = ".waiting"
+	// Answering lasts while one process acts on the user's answer.
+	Answering State = ".answering"
+	// Granted is a yes for this time, and GrantedAlways one for the workspace.
+	Granted       State = ".granted"
+	GrantedAlways State = ".always"
+	// Declined is a no after which the request is not listed, but can still be approved by its id. A host
+	// may have declined it without asking the user.
+	Declined State = ".declined"
+	// Dropped is a no after which the id cannot be approved, until the same request is submitted again.
+	Dropped State = ".dropped"
+	used    State = ".used"
 )
 
-// A Request is one exact call.
+// A Request is one exact call, or a request for access if it has Grants.
 type Request struct {
-	// Command and Dir are what the user is shown.
+	// Command and Dir are what the user is shown. For access they are its description, and the workspace.
 	Command, Dir string
-	// Digest is a hash of the whole call.
+	// Digest is a hash of the whole request.
 	Digest string
-	// ID is what the user types to approve it. Only a stored request has one.
-	ID string `json:"-"`
+
+	// StateDir is the state folder of the workspace. Requests from older releases have none.
+	StateDir string `json:",omitempty"`
+	// Server is the folder for the grants of the server that asks, which no other server has.
+	Server string  `json:",omitempty"`
+	Grants []Grant `json:",omitempty"`
+	// Reason is the model's.
+	Reason string `json:",omitempty"`
+
+	// ID is what the user types to answer it. Only a stored request has an ID and a State.
+	ID    string `json:"-"`
+	State State  `json:"-"`
 }
+
+// A Grant is a value to be added to a setting.
+type Grant struct{ Setting, Value string }
 
 // NewRequest returns the request for a command in a folder. details must hold everything else that
 // tells one call from another.
@@ -53,77 +85,166 @@ func NewRequest(command, dir string, details ...string) Request {
 	return Request{Command: command, Dir: dir, Digest: fmt.Sprintf("%x", digest)}
 }
 
+// IsCall reports whether r asks to run a command.
+func (r Request) IsCall() bool { return len(r.Grants) == 0 }
+
 // A Store is the folder of requests, which all workspaces share. The empty string approves nothing.
 type Store string
 
 // In returns the folder of requests within termjail's state folder.
 func In(stateRoot string) Store { return Store(filepath.Join(stateRoot, "approvals-v1")) }
 
-func (d Store) file(id string, s state) string { return filepath.Join(string(d), id+string(s)) }
+func (d Store) file(id string, s State) string { return filepath.Join(string(d), id+string(s)) }
 
-// list returns the requests in a state, and removes those of them that have expired.
-func (d Store) list(s state) (requests []Request) {
+// StateOf returns the state of a request, or "" if there is none with the id.
+func (d Store) StateOf(id string) State {
+	// A request moves through the states in this order, unless acting on its answer fails. So it is not missed
+	// while it moves.
+	for _, state := range []State{Waiting, Answering, Granted, GrantedAlways, Declined, Dropped} {
+		if _, err := os.Stat(d.file(id, state)); err == nil {
+			return state
+		}
+	}
+	return ""
+}
+
+// list returns the requests that are in one of some states, oldest first. It removes all that have expired.
+func (d Store) list(wanted ...State) (requests []Request) {
 	if d == "" {
 		return nil
 	}
+	submitted := map[string]time.Time{}
 	entries, _ := os.ReadDir(string(d)) // there is no folder before the first request
 	for _, entry := range entries {
-		id, isInState := strings.CutSuffix(entry.Name(), string(s))
-		if !isInState {
-			continue
-		}
+		state := State(filepath.Ext(entry.Name()))
+		id := strings.TrimSuffix(entry.Name(), string(state))
+		file := d.file(id, state)
 		info, err := entry.Info()
 		if err != nil {
 			continue
 		}
-		if time.Since(info.ModTime()) > lifetime {
-			_ = os.Remove(d.file(id, s)) // it does no harm if it stays
+		if time.Since(info.ModTime()) > state.lifetime() {
+			_ = os.Remove(file) // it does no harm if it stays
 			continue
 		}
-		request := Request{ID: id}
-		if data, err := os.ReadFile(d.file(id, s)); err == nil && json.Unmarshal(data, &request) == nil {
-			requests = append(requests, request)
+		if !slices.Contains(wanted, state) {
+			continue
+		}
+		if r, err := readRequest(file); err == nil {
+			r.ID, r.State = id, state
+			submitted[id] = info.ModTime()
+			requests = append(requests, r)
 		}
 	}
+	slices.SortFunc(requests, func(a, b Request) int { return submitted[a.ID].Compare(submitted[b.ID]) })
 	return requests
 }
 
-// Waiting returns the requests that can be approved.
-func (d Store) Waiting() []Request { return d.list(waiting) }
+func (s State) lifetime() time.Duration {
+	if s == Declined || s == Dropped {
+		return declinedLifetime
+	}
+	return lifetime
+}
 
-// Submit stores a request, unless the same call already waits, and returns the id under which it waits.
-func (d Store) Submit(r Request) (id string, err error) {
+func readRequest(file string) (r Request, _ error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return r, err
+	}
+	return r, json.Unmarshal(data, &r)
+}
+
+// Waiting returns the requests that have had no answer.
+func (d Store) Waiting() []Request { return d.list(Waiting) }
+
+// Find returns the request with an id, if it can be approved.
+func (d Store) Find(id string) (_ Request, found bool) {
+	for _, r := range d.list(Waiting, Declined) {
+		if r.ID != id {
+			continue
+		}
+		info, err := os.Stat(d.file(id, r.State))
+		return r, err == nil && time.Since(info.ModTime()) <= lifetime
+	}
+	return Request{}, false
+}
+
+// Submit stores a request, and returns it with its id and state. If its server has submitted it before, and
+// it waits or was declined, it returns that one, which can then be approved for another hour.
+// maxOfServer bounds the requests for access that its server may have waiting.
+func (d Store) Submit(r Request, maxOfServer int) (Request, error) {
 	if d == "" {
-		return "", errors.New("termjail's state folder lies where commands can write; " +
-			"the user must set TERMJAIL_HOME to one outside the workspace")
+		return r, ErrNoStore
 	}
-	others := d.Waiting()
-	if i := slices.IndexFunc(others, func(other Request) bool { return other.Digest == r.Digest }); i >= 0 {
-		return others[i].ID, nil
+	others := d.list(Waiting, Declined, Dropped)
+	isSame := func(other Request) bool { return other.Digest == r.Digest && other.Server == r.Server }
+	if i := slices.IndexFunc(others, isSame); i >= 0 {
+		return d.renew(others[i])
 	}
-	if len(others) >= maxWaiting {
-		return "", fmt.Errorf("%d other calls wait for approval already", maxWaiting)
+	if err := checkRoom(r, others, maxOfServer); err != nil {
+		return r, err
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
-		return "", err
+		return r, err
 	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return "", err
+		return r, err
 	}
-	id = strings.ToLower(rand.Text()[:idLength])
-	return id, os.WriteFile(d.file(id, waiting), data, 0o600)
+	r.ID, r.State = strings.ToLower(rand.Text()[:idLength]), Waiting
+	return r, os.WriteFile(d.file(r.ID, Waiting), data, 0o600)
 }
 
-// Grant approves a request that [Store.Waiting] has returned.
-func (d Store) Grant(r Request) error { return os.Rename(d.file(r.ID, waiting), d.file(r.ID, granted)) }
+func checkRoom(r Request, others []Request, maxOfServer int) error {
+	var calls, ofServer int
+	for _, other := range others {
+		switch {
+		case other.State != Waiting:
+		case other.IsCall():
+			calls++
+		case other.Server == r.Server:
+			ofServer++
+		}
+	}
+	if r.IsCall() && calls >= maxWaiting {
+		return fmt.Errorf("%d other calls wait for approval already", calls)
+	}
+	if !r.IsCall() && ofServer >= maxOfServer {
+		return fmt.Errorf("%d other requests for access wait for the user already", ofServer)
+	}
+	return nil
+}
 
-// Decline drops a request that [Store.Waiting] has returned.
-func (d Store) Decline(r Request) error { return os.Remove(d.file(r.ID, waiting)) }
+func (d Store) renew(r Request) (Request, error) {
+	if r.State == Dropped {
+		if err := os.Rename(d.file(r.ID, Dropped), d.file(r.ID, Declined)); err != nil {
+			return r, err
+		}
+		r.State = Declined
+	}
+	_ = os.Chtimes(d.file(r.ID, r.State), time.Time{}, time.Now()) // it may just have been answered
+	return r, nil
+}
 
-// Use reports whether the user has approved the call, and uses that approval up.
+// Answer takes a stored request to a new state. It calls act on the way, in only one of the processes
+// that answer at once. If act fails, the request stays as it was.
+func (d Store) Answer(r Request, to State, act func() error) error {
+	answering := d.file(r.ID, Answering)
+	if err := os.Rename(d.file(r.ID, r.State), answering); errors.Is(err, os.ErrNotExist) {
+		return ErrAnswered
+	} else if err != nil {
+		return err
+	}
+	if err := act(); err != nil {
+		return errors.Join(err, os.Rename(answering, d.file(r.ID, r.State)))
+	}
+	return os.Rename(answering, d.file(r.ID, to))
+}
+
+// Use reports whether the user has approved the call for this time, and uses that approval up.
 func (d Store) Use(r Request) bool {
-	for _, approved := range d.list(granted) {
+	for _, approved := range d.list(Granted) {
 		if approved.Digest == r.Digest && d.claim(approved.ID) == nil {
 			return true
 		}
@@ -134,16 +255,8 @@ func (d Store) Use(r Request) bool {
 // claim removes a granted request, and succeeds for only one caller. It renames the file first,
 // because on Windows two processes can both succeed in removing one file.
 func (d Store) claim(id string) error {
-	if err := os.Rename(d.file(id, granted), d.file(id, used)); err != nil {
+	if err := os.Rename(d.file(id, Granted), d.file(id, used)); err != nil {
 		return err
 	}
 	return os.Remove(d.file(id, used))
-}
-
-func readRequest(file string) (r Request, _ error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return r, err
-	}
-	return r, json.Unmarshal(data, &r)
 }

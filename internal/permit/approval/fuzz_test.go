@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -18,16 +19,16 @@ func FuzzApproval(f *testing.F) {
 			return
 		}
 		d, r := In(t.TempDir()), NewRequest(a[0], a[1], a[2:]...)
-		id, err := d.Submit(r)
+		stored, err := d.Submit(r, 0)
 		shown := d.Waiting()
 		if err != nil || len(shown) != 1 {
 			t.Fatalf("%q wait: %v", shown, err)
 		}
-		want := Request{Command: a[0], Dir: a[1], Digest: r.Digest, ID: id}
-		if utf8.ValidString(call) && shown[0] != want {
+		want := Request{Command: a[0], Dir: a[1], Digest: r.Digest, ID: stored.ID, State: Waiting}
+		if utf8.ValidString(call) && !reflect.DeepEqual(shown[0], want) {
 			t.Fatalf("%q waits, want %q", shown[0], want)
 		}
-		if d.Use(r) || d.Grant(shown[0]) != nil {
+		if d.Use(r) || d.Answer(shown[0], Granted, func() error { return nil }) != nil {
 			t.Fatal("it did not wait")
 		}
 		if d.Use(NewRequest(b[0], b[1], b[2:]...)) != (call == other) || d.Use(r) == (call == other) || d.Use(r) {

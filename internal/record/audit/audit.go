@@ -86,7 +86,7 @@ func (l *Log) Begin(tool string, arguments []Field) (Call, error) {
 	return c, explainRefusal(l.write(record{Event: eventTool, Call: c.number, Tool: tool}, arguments))
 }
 
-// End records how a call went: ok, blocked, error or asked.
+// End records how a call went: ok, blocked or error.
 func (c Call) End(outcome string, result ...Field) error {
 	if c.log == nil {
 		return nil
@@ -112,6 +112,14 @@ func (l *Log) Held(id string, inDoubt bool, paths []string) error {
 	return l.write(record{Event: eventHeld}, []Field{
 		{"id", id}, {"in_doubt", strconv.FormatBool(inDoubt)}, {"paths", strings.Join(paths, "\n")},
 	})
+}
+
+// Answer records the user's answer to a question. After an error, a yes must not be acted on.
+func (l *Log) Answer(fields ...Field) error {
+	if l == nil {
+		return nil
+	}
+	return explainRefusal(l.write(record{Event: eventAnswer}, fields))
 }
 
 // Close records the end of the session. It syncs and closes both files, even if that fails.

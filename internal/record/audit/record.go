@@ -29,6 +29,7 @@ const (
 	eventResult  = "RESULT"  // a call ended
 	eventConnect = "CONNECT" // the proxy gave a verdict
 	eventHeld    = "HELD"    // a change to protected files waits for the user
+	eventAnswer  = "ANSWER"  // the user has answered a question
 	eventEnd     = "END"     // the log was closed
 )
 

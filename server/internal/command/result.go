@@ -8,7 +8,6 @@ import (
 
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/jobs"
-	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/undo"
 	"github.com/termjail/termjail/server/internal/schema"
@@ -42,8 +41,6 @@ type Result struct {
 	StillRecording bool `json:"-"`
 	OnTerminal     bool `json:"-"`
 	PID            int  `json:"-"`
-	// Refusals are the connections that the proxy has refused since the last result.
-	Refusals []*proxy.RefusalError `json:"-"`
 }
 
 // Held is a change to protected files that waits for the user. [HeldField] describes it.

@@ -108,6 +108,7 @@ func (s *Set) Handler(work func(Request) (*mcp.CallToolResult, error), requiredP
 // explainError words the errors of package workspace for the model, and passes others on.
 func (s *Set) explainError(f Request, err error) error {
 	if refusal, ok := errors.AsType[*workspace.RefusalError](err); ok {
+		f.Call.HeldID = refusal.HeldID
 		return session.BlockedError(f.Explainer().FileToolRefusal(refusal))
 	}
 	if f.Ctx.Err() != nil {

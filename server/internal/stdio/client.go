@@ -72,8 +72,14 @@ func CanElicit(ctx context.Context) bool {
 	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil
 }
 
+// A cancellation takes back a request to the client.
+type cancellation struct {
+	RequestID string `json:"requestId"`
+}
+
 // Elicit has the client show its user a form, and waits for the answer. It works only with a client
-// that began with initialize: in the stateless protocol, a server sends no requests.
+// that began with initialize: in the stateless protocol, a server sends no requests. If ctx ends first,
+// the form is taken back.
 func Elicit(ctx context.Context, params mcp.ElicitationParams) (mcp.ElicitationResponse, error) {
 	s, ok := sessionOf(ctx)
 	if !ok {
@@ -93,6 +99,9 @@ func Elicit(ctx context.Context, params mcp.ElicitationParams) (mcp.ElicitationR
 		err := json.Unmarshal(result, &response)
 		return response, err
 	case <-ctx.Done():
+		s.send(outgoing[cancellation]{
+			JSONRPC: mcp.JSONRPC_VERSION, Method: string(mcp.MethodNotificationCancelled), Params: cancellation{id},
+		})
 		return mcp.ElicitationResponse{}, ctx.Err()
 	}
 }

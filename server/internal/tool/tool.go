@@ -9,6 +9,7 @@ import (
 
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/session"
+	"github.com/termjail/termjail/server/internal/asking"
 	"github.com/termjail/termjail/server/internal/schema"
 )
 
@@ -48,6 +49,10 @@ type Call struct {
 	Facts []audit.Field
 	// Step is the undo step for the files that the handler changes itself. A command has its own.
 	Step *session.FileStep
+	// Asker puts questions to the user in the name of the call.
+	Asker *asking.Asker
+	// HeldID is set by a handler whose change to a protected file was held, in place of being made.
+	HeldID string
 }
 
 // Hints are a tool's annotations.

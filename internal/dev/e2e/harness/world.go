@@ -87,6 +87,10 @@ func newWorld(t testing.TB, mode Mode, user User, modeFlags []string) *World {
 		modeFlags: modeFlags,
 	}
 	w.Env = append(systemEnv(w.Home), "TERMJAIL_HOME="+w.State)
+	if runtime.GOOS != "linux" {
+		// There a dialog needs no variable, and would open on the screen of whoever runs the tests.
+		w.Env = append(w.Env, "TERMJAIL_NO_DIALOGS=1")
+	}
 	w.chownToUser(root)
 	for _, dir := range []string{w.Workspace, w.Out, w.State} {
 		w.Mkdir(dir)

@@ -1,4 +1,4 @@
-package main
+package question
 
 import (
 	"io/fs"
@@ -29,16 +29,9 @@ func TestTheDiffOfAHeldChangeHidesNothing(t *testing.T) {
 		"a large binary":    {nil, large, "NOT SHOWN: 65537 bytes"},
 		"text for a binary": {large, text("a\n"), "+a\n"},
 	} {
-		got := showChange(held.Change{Files: []held.File{{Path: "/f", Base: c.base, Wanted: c.wanted}}}, style{})
+		got := showChange(held.Change{Files: []held.File{{Path: "/f", Base: c.base, Wanted: c.wanted}}}, Unpainted)
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s: want %q in %q", name, c.want, got)
 		}
-	}
-}
-
-func TestTheListOfHeldChangesSpellsOutPaths(t *testing.T) {
-	got := describeHeld(held.Summary{Paths: []string{"/a\n\t\x1b[1Ab"}})
-	if !strings.HasSuffix(got, `  /a\n\t\x1b[1Ab`+"\n") {
-		t.Errorf("%q", got)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package question
 
 // A command has chosen the paths and the content of a held change, and the user decides by what is
 // shown here. So nothing may control the terminal, pass for termjail's own words, or go unseen.
@@ -19,16 +19,33 @@ import (
 // spite of a NUL, so one must not be enough to hide the rest.
 const maxShownBinary = 64 << 10
 
+// A Part is a kind of line in a diff.
+type Part int
+
+// The parts that may be set apart by colour.
+const (
+	Heading Part = iota
+	Position
+	Removed
+	Added
+)
+
+// A Painter returns a line of a diff as it is to be shown.
+type Painter func(part Part, line string) string
+
+// Unpainted is the [Painter] for plain text.
+func Unpainted(_ Part, line string) string { return line }
+
 // showChange returns the diff of each file of a change. A list of the files follows, where a long
 // diff cannot push it out of sight.
-func showChange(c held.Change, s style) string {
+func showChange(c held.Change, paint Painter) string {
 	var diffs, list strings.Builder
 	for _, f := range c.Files {
 		heading := verbFor(f) + " " + quote.VisibleName(f.Path) + remarksOn(f)
 		list.WriteString("  " + heading + "\n")
-		diffs.WriteString("\n" + s.paint(bold, heading) + "\n")
+		diffs.WriteString("\n" + paint(Heading, heading) + "\n")
 		if !isTooBinary(f.Wanted) {
-			writeDiff(&diffs, f, s)
+			writeDiff(&diffs, f, paint)
 		}
 	}
 	return diffs.String() + "\nIn all:\n" + list.String()
@@ -107,9 +124,9 @@ func hasOnlyCRLF(f held.File) bool {
 // diffHeadingLines is how many lines the library puts before the first hunk.
 const diffHeadingLines = 3
 
-var hunkColours = map[byte]string{'@': cyan, '-': red, '+': green}
+var hunkParts = map[byte]Part{'@': Position, '-': Removed, '+': Added}
 
-func writeDiff(b *strings.Builder, f held.File, s style) {
+func writeDiff(b *strings.Builder, f held.File, paint Painter) {
 	hidesCR := hasOnlyCRLF(f)
 	lines := strings.SplitAfter(string(diff.Diff("", shownContent(f.Base), "", shownContent(f.Wanted))), "\n")
 	// The last item is the nothing after the final line end.
@@ -121,8 +138,8 @@ func writeDiff(b *strings.Builder, f held.File, s style) {
 			line = strings.TrimSuffix(line, "\r")
 		}
 		line = quote.Visible(line)
-		if colour, isColoured := hunkColours[line[0]]; isColoured {
-			line = s.paint(colour, line)
+		if part, isPainted := hunkParts[line[0]]; isPainted {
+			line = paint(part, line)
 		}
 		b.WriteString(line + "\n")
 	}
