@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -252,8 +253,7 @@ func TestProjectTakenBackWhileAJobRuns(t *testing.T) {
 		p := newProject(w, "app")
 		s := w.Serve()
 		s.MustRun("printf kept > own")
-		const waitAndWrite = "until [ -e " + `"$0"` + " ]; do sleep 0.05; done; printf job > by-job"
-		script := "sh -c " + harness.Quote(waitAndWrite, w.Path("go"))
+		script := "until [ -e " + harness.Quote(w.Path("go")) + " ]; do sleep 0.05; done; printf job > by-job"
 		earlier := s.Call("run_command", jobArgs{Command: script, Background: true})
 		mustAllow(t, w, "--add-workspace", p.dir)
 		mustCall(t, s, "change_directory", map[string]string{"path": p.dir})
@@ -455,4 +455,36 @@ func TestProjectOfTheDefaultWorkspace(t *testing.T) {
 	p.run(t, s, `printf %s "$__CARGO_TEST_ROOT" > root`)
 	expectContent(t, w, p.path("root"), home.path("code"))
 	expectStdout(t, p.cli("undo"), "deleted: root")
+}
+
+func TestProjectOnRequest(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	p := newProject(w, "app")
+	s := w.Serve()
+	request := func(folder string) (answer struct{ Status, ID string }) {
+		t.Helper()
+		arguments := map[string]string{"setting": "workspace", "value": folder, "reason": "the user's other project"}
+		if r := mustCall(t, s, "request_access", arguments); json.Unmarshal(r.Structured, &answer) != nil {
+			t.Fatal(r)
+		}
+		return answer
+	}
+	asked := request(p.dir)
+	expectToolError(t, p.overwrite(s), "Blocked", "")
+	if got := p.cli("approve", asked.ID); asked.Status != "waiting" || got.Code != 0 {
+		t.Fatal(asked, got)
+	}
+	if r := p.overwrite(s); r.IsError || !strings.Contains(r.Text, "The workspace is now") {
+		t.Fatal(r)
+	}
+	if inner := request(w.Mkdir(p.path("inner"))); inner.Status != "granted" {
+		t.Errorf("a folder in the project is %s", inner.Status)
+	}
+
+	// The grant ends with the server, and the history stays.
+	s.Stop()
+	expectToolError(t, p.overwrite(w.Serve()), "Blocked", "")
+	expectStdout(t, p.cli("undo"), "modified: file")
+	expectContent(t, w, p.path("file"), "old")
 }
