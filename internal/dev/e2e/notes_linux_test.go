@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -49,6 +50,34 @@ func adviceIn(text string) (ways []advice) {
 	return ways
 }
 
+// requestsIn returns the arguments of each call of request_access that a text gives.
+func requestsIn(t *testing.T, text string) (requests []map[string]string) {
+	calls := regexp.MustCompile(`\{"setting":"[a-z-]+","value":"(?:[^"\\]|\\.)*"\}`)
+	for _, call := range calls.FindAllString(text, -1) {
+		request := map[string]string{"reason": "The task needs it."}
+		if err := json.Unmarshal([]byte(call), &request); err != nil {
+			t.Fatal(err)
+		}
+		requests = append(requests, request)
+	}
+	return requests
+}
+
+// followRequests makes each call, and approves it as the user does in a terminal.
+func followRequests(t *testing.T, w *harness.World, s *harness.Server, requests []map[string]string) {
+	t.Helper()
+	for _, request := range requests {
+		r := s.Call("request_access", request)
+		var answer struct{ Status, ID string }
+		if err := json.Unmarshal(r.Structured, &answer); err != nil || answer.Status != "waiting" {
+			t.Fatalf("%v does not wait for the user: %v", request, r)
+		}
+		if got := w.CLI("approve", answer.ID); got.Code != 0 {
+			t.Fatal(got)
+		}
+	}
+}
+
 // A refusal is a call that the jail keeps from succeeding.
 type refusal struct {
 	name  string
@@ -57,6 +86,8 @@ type refusal struct {
 	command, tool, arguments string
 	// advice is part of the narrowest advice.
 	advice string
+	// asks is the setting of the request with which the advice must begin, or "" if there must be none.
+	asks string
 }
 
 func (c refusal) call(w *harness.World, s *harness.Server) (r harness.Result, said string, succeeded bool) {
@@ -69,7 +100,8 @@ func (c refusal) call(w *harness.World, s *harness.Server) (r harness.Result, sa
 	if r.IsError || c.tool != "" {
 		return r, r.Text, !r.IsError
 	}
-	return r, strings.Join(r.Notes, "\n"), r.OK() && len(r.Notes) == 0
+	isAboutGrant := func(note string) bool { return strings.HasPrefix(note, "The user has granted") }
+	return r, strings.Join(r.Notes, "\n"), r.OK() && len(slices.DeleteFunc(slices.Clone(r.Notes), isAboutGrant)) == 0
 }
 
 type rawJSON string
@@ -81,7 +113,8 @@ func worldForRefusals(t *testing.T, w *harness.World) *harness.World {
 	w = w.Fresh(t)
 	w.Env = append(w.Env, "SERVICE_URL=x")
 	w.MustOutside("cd ../out; mkdir many; touch a b many/1 many/2 many/3 many/4 many/5 many/6 many/7 many/8 many/9\n" +
-		"cd ../ws; mkdir .vscode; touch .vscode/settings.json mine ~/notes")
+		"cd ../ws; mkdir .vscode; touch .vscode/settings.json mine ~/notes\n" +
+		"echo secret > server.pfx; mkdir -p ../lib/.git ../lib/src ~/.config/app; touch ../lib/src/a")
 	return w
 }
 
@@ -90,23 +123,27 @@ func TestFollowingANoteMakesTheCallSucceed(t *testing.T) {
 	t.Parallel()
 	site := newSite(t)
 	cases := []refusal{
-		{name: "read", command: "cat ../out/a", advice: "--allow-read ROOT/out/a."},
-		{name: "read two", command: "cat ../out/a ../out/b", advice: "--allow-read ROOT/out/a ROOT/out/b."},
+		{name: "read", command: "cat ../out/a", advice: "--allow-read ROOT/out/a.", asks: "allow-read"},
+		{name: "read two", command: "cat ../out/a ../out/b", advice: "--allow-read ROOT/out/a ROOT/out/b.",
+			asks: "allow-read"},
 		{name: "read many", command: "for i in 1 2 3 4 5 6 7 8 9; do cat ../out/many/$i; done",
-			advice: "--allow-read ROOT/out/many."},
-		{name: "read in the home", command: "cat ~/notes", advice: "--allow-read ROOT/home/notes."},
-		{name: "enter", command: "cd ../out && ls", advice: "--allow-read ROOT/out."},
-		{name: "change", command: "echo x > ../out/a", advice: "--allow-write ROOT/out/a."},
+			advice: "--allow-read ROOT/out/many.", asks: "allow-read"},
+		{name: "read in the home", command: "cat ~/notes", advice: "--allow-read ROOT/home/notes.",
+			asks: "allow-read"},
+		{name: "enter", command: "cd ../out && ls", advice: "--allow-read ROOT/out.", asks: "allow-read"},
+		{name: "change", command: "echo x > ../out/a", advice: "--allow-write ROOT/out/a.", asks: "allow-write"},
 		{name: "change what may be read", flags: []string{"--allow-read", "../out"}, command: "echo x > ../out/a",
-			advice: "--allow-write ROOT/out/a."},
-		{name: "create", command: "echo x > ../out/new", advice: "--allow-write ROOT/out."},
+			advice: "--allow-write ROOT/out/a.", asks: "allow-write"},
+		{name: "create", command: "echo x > ../out/new", advice: "--allow-write ROOT/out.", asks: "allow-write"},
 		{name: "create in the home", command: "echo x > ROOT/home/new", advice: "--allow-write ROOT/home/new."},
-		{name: "remove", command: "rm ../out/many/1", advice: "--allow-write ROOT/out/many."},
-		{name: "rename", command: "mv ../out/many/1 ../out/many/0", advice: "--allow-write ROOT/out/many."},
+		{name: "remove", command: "rm ../out/many/1", advice: "--allow-write ROOT/out/many.", asks: "allow-write"},
+		{name: "rename", command: "mv ../out/many/1 ../out/many/0", advice: "--allow-write ROOT/out/many.",
+			asks: "allow-write"},
 		{name: "read-only", flags: []string{"--read-only"}, command: "touch new", advice: "without --read-only"},
 		{name: "variable", command: `test -n "$SERVICE_URL"`, advice: "--env SERVICE_URL."},
-		{name: "port", command: site.fetch("direct"), advice: "--allow-port " + site.port},
-		{name: "host", command: site.fetch("http"), advice: "--allow-domain localhost:" + site.port},
+		{name: "port", command: site.fetch("direct"), advice: "--allow-port " + site.port, asks: "allow-port"},
+		{name: "host", command: site.fetch("http"), advice: "--allow-domain localhost:" + site.port,
+			asks: "allow-domain"},
 		{name: "timeout", flags: []string{"--timeout", "0.2"}, command: "sleep 0.5", advice: "--timeout"},
 		{name: "longest timeout", flags: []string{"--max-timeout", "0.2"}, command: "sleep 0.5", advice: "--max-timeout"},
 		{name: "output", flags: []string{"--max-output-size", "1"}, command: "seq 400000", advice: "--max-output-size"},
@@ -119,14 +156,29 @@ func TestFollowingANoteMakesTheCallSucceed(t *testing.T) {
 		{name: "whitelist arguments", flags: []string{"--whitelist", "ls mine"}, command: "ls -a .vscode",
 			advice: "--whitelist 'ls -a .vscode'."},
 		{name: "protected", command: "grep -q x .vscode/settings.json || echo x > .vscode/settings.json",
-			advice: "--unprotect .vscode/settings.json."},
+			advice: "--unprotect .vscode/settings.json.", asks: "unprotect"},
 		{name: "new protected", command: "test -f .zed/a || { mkdir -p .zed; echo x > .zed/a; }",
-			advice: "--unprotect .zed"},
-		{name: "read_file", tool: "read_file", arguments: `{"path":"../out/a"}`, advice: "--allow-read ROOT/out/a."},
+			advice: "--unprotect .zed", asks: "unprotect"},
+		{name: "read_file", tool: "read_file", arguments: `{"path":"../out/a"}`, advice: "--allow-read ROOT/out/a.",
+			asks: "allow-read"},
 		{name: "write_file", tool: "write_file", arguments: `{"path":"../out/a","content":"x","overwrite":true}`,
-			advice: "--allow-write ROOT/out/a."},
-		{name: "delete_path", tool: "delete_path", arguments: `{"path":"../out/a"}`, advice: "--allow-write ROOT/out."},
-		{name: "cwd", tool: "change_directory", arguments: `{"path":"../out"}`, advice: "--allow-read ROOT/out."},
+			advice: "--allow-write ROOT/out/a.", asks: "allow-write"},
+		{name: "delete_path", tool: "delete_path", arguments: `{"path":"../out/a"}`, advice: "--allow-write ROOT/out.",
+			asks: "allow-write"},
+		{name: "cwd", tool: "change_directory", arguments: `{"path":"../out"}`, advice: "--workspace ROOT/ws ROOT/out.",
+			asks: "workspace"},
+		{name: "cwd in a project", tool: "change_directory", arguments: `{"path":"../lib/src"}`,
+			advice: "--workspace ROOT/ws ROOT/lib.", asks: "workspace"},
+		{name: "change a project", command: "echo x > ../lib/src/a", advice: "--workspace ROOT/ws ROOT/lib.",
+			asks: "workspace"},
+		{name: "secret", tool: "read_file", arguments: `{"path":"server.pfx"}`, advice: "--reveal server.pfx.",
+			asks: "reveal"},
+		{name: "only the file tools", flags: []string{"--tools", "files"}, tool: "read_file",
+			arguments: `{"path":"../out/a"}`, advice: "--allow-read ROOT/out/a.", asks: "allow-read"},
+		{name: "without the tool", flags: []string{"--tools", "run_command"}, command: "cat ../out/a",
+			advice: "termjail allow --allow-read ROOT/out/a "},
+		{name: "a program's settings", command: "echo x > ROOT/home/.config/app/a",
+			advice: "termjail allow --allow-write ROOT/home/.config/app "},
 	}
 	harness.Each(t, harness.EverydayModes(), func(t *testing.T, w *harness.World) {
 		for _, c := range cases {
@@ -135,13 +187,27 @@ func TestFollowingANoteMakesTheCallSucceed(t *testing.T) {
 					w := worldForRefusals(t, w)
 					s := w.Serve(c.flags...)
 					r, said, succeeded := c.call(w, s)
-					s.Stop()
-					offered := adviceIn(said)
+					offered, requests := adviceIn(said), requestsIn(t, said)
 					isNarrow := strings.Contains(said, strings.ReplaceAll(c.advice, "ROOT", w.Root))
 					if succeeded || len(r.Notes) > 1 || !isNarrow || len(offered) == 0 {
 						t.Fatalf("want a refusal with one note that has %s: %v", c.advice, r)
 					}
-					ways = len(offered)
+					var asks string
+					if len(requests) > 0 {
+						asks = requests[0]["setting"]
+					}
+					if asks != c.asks {
+						t.Fatalf("want a request for %q: %s", c.asks, said)
+					}
+					ways = len(offered) + min(len(requests), 1)
+					if way == len(offered) {
+						followRequests(t, w, s, requests)
+						if r, _, succeeded := c.call(w, s); !succeeded {
+							t.Errorf("after the requests of: %s\n%v", said, r)
+						}
+						continue
+					}
+					s.Stop()
 					if strings.Contains(said, "after creating it") {
 						w.Write(filepath.Join(w.Home, "new"), "")
 					}
@@ -164,13 +230,15 @@ func TestNoNoteAdvisesTooMuch(t *testing.T) {
 		commands := []string{
 			"ls " + w.Home, "ls " + w.Home + "/.config", "cat ~/.ssh/config", "cat ~/.aws/config",
 			"cat " + w.Home + "/.ssh/deploy", "ls " + w.Home + "/.config/gh", "echo x >> " + w.Home + "/.ssh/config",
+			"echo x >> " + w.Home + "/.bashrc",
 		}
 		if !w.Mode.Namespaces {
 			commands = append(commands, "ls /", "touch /tmp/"+filepath.Base(w.Root))
 		}
 		for _, command := range commands {
-			if r := s.Run(command); r.OK() || len(r.Notes) != 1 || len(adviceIn(r.Text)) > 0 {
-				t.Errorf("%s: want one note, which advises no flag: %v", command, r)
+			if r := s.Run(command); r.OK() || len(r.Notes) != 1 || len(adviceIn(r.Text)) > 0 ||
+				r.Noted("request_access") {
+				t.Errorf("%s: want one note, which advises no flag and no request: %v", command, r)
 			}
 		}
 	})
