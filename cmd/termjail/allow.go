@@ -11,6 +11,7 @@ import (
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/network/proxy"
+	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/internal/permit/approval"
 	"github.com/termjail/termjail/internal/statedir"
 )
@@ -121,6 +122,7 @@ func addGrants(cfg *config.Config, grants []config.Grant) (status int) {
 	if err != nil {
 		return failf(exitUsage, "%v", err)
 	}
+	judge := access.NewJudge(cfg.ChosenPolicy())
 	for _, g := range checked {
 		if g.Setting == config.ProjectSetting && paths.WithinAny(g.Value, cfg.Workspace) {
 			say(oneLine(g.Value) + " is part of the workspace already")
@@ -128,6 +130,10 @@ func addGrants(cfg *config.Config, grants []config.Grant) (status int) {
 		}
 		if err := cfg.Allow(g); err != nil {
 			return failf(exitFailure, "%s: %v", g, err)
+		}
+		if refusal := judge.Refusal(g); refusal != nil {
+			say("warning: " + g.String() + " is granted, but is risky: " + refusal.Cause +
+				". To take it back, run this again with --remove")
 		}
 	}
 	return 0

@@ -53,11 +53,11 @@ const (
 )
 
 var waysOn = map[Harm]string{
-	TooBroad:    "Name only what you need.",
+	TooBroad:    "Name only what you need, by its path or its full name.",
 	Credentials: "Name only what you need, or ask the user for it.",
 	OffLimits:   "Ask the user to do it outside the jail.",
 	WayOut:      "Name only what you need, or ask the user to do it outside the jail.",
-	Unjudged:    "The user can give it with `termjail allow`, or in termjail's settings.",
+	Unjudged:    "Name something narrower, or have the user give it with `termjail allow` or in termjail's settings.",
 }
 
 // A RefusalError is a request that no question may grant. Any other error of [Check] is a mistake in the request.

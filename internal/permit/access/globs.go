@@ -43,7 +43,7 @@ func (j *Judge) secretGlob(glob string) *RefusalError {
 	lastName := path.Base(strings.TrimRight(bare, "*/"))
 	isVague := strings.Contains(bare, "*") && !telling.MatchString(lastName)
 	if _, isLiteral := literal(glob); !isLiteral && strings.ContainsAny(bare, "?[{") {
-		return refuse(TooBroad, "the user could not tell what it matches; * is the only wildcard to use")
+		return refuse(TooBroad, "it has a wildcard other than *, so it is hard to tell what it matches")
 	}
 	if isVague {
 		return refuse(TooBroad, "it can match nearly any file")
@@ -82,7 +82,7 @@ func (j *Judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
 func (j *Judge) protectedGlob(glob string) *RefusalError {
 	rel, isLiteral := literal(glob)
 	if !isLiteral {
-		return refuse(TooBroad, "a question unprotects one file or folder by its path, with no wildcard")
+		return refuse(TooBroad, "it has a wildcard, and so can unprotect files that nobody meant")
 	}
 	if isInGitFolder(rel) {
 		return refuse(Unjudged, "git runs what its own files name, outside the jail")
@@ -91,8 +91,7 @@ func (j *Judge) protectedGlob(glob string) *RefusalError {
 	for _, control := range projectControls {
 		folder, _, _ := strings.Cut(control, "/")
 		if strings.HasSuffix(ending, "/"+folder+"/") || strings.Contains(ending, strings.ToLower("/"+control+"/")) {
-			return refuse(Unjudged, "it covers "+control+", which says how termjail and other tools are started; "+
-				"another file there can be asked for by its path")
+			return refuse(Unjudged, "it covers "+control+", which says how termjail and other tools are started")
 		}
 	}
 	patterns := covering(glob)
