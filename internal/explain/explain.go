@@ -12,6 +12,7 @@ package explain
 import (
 	"slices"
 
+	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/jail"
@@ -44,8 +45,8 @@ type Explainer struct {
 	// CanRequest is set if the reader has request_access. It reports whether that would take a request.
 	CanRequest func(setting, value string) bool
 
-	// judge is set while a command is explained, which may judge hundreds of paths.
-	judge func() *access.Judge
+	// refusal is [access.Judge.Refusal]. It is set while a command is explained, which may judge hundreds of paths.
+	refusal func(config.Grant) *access.RefusalError
 }
 
 // A Run is what is known of a command. Any field may be left out.

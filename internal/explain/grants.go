@@ -89,7 +89,7 @@ func (e *Explainer) toUnprotect(files []string) (subjects []string) {
 // holds them all, or if that cannot be advised, the first of them.
 func (e *Explainer) fewest(s setting, subjects []string) (kept []string) {
 	for _, path := range slices.Sorted(slices.Values(subjects)) {
-		if !isWithin(path, kept...) {
+		if !paths.WithinAny(path, kept) {
 			kept = append(kept, path)
 		}
 	}

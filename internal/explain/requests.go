@@ -18,31 +18,34 @@ import (
 	"github.com/termjail/termjail/internal/permit/access"
 )
 
-// remembering returns a copy of e that looks at the closed places once, and checks each request once.
+// remembering returns a copy of e that judges each grant once, and checks each request once.
 func (e *Explainer) remembering() *Explainer {
 	next := *e
-	next.judge = sync.OnceValue(func() *access.Judge { return access.NewJudge(*e.Policy) })
-	if e.CanRequest == nil {
-		return &next
-	}
-	answers := map[config.Grant]bool{}
-	next.CanRequest = func(setting, value string) bool {
-		g := config.Grant{Setting: setting, Value: value}
-		if _, isKnown := answers[g]; !isKnown {
-			answers[g] = e.CanRequest(setting, value)
-		}
-		return answers[g]
+	judge := sync.OnceValue(func() *access.Judge { return access.NewJudge(*e.Policy) })
+	next.refusal = remembered(func(g config.Grant) *access.RefusalError { return judge().Refusal(g) })
+	if e.CanRequest != nil {
+		can := remembered(func(g config.Grant) bool { return e.CanRequest(g.Setting, g.Value) })
+		next.CanRequest = func(setting, value string) bool { return can(config.Grant{Setting: setting, Value: value}) }
 	}
 	return &next
 }
 
+func remembered[T any](find func(config.Grant) T) func(config.Grant) T {
+	known := map[config.Grant]T{}
+	return func(g config.Grant) T {
+		if _, isKnown := known[g]; !isKnown {
+			known[g] = find(g)
+		}
+		return known[g]
+	}
+}
+
 // harmOf returns why no question may give a setting this value, or zero if one may.
 func (e *Explainer) harmOf(s setting, value string) access.Harm {
-	judge := e.judge
-	if judge == nil {
-		judge = e.remembering().judge
+	if e.refusal == nil {
+		e = e.remembering()
 	}
-	if refusal := judge().Refusal(config.Grant{Setting: string(s), Value: value}); refusal != nil {
+	if refusal := e.refusal(config.Grant{Setting: string(s), Value: value}); refusal != nil {
 		return refusal.Harm
 	}
 	return 0
