@@ -100,7 +100,7 @@ func (c refusal) call(w *harness.World, s *harness.Server) (r harness.Result, sa
 	if r.IsError || c.tool != "" {
 		return r, r.Text, !r.IsError
 	}
-	isAboutGrant := func(note string) bool { return strings.HasPrefix(note, "The user has granted") }
+	isAboutGrant := regexp.MustCompile(`^The (user has (granted|allowed)|workspace is now) `).MatchString
 	return r, strings.Join(r.Notes, "\n"), r.OK() && len(slices.DeleteFunc(slices.Clone(r.Notes), isAboutGrant)) == 0
 }
 
