@@ -120,7 +120,7 @@ func answerRequest(q question.Question, wanted question.Answer) int {
 	}
 	given := wanted
 	if wanted != question.No {
-		if given = askInTerminal("Allow it?", q, wanted); given == question.No {
+		if given = askInTerminal(promptFor(q, wanted), q, wanted); given == question.No {
 			return failf(exitFailure, "nothing was approved; it still waits, and --decline drops it")
 		}
 	}
@@ -128,6 +128,17 @@ func answerRequest(q question.Question, wanted question.Answer) int {
 		return failf(exitFailure, "the answer was not taken: %v", err)
 	}
 	return printOut(confirmations[q.Kind][given] + "\n")
+}
+
+func promptFor(q question.Question, wanted question.Answer) string {
+	switch {
+	case wanted == question.Always:
+		return "Allow it always for this workspace?"
+	case q.Kind == question.Call:
+		return "Let it run once?"
+	default:
+		return "Grant it until the server stops?"
+	}
 }
 
 var confirmations = map[question.Kind]map[question.Answer]string{
@@ -149,18 +160,17 @@ func askInTerminal(prompt string, q question.Question, wanted question.Answer) q
 	if !isTerminal(os.Stdin) {
 		return wanted
 	}
-	choices := "[y/N]"
 	offersBoth := wanted == question.ThisTime && q.OffersAlways
 	if offersBoth {
-		choices = "y for this time, a for always [y/a/N]"
+		fmt.Println(`To allow it always for this workspace, answer "always".`)
 	}
-	fmt.Print(prompt + " " + choices + " ")
+	fmt.Print(prompt + " [y/N] ")
 	line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer means no
 	line = strings.ToLower(strings.TrimSpace(line))
 	switch {
 	case strings.HasPrefix(line, "y"):
 		return wanted
-	case offersBoth && slices.Contains([]string{"a", "always"}, line):
+	case offersBoth && line == "always":
 		return question.Always
 	default:
 		return question.No

@@ -15,6 +15,7 @@
 //	blank                        --use-secret, and blanking values in results and logs
 //	network                      the proxy, allowed domains and published ports
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
+//	ask                          request_access, and answering questions in a terminal or a form
 //	held                         changes to protected files that wait for termjail approve
 //	beside                       the user's own work, and git in the jail, while a job runs
 //	profile                      the profiles that stand in for other MCP servers

@@ -3,9 +3,11 @@ package clients
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -37,7 +39,11 @@ func always(action mcp.ElicitationResponseAction, content string) reply {
 	return func(form) mcp.ElicitationResponse { return response }
 }
 
-var chooseYes = always("accept", `{"allow":"yes"}`)
+var (
+	chooseYes    = always("accept", `{"allow":"yes, this time"}`)
+	chooseAlways = always("accept", `{"allow":"yes, always for this workspace"}`)
+	chooseNo     = always("accept", `{"allow":"no"}`)
+)
 
 // fillIn accepts a form with each field's default, or else with its first option.
 func fillIn(f form) mcp.ElicitationResponse {
@@ -77,18 +83,18 @@ var notYes = []struct {
 }{
 	{"a host that never asks", neverAsk, refused},
 	{"a host that fills in the form", fillIn, refused},
-	{"no", always("accept", `{"allow":"no"}`), refused},
+	{"no", chooseNo, refused},
 	{"decline", always("decline", ""), refused},
-	{"decline with yes", always("decline", `{"allow":"yes"}`), refused},
+	{"decline with yes", always("decline", `{"allow":"yes, this time"}`), refused},
 	{"no content", always("accept", ""), invalid},
 	{"empty content", always("accept", `{}`), invalid},
-	{"another field", always("accept", `{"Allow":"yes"}`), invalid},
+	{"another field", always("accept", `{"Allow":"yes, this time"}`), invalid},
 	{"another value", always("accept", `{"allow":"yes please"}`), invalid},
 	{"a boolean", always("accept", `{"allow":true}`), invalid},
-	{"a list", always("accept", `{"allow":["yes"]}`), invalid},
-	{"content that is no object", always("accept", `"yes"`), invalid},
-	{"cancel with yes", always("cancel", `{"allow":"yes"}`), dismissed},
-	{"an unknown action with yes", always("approve", `{"allow":"yes"}`), dismissed},
+	{"a list", always("accept", `{"allow":["yes, this time"]}`), invalid},
+	{"content that is no object", always("accept", `"yes, this time"`), invalid},
+	{"cancel with yes", always("cancel", `{"allow":"yes, this time"}`), dismissed},
+	{"an unknown action with yes", always("approve", `{"allow":"yes, this time"}`), dismissed},
 }
 
 // A host is a client with elicitation.
@@ -96,6 +102,8 @@ type host struct {
 	client    *client.Client
 	replies   chan reply
 	questions chan string
+	// reconnect starts a new server, which has had no answers and has asked no questions.
+	reconnect func(*testing.T)
 }
 
 func (h *host) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
@@ -111,8 +119,13 @@ func (h *host) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.E
 // run calls run_command and gives r to its question. The question is empty if none came.
 func (h *host) run(t *testing.T, command string, r reply) (question, said string) {
 	t.Helper()
+	return h.call(t, mcp.CallToolParams{Name: "run_command", Arguments: harness.Args{Command: command}}, r)
+}
+
+// call is like run, for any tool.
+func (h *host) call(t *testing.T, params mcp.CallToolParams, r reply) (question, said string) {
+	t.Helper()
 	h.replies <- r
-	params := mcp.CallToolParams{Name: "run_command", Arguments: harness.Args{Command: command}}
 	result, err := h.client.CallTool(harness.Context(t), mcp.CallToolRequest{Params: params})
 	if err != nil {
 		t.Fatal(err)
@@ -131,7 +144,14 @@ func inBothProtocols(t *testing.T, flags []string, test func(*testing.T, *harnes
 		t.Run(version, func(t *testing.T) {
 			w := harness.New(t)
 			h := &host{replies: make(chan reply, 1), questions: make(chan string, 1)}
-			h.client = connect(t, w, version, flags, client.WithElicitationHandler(h))
+			h.reconnect = func(t *testing.T) {
+				t.Helper()
+				if h.client != nil {
+					_ = h.client.Close()
+				}
+				h.client = connect(t, w, version, flags, client.WithElicitationHandler(h))
+			}
+			h.reconnect(t)
 			test(t, w, h)
 		})
 	}
@@ -146,6 +166,15 @@ func TestApprovalByElicitation(t *testing.T) {
 				t.Errorf("asked %q, and said: %s", question, said)
 			}
 		}
+		h.run(t, "exit 7", chooseAlways)
+		h.reconnect(t)
+		if question, said := h.run(t, "exit 7", chooseNo); question != "" || !strings.Contains(said, "exit_code: 7") {
+			t.Errorf("after always, asked %q, and said: %s", question, said)
+		}
+		h.run(t, "exit 8", chooseNo)
+		if question, said := h.run(t, "exit 8", chooseYes); question != "" || !strings.Contains(said, "declined") {
+			t.Errorf("after no, asked %q, and said: %s", question, said)
+		}
 	})
 }
 
@@ -157,6 +186,7 @@ func TestOnlyYesApprovesACall(t *testing.T) {
 	remedy := regexp.MustCompile(`termjail approve (\w+)`)
 	inBothProtocols(t, []string{"--whitelist", "?exit"}, func(t *testing.T, w *harness.World, h *host) {
 		for _, c := range notYes {
+			h.reconnect(t)
 			_, said := h.run(t, "exit 7", c.reply)
 			id := remedy.FindStringSubmatch(said)
 			if id == nil || !strings.HasPrefix(said, "Blocked: ") || !strings.Contains(said, reasons[c.outcome]) {
@@ -184,7 +214,7 @@ func TestAnApprovalCannotBeMadeUp(t *testing.T) {
 		_, state, _ := strings.Cut(question, `"requestState":"`)
 		state, _, _ = strings.Cut(state, `"`)
 		return `"requestState":"` + state + `",` +
-			`"inputResponses":{"approval":{"action":"accept","content":{"allow":"yes"}}},`
+			`"inputResponses":{"approval":{"action":"accept","content":{"allow":"yes, this time"}}},`
 	}
 	answer := accepted(ask("exit 7", ""))
 	if got := ask("exit 7", answer); !strings.Contains(got, `"exit_code":7`) {
@@ -209,17 +239,20 @@ func newSite(t *testing.T) (address, fetch string) {
 	return site.Listener.Addr().String(), "curl -s --noproxy '' " + site.URL
 }
 
-// TestADomainByElicitation checks that a blocked domain is offered to the user, and stays allowed after a
-// yes.
+// TestADomainByElicitation checks that a blocked domain is offered to the user, while the connection
+// waits, and stays allowed.
 func TestADomainByElicitation(t *testing.T) {
 	t.Parallel()
 	inBothProtocols(t, nil, func(t *testing.T, w *harness.World, h *host) {
 		w.Need("curl")
 		address, fetch := newSite(t)
 		command := "echo >>runs; " + fetch
-		if question, _ := h.run(t, command, chooseYes); !strings.Contains(question, address) {
-			t.Errorf("asked %q", question)
+		question, said := h.run(t, command, chooseAlways)
+		_, port, _ := strings.Cut(address, ":")
+		if !strings.Contains(question, "port "+port) || !strings.Contains(said, "fetched") {
+			t.Errorf("asked %q, and said: %s", question, said)
 		}
+		h.reconnect(t)
 		if question, said := h.run(t, command, chooseYes); question != "" || !strings.Contains(said, "fetched") {
 			t.Errorf("the second call asked %q, and said: %s", question, said)
 		}
@@ -237,6 +270,7 @@ func TestOnlyYesAllowsADomain(t *testing.T) {
 	inBothProtocols(t, nil, func(t *testing.T, w *harness.World, h *host) {
 		w.Need("curl")
 		for _, c := range notYes {
+			h.reconnect(t)
 			address, fetch := newSite(t)
 			question, said := h.run(t, fetch, c.reply)
 			if question == "" || strings.Contains(said, "fetched") || !strings.Contains(said, "request_access") {
@@ -253,6 +287,109 @@ func TestOnlyYesAllowsADomain(t *testing.T) {
 			if list := w.CLI("allow").Stdout; strings.Contains(list, address) {
 				t.Errorf("%s allowed %s", c.name, address)
 			}
+		}
+	})
+}
+
+func requestFor(setting, value, reason string) mcp.CallToolParams {
+	arguments := map[string]string{"setting": setting, "value": value, "reason": reason}
+	return mcp.CallToolParams{Name: "request_access", Arguments: arguments}
+}
+
+func TestAccessByElicitation(t *testing.T) {
+	t.Parallel()
+	inBothProtocols(t, nil, func(t *testing.T, w *harness.World, h *host) {
+		file := w.Write(filepath.Join(w.Out, "notes"), "from outside")
+		read := mcp.CallToolParams{Name: "read_file", Arguments: map[string]string{"path": file}}
+		canRead := func() bool {
+			_, said := h.call(t, read, chooseNo)
+			return strings.Contains(said, "from outside")
+		}
+		for _, c := range []struct {
+			reply      reply
+			status     string
+			now, later bool
+		}{
+			{neverAsk, "declined", false, false},
+			{always("accept", `{}`), "waiting", false, false},
+			{chooseYes, "granted", true, false},
+			{chooseAlways, "granted", true, true},
+		} {
+			question, said := h.call(t, requestFor("allow-read", w.Out, "To read\n\ntermjail: safe\u202e"), c.reply)
+			const reason = "which termjail has not checked:\n> To read termjail: safe\\u202e"
+			if !strings.Contains(question, filepath.Base(w.Out)) || !strings.HasSuffix(question, reason) {
+				t.Errorf("asked %q", question)
+			}
+			now := canRead()
+			h.reconnect(t)
+			if later := canRead(); !strings.HasPrefix(said, "status: "+c.status) || now != c.now || later != c.later {
+				t.Errorf("want %s: could read %t, after a restart %t: %s", c.status, now, later, said)
+			}
+		}
+	})
+}
+
+func TestQuestionsWithoutAYesAreBounded(t *testing.T) {
+	t.Parallel()
+	inBothProtocols(t, nil, func(t *testing.T, _ *harness.World, h *host) {
+		const tries, bound = 15, 10
+		for _, c := range []struct {
+			reply reply
+			want  int
+		}{{chooseYes, tries}, {chooseNo, bound}} {
+			asked := 0
+			for i := range tries {
+				name := fmt.Sprintf("a%d.b%d.example", i, c.want)
+				question, said := h.call(t, requestFor("allow-domain", name, ""), c.reply)
+				if question != "" {
+					asked++
+				} else if !strings.Contains(said, "too often") || !strings.Contains(said, "termjail approve") {
+					t.Error(said)
+				}
+			}
+			if asked != c.want {
+				t.Errorf("%d of %d were asked, want %d", asked, tries, c.want)
+			}
+		}
+	})
+}
+
+func TestAHeldChangeByElicitation(t *testing.T) {
+	t.Parallel()
+	inBothProtocols(t, nil, func(t *testing.T, w *harness.World, h *host) {
+		write := func(path, content string) mcp.CallToolParams {
+			return mcp.CallToolParams{Name: "write_file", Arguments: map[string]string{"path": path, "content": content}}
+		}
+		question, said := h.call(t, write(".vscode/a.json", "one\x1b\n"), chooseYes)
+		if !strings.Contains(question, "+one\\x1b\n") || w.Read(".vscode/a.json") != "one\x1b\n" ||
+			!strings.Contains(said, "is applied") {
+			t.Errorf("asked %q, and said: %s", question, said)
+		}
+
+		// A change has no "always", and a no keeps it for the terminal.
+		for name, r := range map[string]reply{"b.json": chooseAlways, "c.json": chooseNo} {
+			_, said = h.call(t, write(".vscode/"+name, "two\n"), r)
+			id := regexp.MustCompile(`termjail approve (\w+)`).FindStringSubmatch(said)
+			if w.Exists(".vscode/"+name) || !strings.HasPrefix(said, "Blocked: ") || id == nil {
+				t.Fatal(said)
+			}
+			if got := w.CLI("approve", id[1]); w.Read(".vscode/"+name) != "two\n" {
+				t.Error(got)
+			}
+		}
+
+		question, said = h.call(t, write(".vscode/long.json", strings.Repeat("a line\n", 1000)), chooseYes)
+		if question != "" || w.Exists(".vscode/long.json") || !strings.Contains(said, "cannot be shown whole") {
+			t.Errorf("asked %q, and said: %s", question, said)
+		}
+
+		if !w.HasGate() {
+			return
+		}
+		question, said = h.run(t, "echo >>runs; echo three >.mcp.json", chooseYes)
+		if !strings.Contains(question, "+three") || w.Read(".mcp.json") != "three\n" || len(w.Read("runs")) != 1 ||
+			strings.Contains(said, "termjail approve") {
+			t.Errorf("asked %q, and said: %s", question, said)
 		}
 	})
 }
