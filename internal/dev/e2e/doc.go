@@ -17,6 +17,7 @@
 //	whitelist, scripts, audit    the whitelist and approvals, stored scripts, the audit log
 //	ask                          request_access, and answering questions in a terminal or a form
 //	held                         changes to protected files that wait for termjail approve
+//	dialog                       questions in a real dialog; package xvfb gives a test its own display
 //	beside                       the user's own work, and git in the jail, while a job runs
 //	profile                      the profiles that stand in for other MCP servers
 //	undo                         undo and history; undo_git is for repositories, undo_room for size caps,
