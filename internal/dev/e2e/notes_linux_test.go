@@ -104,6 +104,38 @@ func (c refusal) call(w *harness.World, s *harness.Server) (r harness.Result, sa
 	return r, strings.Join(r.Notes, "\n"), r.OK() && len(slices.DeleteFunc(slices.Clone(r.Notes), isAboutGrant)) == 0
 }
 
+// follow has the call refused, and takes one of the ways out that the note offers. The last way is the
+// request, if there is one. It returns how many ways there are.
+func (c refusal) follow(t *testing.T, w *harness.World, way int) (ways int) {
+	s := w.Serve(c.flags...)
+	r, said, succeeded := c.call(w, s)
+	offered, requests := adviceIn(said), requestsIn(t, said)
+	isNarrow := strings.Contains(said, strings.ReplaceAll(c.advice, "ROOT", w.Root))
+	if succeeded || len(r.Notes) > 1 || !isNarrow || len(offered) == 0 {
+		t.Fatalf("want a refusal with one note that has %s: %v", c.advice, r)
+	}
+	var asks string
+	if len(requests) > 0 {
+		asks = requests[0]["setting"]
+	}
+	if asks != c.asks {
+		t.Fatalf("want a request for %q: %s", c.asks, said)
+	}
+	if strings.Contains(said, "after creating it") {
+		w.Write(filepath.Join(w.Home, "new"), "")
+	}
+	if way == len(offered) {
+		followRequests(t, w, s, requests)
+	} else {
+		s.Stop()
+		s = w.Serve(offered[way](t, w, c.flags)...)
+	}
+	if r, _, succeeded := c.call(w, s); !succeeded {
+		t.Errorf("after way %d of: %s\n%v", way+1, said, r)
+	}
+	return len(offered) + min(len(requests), 1)
+}
+
 type rawJSON string
 
 func (r rawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
@@ -184,36 +216,7 @@ func TestFollowingANoteMakesTheCallSucceed(t *testing.T) {
 		for _, c := range cases {
 			t.Run(c.name, func(t *testing.T) {
 				for way, ways := 0, 1; way < ways; way++ {
-					w := worldForRefusals(t, w)
-					s := w.Serve(c.flags...)
-					r, said, succeeded := c.call(w, s)
-					offered, requests := adviceIn(said), requestsIn(t, said)
-					isNarrow := strings.Contains(said, strings.ReplaceAll(c.advice, "ROOT", w.Root))
-					if succeeded || len(r.Notes) > 1 || !isNarrow || len(offered) == 0 {
-						t.Fatalf("want a refusal with one note that has %s: %v", c.advice, r)
-					}
-					var asks string
-					if len(requests) > 0 {
-						asks = requests[0]["setting"]
-					}
-					if asks != c.asks {
-						t.Fatalf("want a request for %q: %s", c.asks, said)
-					}
-					ways = len(offered) + min(len(requests), 1)
-					if way == len(offered) {
-						followRequests(t, w, s, requests)
-						if r, _, succeeded := c.call(w, s); !succeeded {
-							t.Errorf("after the requests of: %s\n%v", said, r)
-						}
-						continue
-					}
-					s.Stop()
-					if strings.Contains(said, "after creating it") {
-						w.Write(filepath.Join(w.Home, "new"), "")
-					}
-					if r, _, succeeded := c.call(w, w.Serve(offered[way](t, w, c.flags)...)); !succeeded {
-						t.Errorf("after way %d of: %s\n%v", way+1, said, r)
-					}
+					ways = c.follow(t, worldForRefusals(t, w), way)
 				}
 			})
 		}
