@@ -143,7 +143,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := question.RememberLogDir(s.cfg); err != nil {
 		s.log.Warn("answers that are given in a terminal may miss the audit log", "cause", err)
 	}
-	stopWatching := s.watchBetweenCalls()
+	stopWatching := s.watchHeldChanges()
 	serveErr := stdio.Serve(ctx, s.mcp, s.handleMessage, in, out, s.log)
 	s.suspensions.Close()
 	questionsErr := s.questions.Close()

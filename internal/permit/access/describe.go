@@ -90,7 +90,8 @@ func (j *Judge) matching(glob string) string {
 	if len(names) == 0 {
 		names = []string{"nothing"}
 	}
-	return "the files that match " + show(glob) + ", now or later. At present that is " +
+	return "the files that match " + show(glob) + ", now or later, in all of the assistant's folders. " +
+		"At present that is " +
 		strings.Join(names, ", ") + "."
 }
 

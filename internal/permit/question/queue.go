@@ -161,13 +161,6 @@ func (q *Queue) TakeNews() (notes []string) {
 	return notes
 }
 
-// HasUntold reports whether a question waits, or has an answer that the model has not been told.
-func (q *Queue) HasUntold() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return len(q.untold) > 0
-}
-
 // Waiting returns the questions of this workspace that wait for the user.
 func (q *Queue) Waiting() []Question {
 	cfg := q.config()

@@ -162,7 +162,8 @@ func accessText(r approval.Request, q Question) string {
 		meanings = append(meanings, `"This time" lasts until termjail stops.`)
 	}
 	if q.OffersAlways {
-		meanings = append(meanings, `"Always" lasts until you take it back, for the workspace `+quote.VisibleName(r.Dir))
+		meanings = append(meanings, `"Always" lasts until you take it back, for the workspace `+
+			quote.VisibleName(r.Dir)+" and the projects added to it.")
 	}
 	return r.Command + "\n\n" + strings.Join(meanings, " ")
 }

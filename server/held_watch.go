@@ -7,14 +7,13 @@ import (
 	"github.com/termjail/termjail/internal/base/held"
 )
 
-// watchInterval is how soon the server notices what happens while no call is in progress.
+// watchInterval is how soon the server notices a change that was held while no call is in progress.
 const watchInterval = 2 * time.Second
 
-// watchBetweenCalls follows what happens while no call is in progress, until stop is called. It writes each
-// held change of the workspace to the log and the audit log, those that wait already too. It looks in the
-// store, since a job's notices reach only the model, and only when it asks. And it has a port published
-// soon after the user has said yes.
-func (s *Server) watchBetweenCalls() (stop func()) {
+// watchHeldChanges writes each held change of the workspace to the log and the audit log: those that wait
+// already, and new ones until stop is called. It looks in the
+// store, since a job's notices reach only the model, and only when it asks.
+func (s *Server) watchHeldChanges() (stop func()) {
 	logged := map[string]bool{}
 	logNew := func() (changes []held.Summary) {
 		for _, change := range held.Waiting(s.cfg.StateDir) {
@@ -37,9 +36,6 @@ func (s *Server) watchBetweenCalls() (stop func()) {
 			case <-ticks:
 				for _, change := range logNew() {
 					s.askAboutTakenBack(change)
-				}
-				if s.questions.HasUntold() {
-					s.session.FollowGrants()
 				}
 			case <-stopping:
 				logNew()
