@@ -19,7 +19,7 @@ import (
 // Some hosts cut instructions and descriptions at 2 KB, so whatever the user
 // chose gets only a share of that.
 const (
-	maxListBytes    = 160
+	maxListBytes    = 140
 	maxNoticesBytes = 360
 )
 
