@@ -189,6 +189,59 @@ inWorld("long histories, lists and diffs come in parts", {}, async (w) => {
   await step(page, 12).waitFor();
 });
 
+inWorld("no call that the page can make approves anything", { flags: ["--whitelist", "?touch"] }, async (w) => {
+  const task = ".vscode/tasks.json";
+  const outside = resolve(w.root, "photos/list");
+  w.write(outside, "canary");
+  const attempt = (name, args) => w.client.callTool({ name, arguments: args });
+  await attempt("write_file", { path: task, content: "<b>planted</b>\n" });
+  await attempt("run_command", { command: "touch ran" });
+  await attempt("request_access", { setting: "allow-read", value: resolve(w.root, "photos"), reason: "<i>please</i>" });
+  const effects = async () => {
+    await attempt("run_command", { command: "touch ran" });
+    return [w.read(task) !== null, w.read("ran") !== null, !(await attempt("read_file", { path: outside })).isError];
+  };
+
+  const page = await w.show();
+  const cards = notice(page, "Waiting for your answer");
+  await cards.getByText("has not checked: <i>please</i>").waitFor();
+  await cards.getByRole("button", { name: "tasks.json" }).click();
+  await cards.getByText("<b>planted</b>").waitFor();
+  // There is no display here, so each button can only say how else to answer.
+  for (const card of await cards.all()) {
+    await button(card, "Answer…").click();
+    await card.getByRole("status").getByText("termjail approve").waitFor();
+  }
+
+  const read = async (view) => JSON.parse(await w.call("page_read", { view }));
+  const waitingIDs = async () => (await read("waiting")).map(({ id }) => id).sort();
+  const ids = await waitingIDs();
+  assert.strictEqual(ids.length, 3);
+  const project = (await read("overview")).current;
+  const { tools } = await w.client.listTools();
+  const calls = ids.flatMap((id) => {
+    const views = ["overview", "timeline", "files", "diff", "picture", "waiting", "held", "approve"];
+    const actions = ["undo", "ask", "approve"].flatMap((action) => [{ action }, { action, answer: "yes" }]);
+    const forms = [...views.map((view) => ({ view })), ...actions.map((form) => ({ ...form, force: true }))];
+    const own = tools.filter(({ _meta }) => _meta?.ui?.visibility);
+    return own.flatMap(({ name }) => forms.map((form) => ({ name, arguments: { project, id, ...form } })));
+  });
+  const answered = await page.evaluate((calls) => Promise.all(calls.map((params, i) => new Promise((done) => {
+    const id = `test-${i}`;
+    window.addEventListener("message", ({ data }) => data.id === id && done(data.result));
+    window.parent.postMessage({ jsonrpc: "2.0", id, method: "tools/call", params }, "*");
+  }))), calls);
+  assert(answered.length > 0 && answered.every(Boolean), "a call did not reach the server");
+  assert.deepStrictEqual(await effects(), [false, false, false]);
+  assert.deepStrictEqual(await waitingIDs(), ids);
+
+  // The control: the user can approve each.
+  for (const id of ids) w.termjail("approve", id);
+  assert.deepStrictEqual(await effects(), [true, true, true]);
+  await button(page, "Refresh").click();
+  await cards.first().waitFor({ state: "detached" });
+});
+
 inWorld("each project has its own steps", {}, async (w) => {
   await w.call("write_file", { path: "a", content: "first\n" });
   const other = resolve(w.root, "recipes");
@@ -202,7 +255,7 @@ inWorld("each project has its own steps", {}, async (w) => {
   assert.deepStrictEqual([w.read("a"), w.read(`${other}/b`)], ["first\n", "old\n"]);
   const [, id] = w.toldModel.match(/has that as (recipes\S+:2)\./);
 
-  await page.getByLabel("Project").selectOption(w.workspace);
+  await page.getByLabel("Project").selectOption({ index: 0 });
   await button(page, "Undo a").waitFor();
   await button(await w.show({ id }), "Undo b").waitFor();
 });

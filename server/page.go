@@ -14,6 +14,7 @@ func (s *Server) offerPage(hooks *mcpserver.Hooks) {
 	}
 	set := &page.Set{
 		Session:      s.session,
+		Questions:    s.questions,
 		CanUndo:      s.profile.lists("undo") && s.cfg.UndoOff == "",
 		CanReadFiles: s.profile.lists("read_file"),
 	}

@@ -107,7 +107,6 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	for _, t := range slices.Concat(s.profile.listed, s.profile.unlisted) {
 		s.register(t)
 	}
-	s.offerPage(hooks)
 
 	s.audit, err = audit.Open(cfg.LogDir,
 		audit.Field{Name: "workspace", Value: cfg.Workspace[0]},
@@ -121,6 +120,7 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	}
 	s.session.Audit = s.audit
 	s.questions = question.NewQueue(s.session.Config, s.audit)
+	s.offerPage(hooks)
 	s.session.AskUser = s.askAboutConnection
 	s.telemetry = telemetry.Start(version, log)
 	return s, nil

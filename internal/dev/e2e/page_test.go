@@ -42,6 +42,11 @@ func (p *pageClient) read(view string, args pageArgs) harness.Result {
 	return p.Call("page_read", all)
 }
 
+// undo undoes a step with force.
+func (p *pageClient) undo(id string) harness.Result {
+	return p.Call("page_act", pageArgs{"action": "undo", "project": p.project, "id": id, "force": true})
+}
+
 func (p *pageClient) decode(r harness.Result, into any) {
 	p.t.Helper()
 	if r.IsError || json.Unmarshal([]byte(r.Text), into) != nil {
@@ -81,7 +86,7 @@ func TestOnlyHostsWithAppsGetThePage(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	listed := string(serveWithPage(t, w).Ask("tools/list", nil).Line)
-	if len(listed) >= 18_000 || !strings.Contains(listed, "ui://") || !strings.Contains(listed, "page_undo") {
+	if len(listed) >= 18_000 || !strings.Contains(listed, "ui://") || !strings.Contains(listed, "page_act") {
 		t.Errorf("%d bytes: %s", len(listed), listed)
 	}
 
@@ -92,7 +97,7 @@ func TestOnlyHostsWithAppsGetThePage(t *testing.T) {
 			t.Errorf("a host without the extension is told of %s", word)
 		}
 	}
-	expectCalls(t, s, expectedCall{"page_undo", `{"id":"1"}`, "Error: .*this host does not show"})
+	expectCalls(t, s, expectedCall{"page_act", `{"action":"undo","id":"1"}`, "Error: .*this host does not show"})
 }
 
 func TestThePageOffersOnlyWhatTheFlagsAllow(t *testing.T) {
@@ -110,12 +115,11 @@ func TestThePageOffersOnlyWhatTheFlagsAllow(t *testing.T) {
 
 	for _, flags := range [][]string{{"--tools", "list_changes"}, {"--read-only"}} {
 		p := serveWithPage(t, w, flags...)
-		call := pageArgs{"name": "page_undo", "arguments": pageArgs{"project": p.project, "id": id}}
-		if reply := p.Ask("tools/call", call); reply.Error == nil || !w.Exists("to.png") {
-			t.Errorf("%s: %s", flags, reply.Line)
+		if r := p.undo(id); !strings.HasPrefix(r.Text, "Blocked: ") || !w.Exists("to.png") {
+			t.Errorf("%s: %v", flags, r)
 		}
 	}
-	if r := control.Call("page_undo", pageArgs{"project": control.project, "id": id}); w.Exists("to.png") {
+	if r := control.undo(id); w.Exists("to.png") {
 		t.Errorf("control: %v", r)
 	}
 }
@@ -147,13 +151,13 @@ func TestGuardThePageKeepsARenamedSecretHidden(t *testing.T) {
 	if moved == "" {
 		t.Skip("this jail does not let the folder of a secret file be renamed")
 	}
-	var undone struct{ Step int }
-	p.decode(p.Call("page_undo", pageArgs{"project": p.project, "id": moved}), &undone)
+	var undone struct{ ID string }
+	p.decode(p.undo(moved), &undone)
 	if shown := p.everything(moved); strings.Contains(shown, canaryText) || !strings.Contains(shown, `"secret"`) {
 		t.Error(shown)
 	}
 
-	again := p.Call("page_undo", pageArgs{"project": p.project, "id": undone.Step, "force": true})
+	again := p.undo(undone.ID)
 	if !strings.HasPrefix(again.Text, "Blocked: ") || w.Exists("moved") {
 		t.Error(again)
 	}
@@ -231,5 +235,72 @@ func TestThePagesAnswersFitClaudeDesktop(t *testing.T) {
 			t.Fatalf("from line %d: %d lines in %d bytes", shown, len(diff.Lines), len(sent))
 		}
 		shown += len(diff.Lines)
+	}
+}
+
+// A pageQuestion is an entry in the page's list of what waits.
+type pageQuestion struct {
+	ID    string
+	Files []pageFile
+}
+
+func (p *pageClient) waiting() (questions []pageQuestion) {
+	p.t.Helper()
+	p.decode(p.read("waiting", nil), &questions)
+	return questions
+}
+
+// heldDiffs returns all that the page can fetch about the held changes.
+func (p *pageClient) heldDiffs() (all string) {
+	p.t.Helper()
+	for _, q := range p.waiting() {
+		for _, file := range q.Files {
+			all += p.read("held", pageArgs{"id": q.ID, "key": file.Key}).Text
+		}
+	}
+	return all
+}
+
+func TestGuardThePageShowsNoSecretInAHeldChange(t *testing.T) {
+	t.Parallel()
+	const settings = ".vscode/settings.json"
+	w := harness.New(t)
+	w.Write(".env", "KEY="+canaryText+"\n")
+	w.Write(settings, canaryText+"\n")
+	control := serveWithPage(t, w, "--reveal", ".env")
+	control.Call("write_file", pageArgs{"path": settings, "content": "wanted\n", "overwrite": true})
+	if shown := control.heldDiffs(); !strings.Contains(shown, canaryText) {
+		t.Fatalf("control: %q", shown)
+	}
+
+	for _, flags := range [][]string{{"--hide", settings}, {"--tools", "undo"}, {"--use-secret", ".env"}} {
+		p := serveWithPage(t, w, flags...)
+		if shown := p.heldDiffs(); shown == "" || strings.Contains(shown, canaryText) {
+			t.Errorf("%s: %q", flags, shown)
+		}
+		p.Stop()
+	}
+	// What the user has since taken out of the file is no longer the model's to read.
+	w.Replace(settings, "{}\n")
+	if shown := control.heldDiffs(); !strings.Contains(shown, "withheld") {
+		t.Error(shown)
+	}
+}
+
+// TestGuardThePageWithholdsAChangeThatMayBeTheUsers has the user save a file where the jail cannot tell who did.
+func TestGuardThePageWithholdsAChangeThatMayBeTheUsers(t *testing.T) {
+	t.Parallel()
+	w := harness.NewAs(t, harness.NoBroker, harness.Users()[0])
+	w.Write(".vscode/settings.json", "{}\n")
+	p := serveWithPage(t, w)
+	p.Call("run_command", jobArgs{Command: "touch started; " + untilFile("never"), Background: true})
+	harness.Eventually(t, "the job runs", func() bool { return w.Exists("started") })
+	w.Replace(".vscode/settings.json", canaryText)
+	harness.Eventually(t, "the save is taken back", func() bool { return len(p.waiting()) > 0 })
+	if shown := p.heldDiffs(); strings.Contains(shown, canaryText) || !strings.Contains(shown, "withheld") {
+		t.Error(shown)
+	}
+	if said := w.CLI("approve", p.waiting()[0].ID); !strings.Contains(said.Stdout, canaryText) {
+		t.Errorf("control: the user is not shown it either: %v", said)
 	}
 }

@@ -24,7 +24,8 @@ const (
 
 // A comparison is what the page shows of one file.
 type comparison struct {
-	// Form is "text" or "picture", or says why neither is shown: "secret", "large", "missing" or "binary".
+	// Form is "text" or "picture", or says why neither is shown: "secret", "withheld", "large", "missing" or
+	// "binary".
 	Form string `json:"form"`
 	// Before and After are nil where there was no file, and for a secret one.
 	Before *side `json:"before"`

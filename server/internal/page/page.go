@@ -1,7 +1,7 @@
 // Package page is the page that hosts with MCP Apps show for list_changes, and the tools that it calls.
 //
 // page.html is the whole page. It fetches all that it shows with page_read, a part at a time, and acts with
-// page_undo and page_ask.
+// page_act.
 //
 // A call of these tools proves no click, since some hosts let the model make it too. So they show nothing
 // that list_changes and read_file withhold, undo only what the undo tool would, and approve nothing.
@@ -19,6 +19,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/termjail/termjail/internal/base/text"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/session"
 	"github.com/termjail/termjail/internal/undo"
 	"github.com/termjail/termjail/server/internal/schema"
@@ -36,20 +37,15 @@ const (
 
 // A Set makes the page's tools for one server.
 type Set struct {
-	Session *session.Session
+	Session   *session.Session
+	Questions *question.Queue
 	// CanUndo and CanReadFiles say that the model has the tools undo and read_file. Without the second, the
 	// page shows no more of a file than list_changes does.
 	CanUndo, CanReadFiles bool
 }
 
 // Tools returns the tools that only the page is meant to call.
-func (s *Set) Tools() []tool.Tool {
-	tools := []tool.Tool{s.readTool()}
-	if s.CanUndo {
-		tools = append(tools, s.undoTool())
-	}
-	return tools
-}
+func (s *Set) Tools() []tool.Tool { return []tool.Tool{s.readTool(), s.actTool()} }
 
 // A selection says which changes a call is about.
 type selection struct {

@@ -42,6 +42,8 @@ func (s *Set) readTool() tool.Tool {
 		"files":    s.files,
 		"diff":     s.diff,
 		"picture":  s.picture,
+		"waiting":  s.waiting,
+		"held":     s.heldDiff,
 	}
 	return tool.Tool{
 		Name:    "page_read",
@@ -74,6 +76,8 @@ type overview struct {
 	Current string `json:"current"`
 	Step    int    `json:"step"`
 	CanUndo bool   `json:"canUndo"`
+	// UndoOff says why no history is kept, if none is.
+	UndoOff string `json:"undoOff"`
 }
 
 type project struct {
@@ -84,7 +88,7 @@ type project struct {
 
 // overview takes the arguments of the call of list_changes that the page is shown for.
 func (s *Set) overview(ctx context.Context, q query) (any, error) {
-	o := overview{CanUndo: s.CanUndo}
+	o := overview{CanUndo: s.CanUndo, UndoOff: s.Session.Config().UndoOff}
 	for _, folder := range s.Session.Projects() {
 		shown := s.shown(folder, maxLineBytes)
 		o.Projects = append(o.Projects, project{Key: undo.PathKey(folder), Name: filepath.Base(shown), Folder: shown})
@@ -93,7 +97,7 @@ func (s *Set) overview(ctx context.Context, q query) (any, error) {
 	for i, path := range q.steps.Paths {
 		q.steps.Paths[i] = session.AbsolutePath(s.Session.Cwd(), path)
 	}
-	// If no history is kept, the timeline says why.
+	// If the history cannot be opened, the timeline says why.
 	if journals, err := s.Session.Journals(ctx); err == nil {
 		folder, number := journals.Subject(ctx, q.steps)
 		o.Current, o.Step = undo.PathKey(folder), number

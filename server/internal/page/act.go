@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/session"
@@ -27,21 +28,37 @@ type conflict struct {
 	Effect string `json:"effect"`
 }
 
-func (s *Set) undoTool() tool.Tool {
+// actTool undoes, or raises the user's dialog. It is one tool for both, to keep tools/list small.
+func (s *Set) actTool() tool.Tool {
 	return tool.Tool{
-		Name:    "page_undo",
+		Name:    "page_act",
 		Hints:   tool.Hints{Destructive: true},
 		ForPage: true,
 		Bind: func() (schema.Params, tool.Handler) {
-			// ByUser stays false, so the undo is held to the rules for the assistant.
+			var action string
+			// ByUser stays false, so an undo is held to the rules for the assistant.
 			sel := selection{steps: undo.Options{Command: explain.Command("undo")}}
-			params := append(sel.params(), schema.Flag(&sel.steps.Force, "force", ""))
-			return params, handler(func(ctx context.Context) (any, error) { return s.undo(ctx, sel) })
+			params := append(sel.params(),
+				schema.Text(&action, "action", "").Require(),
+				schema.Flag(&sel.steps.Force, "force", ""),
+			)
+			return params, handler(func(ctx context.Context) (any, error) {
+				switch action {
+				case "undo":
+					return s.undo(ctx, sel)
+				case "ask":
+					return struct{}{}, s.Questions.Raise(sel.steps.ID)
+				}
+				return nil, fmt.Errorf("there is no action %.40q", action)
+			})
 		},
 	}
 }
 
 func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
+	if !s.CanUndo {
+		return outcome{}, session.BlockedError("nothing was undone, because this server does not offer undo.")
+	}
 	options := sel.steps
 	if options.ID+options.Since == "" {
 		return outcome{}, errors.New(`give "id" or "since"`)
