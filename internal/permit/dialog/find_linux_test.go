@@ -1,6 +1,7 @@
 package dialog
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -83,7 +84,7 @@ func TestNoDialogOnADisplayThatCommandsCouldReach(t *testing.T) {
 
 func TestNoOtherProgramCanPoseAsTheDisplay(t *testing.T) {
 	// Without its abstract socket, a server cannot tell which numbers are free by itself.
-	screen := useDisplay(t, "-nolisten", "local", ":6019")
+	screen := useDisplay(t, "-nolisten", "local", fmt.Sprint(":", 1000+os.Getpid()%50000))
 	abstract := "@" + screen.Socket
 	found, _ := findDisplay(trustAll)
 

@@ -39,7 +39,9 @@ func TestKDialog(t *testing.T) {
 	toolkit{
 		child:     []string{os.Args[0]},
 		variables: []string{"XDG_CURRENT_DESKTOP=KDE"},
-		clicks:    map[Choice][]image.Point{No: {{-300, -103}, ok}, ThisTime: {{-300, -72}, ok}, Always: {{-300, -58}, ok}},
+		clicks: map[Choice][]image.Point{
+			No: {{-300, -103}, ok}, ThisTime: {{-300, -72}, ok}, Always: {{-300, -58}, ok},
+		},
 	}.test(t, xvfb.Start(t))
 }
 
