@@ -106,6 +106,7 @@ func approveChange(c question.Change, q question.Question) int {
 	err := c.Apply()
 	switch {
 	case err == nil:
+		q.Announce(question.ThisTime)
 		return printOut("Applied.\n")
 	case errors.Is(err, question.ErrApplied):
 		return failf(exitFailure, "%v", err)
@@ -138,6 +139,7 @@ func declineChange(state *os.Root, c held.Change, q question.Question) int {
 	if err != nil {
 		return failf(exitFailure, "the change still waits: %v", err)
 	}
+	q.Announce(question.No)
 	if status := dropChange(state, c.ID); status != 0 || len(unmarked) == 0 {
 		return status
 	}

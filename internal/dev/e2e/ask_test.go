@@ -220,6 +220,10 @@ func TestEachAnswerInATerminalIsInTheAuditLog(t *testing.T) {
 			t.Errorf("the log lacks %s", want)
 		}
 	}
+	if r := s.Call("list_folder", fileArgs{}); !strings.Contains(r.Text, ".mcp.json, and it is applied") ||
+		!strings.Contains(r.Text, "declined and dropped the held change") {
+		t.Errorf("the model is not told: %v", r)
+	}
 	if got := w.CLI("audit", "verify", logs); got.Code != 0 {
 		t.Error(got)
 	}

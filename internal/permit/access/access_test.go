@@ -273,9 +273,9 @@ func TestIsGivenOnceStored(t *testing.T) {
 func TestDescribe(t *testing.T) {
 	m := newMachine(t)
 	for request, want := range map[string]string{
-		"allow-write ../lib":         show(filepath.Join(m.home, "code", "lib")) + ". Its changes there cannot",
+		"allow-write ../lib":         show(filepath.Join(m.home, "code", "lib")) + "\nIts changes there cannot",
 		"use-secret .env":            show(filepath.Join(m.ws, "api", ".env")),
-		"reveal a\u202eb\x1b\nc":     `"a\u202eb\x1b\nc", now or later, in all of the assistant's folders. At present that is nothing.`,
+		"reveal a\u202eb\x1b\nc":     `"a\u202eb\x1b\nc",`,
 		"allow-domain bücher.de":     "xn--bcher-kva.de, on ports 80 and 443",
 		"allow-domain *.example.com": "every site whose name ends in .example.com",
 		"allow-port 5432":            "port 5432 of your own computer",

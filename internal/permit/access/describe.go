@@ -14,40 +14,65 @@ import (
 const maxNamedFiles = 8
 
 // Describe says exactly what a grant from [Check] gives and what it risks, for a person who is no developer.
-// The text is a few sentences on one line, and has nothing invisible in it.
+// Each sentence and each path starts a line, so that a dialog seldom has to break one. The text has nothing
+// invisible in it.
 func Describe(cfg *config.Config, g config.Grant) string {
-	j := NewJudge(cfg.ChosenPolicy())
-	const sent = " What the assistant reads is sent to the service that runs it."
+	return strings.Join(NewJudge(cfg.ChosenPolicy()).describe(cfg, g), "\n")
+}
+
+const (
+	reading  = "The assistant can read, but not change,"
+	writing  = "The assistant can read, change and delete"
+	sent     = "What the assistant reads is sent to the service that runs it."
+	noUndo   = "Its changes there cannot be undone."
+	listItem = "    "
+)
+
+func (j *Judge) describe(cfg *config.Config, g config.Grant) (lines []string) {
 	switch g.Setting {
 	case workspace:
-		undo := " Its changes there can be undone."
-		if cfg.UndoOff != "" {
-			undo = " Its changes cannot be undone."
-		}
+		const shared = "All else that you have allowed in this workspace holds there too."
 		if cfg.ReadOnly {
-			return "The assistant can read " + thing(g.Value) + "." + sent + j.secretsIn(g.Value)
+			return j.describePath(reading, g.Value, shared)
 		}
-		return "The assistant can read, change and delete " + thing(g.Value) + "." + undo + sent + j.secretsIn(g.Value)
+		if cfg.UndoOff != "" {
+			return j.describePath(writing, g.Value, noUndo, shared)
+		}
+		return j.describePath(writing, g.Value, "Its changes there can be undone.", shared)
 	case allowRead:
-		return "The assistant can read " + thing(g.Value) + ", but not change it." + sent + j.secretsIn(g.Value)
+		return j.describePath(reading, g.Value)
 	case allowWrite:
-		return "The assistant can read, change and delete " + thing(g.Value) + ". Its changes there cannot be undone." +
-			sent + j.secretsIn(g.Value)
+		return j.describePath(writing, g.Value, noUndo)
 	case useSecret:
-		return "Programs that the assistant runs can read and use the passwords and keys in " + j.matching(g.Value) +
-			" termjail hides those values in what the assistant sees, but a program that is written to show or " +
-			"send them can still do so."
+		return append(j.describeGlob("The assistant's programs can use the passwords and keys in", g.Value),
+			"termjail hides those values from the assistant.",
+			"A program that is written to show or send them can still do so.")
 	case reveal:
-		return "The assistant can read and change, with any passwords and keys in them, " + j.matching(g.Value) + sent
+		return append(j.describeGlob("The assistant can read and change the passwords and keys in", g.Value), sent)
 	case unprotect:
-		return "The assistant can change, without asking you again, " + j.matching(g.Value) +
-			" Your editor or other programs obey such files, so a change can make them run anything on your computer."
+		return append(j.describeGlob("The assistant can change, without asking you again,", g.Value),
+			"Your editor or other programs obey such files, so a change can run anything on your computer.")
 	case publish:
-		return "Your browser can open http://localhost:" + g.Value + ", where a program of the assistant's answers. " +
-			"Other computers cannot. A page from there runs in your browser, which can reach the internet."
+		return []string{
+			"Your browser can open http://localhost:" + g.Value + ", where a program of the assistant's answers.",
+			"Other computers cannot.",
+			"A page from there runs in your browser, which can reach the internet.",
+		}
 	default:
 		return describeHost(g.Value)
 	}
+}
+
+// describePath completes the start of a sentence with a file or a folder, and adds remarks.
+func (j *Judge) describePath(start, resolved string, remarks ...string) []string {
+	lines := slices.Concat([]string{start, listItem + thing(resolved)}, remarks, []string{sent})
+	if key := j.openKey(resolved); key != "" {
+		return append(lines, "That includes the private key "+show(key)+".")
+	}
+	if isFolder(resolved) {
+		return append(lines, "Secret files there, such as .env, are treated like those in the workspace.")
+	}
+	return lines
 }
 
 func thing(resolved string) string {
@@ -57,18 +82,8 @@ func thing(resolved string) string {
 	return "the file " + show(resolved)
 }
 
-func (j *Judge) secretsIn(resolved string) string {
-	if key := j.openKey(resolved); key != "" {
-		return " That includes the private key " + show(key) + "."
-	}
-	if isFolder(resolved) {
-		return " Files with the usual names of passwords and keys, such as .env, stay hidden."
-	}
-	return ""
-}
-
-// matching ends a sentence with what a glob selects.
-func (j *Judge) matching(glob string) string {
+// describeGlob completes the start of a sentence with what a glob selects.
+func (j *Judge) describeGlob(start, glob string) []string {
 	var found []string
 	isComplete := true
 	for _, top := range j.granted {
@@ -90,21 +105,29 @@ func (j *Judge) matching(glob string) string {
 	if len(names) == 0 {
 		names = []string{"nothing"}
 	}
-	return "the files that match " + show(glob) + ", now or later, in all of the assistant's folders. " +
-		"At present that is " +
-		strings.Join(names, ", ") + "."
+	lines := []string{
+		start, listItem + "the files that match " + show(glob) + ",",
+		"now or later, in all of the assistant's folders. At present that is",
+	}
+	for _, name := range names {
+		lines = append(lines, listItem+name)
+	}
+	return lines
 }
 
-func describeHost(value string) string {
+func describeHost(value string) []string {
 	host, port := splitRule(value)
 	ports := "port " + port
 	if port == "" {
 		ports = "ports 80 and 443"
 	}
-	const connects = "Programs that the assistant runs can connect to "
+	const connects = "The assistant's programs can connect to"
 	if rule, err := proxy.ParseRule(value); err == nil && rule.LocalPorts() != nil {
-		return connects + ports + " of your own computer (" + host + "). They can do all that the program there " +
-			"allows, such as read or delete a database, and that cannot be undone."
+		return []string{
+			connects, listItem + ports + " of your own computer (" + host + ")",
+			"They can do all that the program there allows, such as read or delete a database.",
+			"That cannot be undone.",
+		}
 	}
 	where := host
 	if parent, isWildcard := strings.CutPrefix(host, "*."); isWildcard {
@@ -113,6 +136,8 @@ func describeHost(value string) string {
 	if address, err := netip.ParseAddr(host); err == nil && address.IsPrivate() {
 		where += ", a device on your own network"
 	}
-	return connects + where + ", on " + ports +
-		". They can download from there, and send there any file that they can read."
+	return []string{
+		connects, listItem + where + ", on " + ports,
+		"They can download from there, and send there any file that they can read.",
+	}
 }

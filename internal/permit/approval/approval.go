@@ -242,6 +242,15 @@ func (d Store) Answer(r Request, to State, act func() error) error {
 	return os.Rename(answering, d.file(r.ID, to))
 }
 
+// Announce gives a state to an id that is no request's, for [Store.StateOf]. That is how a server learns the
+// answer to a held change, which is kept elsewhere.
+func (d Store) Announce(id string, s State) error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(d.file(id, s), nil, 0o600)
+}
+
 // Use reports whether the user has approved the call for this time, and uses that approval up.
 func (d Store) Use(r Request) bool {
 	for _, approved := range d.list(Granted) {

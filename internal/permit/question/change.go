@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/base/text"
+	"github.com/termjail/termjail/internal/permit/approval"
 )
 
 // maxDiffedBytes bounds the content of a change whose diff a server works out. No form or dialog has room
@@ -155,6 +157,15 @@ func (h heldChange) look() (_ Answer, waits bool) {
 		return Unanswered, false
 	}
 	defer state.Close()
-	_, err = held.Describe(state, h.id)
-	return Unanswered, !errors.Is(err, fs.ErrNotExist)
+	if _, err := held.Describe(state, h.id); !errors.Is(err, fs.ErrNotExist) {
+		return Unanswered, true
+	}
+	answer, _ := answerIn(approval.In(filepath.Dir(h.stateDir)).StateOf(h.id))
+	return answer, false
+}
+
+// Announce lets the servers of a workspace know that a held change has been applied or dropped, so that they
+// can tell the model.
+func (q Question) Announce(answer Answer) {
+	_ = approval.In(filepath.Dir(q.stateDir)).Announce(q.ID, stateFor(answer, ByTerminal)) // it is only news
 }

@@ -81,6 +81,8 @@ func asSentence(clause string) string { return strings.ToUpper(clause[:1]) + cla
 func (o Outcome) news(waits bool) string {
 	q := o.Question
 	switch {
+	case o.Answer == No && q.Kind == Held && !waits:
+		return "The user has declined and dropped " + q.about + ". Do not make it again unless the user says so."
 	case o.Answer == No:
 		return asSentence(o.WhoDeclined(q.about)) + " " + o.HowToOverrule()
 	case o.Answer.IsYes() && q.Kind == Held:

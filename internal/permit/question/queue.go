@@ -1,6 +1,7 @@
 package question
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,8 +79,11 @@ type Pending struct {
 	// withdraw takes the question off the screen. form is the one that shows it, if any.
 	withdraw context.CancelFunc
 	form     *Form
-	// outcome is guarded by the queue's mu.
+
+	// These are guarded by the queue's mu.
 	outcome Outcome
+	// isAwaited is set while a call waits to tell the model the outcome, so that no other call does.
+	isAwaited bool
 }
 
 // Ask has a question shown, and does not wait. form is nil if the host cannot be asked now. A question
@@ -127,12 +131,18 @@ func (p *Pending) Outcome() Outcome {
 	return p.outcome
 }
 
-// Take is like Outcome, for a caller that tells the model itself. If the question has no answer yet,
-// [Queue.TakeNews] will still have that.
-func (p *Pending) Take() Outcome {
+// Take calls wait, and returns the outcome to a caller that tells the model itself. If the question has no
+// answer by then, [Queue.TakeNews] will have that.
+func (p *Pending) Take(wait func()) Outcome {
 	q := p.queue
 	q.mu.Lock()
+	p.isAwaited = true
+	q.mu.Unlock()
+	wait()
+
+	q.mu.Lock()
 	defer q.mu.Unlock()
+	p.isAwaited = false
 	p.outcome.hindranceIsTold = true
 	if p.outcome.Answer != Unanswered {
 		q.untold = slices.DeleteFunc(q.untold, func(other *Pending) bool { return other == p })
@@ -144,21 +154,38 @@ func (p *Pending) Take() Outcome {
 func (q *Queue) TakeNews() (notes []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.untold = slices.DeleteFunc(q.untold, func(p *Pending) bool {
-		o := &p.outcome
-		waits := o.Answer == Unanswered
-		if waits && !o.IsOpen {
-			o.Answer, waits = o.Question.subject.look()
-		}
-		if note := o.news(waits); note != "" {
+	var stillUntold []*Pending
+	for _, p := range q.untold {
+		note, isOver := p.takeNews()
+		if note != "" {
 			notes = append(notes, note)
 		}
-		o.hindranceIsTold = true
-		// A question without an id cannot be answered once it is off the screen.
-		canBeAnswered := waits && o.Question.ID != ""
-		return !o.IsOpen && !canBeAnswered
-	})
+		if !isOver {
+			stillUntold = append(stillUntold, p)
+		}
+	}
+	q.untold = stillUntold
 	return notes
+}
+
+// takeNews needs the queue's mu. isOver means that there will be no more news.
+func (p *Pending) takeNews() (note string, isOver bool) {
+	if p.isAwaited {
+		return "", false
+	}
+	o := &p.outcome
+	waits := true
+	if !o.IsOpen {
+		// An answer from a terminal may have come since, and then is the one that counts.
+		var stored Answer
+		stored, waits = o.Question.subject.look()
+		o.Answer = cmp.Or(stored, o.Answer)
+	}
+	note = o.news(waits)
+	o.hindranceIsTold = true
+	// A question without an id cannot be answered once it is off the screen.
+	canBeAnswered := o.IsOpen || o.Question.ID != ""
+	return note, o.Answer != Unanswered || !waits || !canBeAnswered
 }
 
 // Waiting returns the questions of this workspace that wait for the user.

@@ -55,7 +55,7 @@ func (q *Queue) AboutCall(call approval.Request) (Question, error) { return q.su
 // AboutAccess returns the question whether the model gets grants from [access.Check].
 func (q *Queue) AboutAccess(grants []config.Grant, reason string) (Question, error) {
 	r := q.requestFor(grants)
-	r.Command = "The assistant asks for more access.\n\n" + r.Command
+	r.Command = "The assistant asks for more access. If you say yes:\n\n" + r.Command
 	r.Reason = asReason(reason)
 	return q.submit(r, maxRequests)
 }
@@ -64,7 +64,7 @@ func (q *Queue) AboutAccess(grants []config.Grant, reason string) (Question, err
 // If the question has no id, a yes stores nothing, and the caller must act on it.
 func (q *Queue) AboutHost(grant config.Grant) (Question, error) {
 	r := q.requestFor([]config.Grant{grant})
-	r.Command = "One of the assistant's commands is trying to connect.\n\n" + r.Command
+	r.Command = "One of the assistant's commands is trying to connect. If you say yes:\n\n" + r.Command
 	return q.submit(r, maxUnrequested)
 }
 
@@ -162,10 +162,10 @@ func accessText(r approval.Request, q Question) string {
 		meanings = append(meanings, `"This time" lasts until termjail stops.`)
 	}
 	if q.OffersAlways {
-		meanings = append(meanings, `"Always" lasts until you take it back, for the workspace `+
-			quote.VisibleName(r.Dir)+" and the projects added to it.")
+		meanings = append(meanings, `"Always" lasts until you take it back, in this workspace and its added projects:`,
+			"    "+quote.VisibleName(r.Dir))
 	}
-	return r.Command + "\n\n" + strings.Join(meanings, " ")
+	return r.Command + "\n\n" + strings.Join(meanings, "\n")
 }
 
 // A request is the subject of a question about a call or access. It is not stored if store is "".
@@ -229,7 +229,12 @@ func (r request) look() (_ Answer, waits bool) {
 	if r.store == "" {
 		return Unanswered, true
 	}
-	switch r.store.StateOf(r.ID) {
+	return answerIn(r.store.StateOf(r.ID))
+}
+
+// answerIn returns what the state of a request says of its answer.
+func answerIn(state approval.State) (_ Answer, waits bool) {
+	switch state {
 	case approval.Waiting, approval.Answering:
 		return Unanswered, true
 	case approval.Granted:

@@ -95,12 +95,13 @@ func (a *Asker) Ask(q question.Question) *question.Pending {
 // is open, and for a dialog as long as the host is likely to wait. The caller tells the model the outcome.
 func (a *Asker) AskAndWait(q question.Question) question.Outcome {
 	p := a.Ask(q)
-	if p.Outcome().Way == question.ByForm {
-		a.waitUntil(p, time.Now().Add(question.AnswerWait))
-	} else {
-		a.WaitBriefly(time.Now().Add(maxDialogWait), p)
-	}
-	return p.Take()
+	return p.Take(func() {
+		if p.Outcome().Way == question.ByForm {
+			a.waitUntil(p, time.Now().Add(question.AnswerWait))
+		} else {
+			a.WaitBriefly(time.Now().Add(maxDialogWait), p)
+		}
+	})
 }
 
 // WaitBriefly gives the user until a deadline to answer questions that the call can do without.
