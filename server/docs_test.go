@@ -46,7 +46,7 @@ func reference(s *Server) string {
 			t.Hints.ReadOnly, t.Hints.Destructive, t.Hints.Idempotent, t.Hints.OpenWorld)
 		params, _ := t.Bind()
 		writeTable(&b, "Argument", "required", params.Fields())
-		if len(t.Result) > 0 && t.Result[0].Name == "status" && t.Name != "run_command" {
+		if len(t.Result) > 1 && t.Result[1].Name == command.JobResultFields()[1].Name && t.Name != "run_command" {
 			b.WriteString("\nThe result has the fields of `run_command`.\n")
 			t.Result = t.Result[len(command.JobResultFields()):]
 		}

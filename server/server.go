@@ -121,6 +121,7 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	s.session.Audit = s.audit
 	s.questions = question.NewQueue(s.session.Config, s.audit)
 	s.offerPage(hooks)
+	s.questions.CheckJail = s.checkDialogsAreSafe
 	s.session.AskUser = s.askAboutConnection
 	s.telemetry = telemetry.Start(version, log)
 	return s, nil

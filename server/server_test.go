@@ -25,6 +25,7 @@ func defaults() *config.Config {
 		Workspace: []string{"/home/me/project"},
 		Timeout:   600 * time.Second,
 		Shell:     termjail.Shell{Name: "bash"},
+		Approvals: "/home/me/state",
 	}
 }
 

@@ -170,3 +170,17 @@ func TestAProgramOutsideTheJailCanAnswerADialog(t *testing.T) {
 		expectRequestStatus(t, call, "waiting")
 	})
 }
+
+// Without the broker, an old kernel lets a command connect to a socket in any folder that it can read.
+func TestNoDialogInAJailThatMayReachTheDisplay(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Mode{harness.Full.AtABI(4)}, func(t *testing.T, w *harness.World) {
+		desk := newZenityDesk(t, w)
+		s := w.Serve("--without", "broker", "--allow-read", filepath.Dir(desk.Socket))
+		s.MustRun(harness.Child("reach-display", desk.Socket))
+		call, _ := requestInDialog(w, s)
+		if r := call.Result(); r.Status != "waiting" || !r.Noted("No dialog is shown") {
+			t.Error(r)
+		}
+	})
+}

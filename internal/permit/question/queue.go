@@ -17,6 +17,9 @@ import (
 // A Queue puts the questions of one server to its user, one at a time. Its methods may be called from
 // several goroutines at once.
 type Queue struct {
+	// CheckJail must be set before the first question. It returns an error if commands could answer a dialog.
+	CheckJail func(context.Context) error
+
 	// config returns the settings with the grants in force.
 	config func() *config.Config
 	log    *audit.Log

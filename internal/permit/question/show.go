@@ -80,6 +80,9 @@ func (q *Queue) chooseDisplay(question Question, form *Form) (*display, error) {
 		return nil, errTooLong
 	}
 	show := func(ctx context.Context, question Question) (Answer, error) {
+		if err := q.CheckJail(ctx); err != nil {
+			return Unanswered, err
+		}
 		choice, err := desktop.Ask(ctx, forDialog(question))
 		return dialogAnswers[choice], err
 	}
@@ -87,12 +90,13 @@ func (q *Queue) chooseDisplay(question Question, form *Form) (*display, error) {
 }
 
 func (q *Queue) findDesktop() *dialog.Desktop {
-	cfg := q.config()
-	if cfg.NoDialogs {
+	if q.config().NoDialogs {
 		return nil
 	}
-	writable := slices.Concat(cfg.Workspace, cfg.AllowWrite, []string{cfg.StateRoot})
-	return dialog.Find(func(path string) bool { return !hostenv.Exposed(path, writable...) })
+	return dialog.Find(func(path string) bool {
+		cfg := q.config() // a grant may have come while the question waited for its turn
+		return !hostenv.Exposed(path, slices.Concat(cfg.Workspace, cfg.AllowWrite, []string{cfg.StateRoot})...)
+	})
 }
 
 func forDialog(q Question) dialog.Question {
