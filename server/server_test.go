@@ -41,7 +41,7 @@ func newServer(t *testing.T, cfg *config.Config) *Server {
 func TestToolsAreSelectedByNameOrGroup(t *testing.T) {
 	cfg := defaults()
 	for names, want := range map[string]int{
-		"": 22, "undo": 2, "terminal": 6, "scripts": 4, "files": 10, "stop_job run_command stop_job": 2,
+		"": 23, "undo": 2, "terminal": 7, "scripts": 4, "files": 11, "stop_job run_command stop_job": 2,
 	} {
 		cfg.Tools = strings.Fields(names)
 		if got := newServer(t, cfg).profile.listed; len(got) != want {
