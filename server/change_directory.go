@@ -17,7 +17,6 @@ func (s *Server) changeDirectoryTool() tool.Tool {
 		Group: tool.TerminalGroup,
 		Title: "Change the current folder",
 		Description: "Set the folder in which later commands start. " +
-			"It must lie in the workspace, or in another folder that the user allowed. " +
 			"Other chats may share this server, so check the cwd that each result names.",
 		Result: []schema.Field{
 			{Name: "cwd", Type: schema.String, Required: true, Description: "The current folder, with links resolved."},

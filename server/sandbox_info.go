@@ -24,8 +24,7 @@ func (s *Server) sandboxInfoTool() tool.Tool {
 		Group: tool.TerminalGroup,
 		Title: "Show what the jail enforces",
 		Description: "Show what the jail really enforces on this machine, found by trying each guarantee, " +
-			"with the fix for any that is weak. " +
-			"Also gives the workspace, the shell, the current folder and the limits.",
+			"with the fix for any that is weak.",
 		Hints:  tool.Hints{ReadOnly: true, Idempotent: true},
 		Result: infoFields(),
 		Bind: func() (schema.Params, tool.Handler) {

@@ -116,7 +116,9 @@ func (j *Journal) PathOf(ctx context.Context, o Options, key string) (path strin
 }
 
 // StepName returns the id by which the tools know the step with this number.
-func (j *Journal) StepName(number int) string { return Step{ID: number, idPrefix: j.store.idPrefix()}.name() }
+func (j *Journal) StepName(number int) string {
+	return Step{ID: number, idPrefix: j.store.idPrefix()}.name()
+}
 
 // Subject returns the project that a request is mainly about, and the number of the step that it names, or 0.
 // Without an id, that is the project with the latest selected step. For an invalid request it is the first.

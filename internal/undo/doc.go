@@ -29,6 +29,8 @@
 //	changes.go          Changes: the summary of a call or a step
 //	options.go          Options, and which steps they select
 //	history.go          Journal.History: the list of steps, and diffs
+//	browse.go           the same as data, a part at a time
+//	browse_versions.go  one file before and after some steps
 //
 // Several projects, each with a journal:
 //

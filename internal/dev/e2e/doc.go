@@ -22,6 +22,7 @@
 //	profile                      the profiles that stand in for other MCP servers
 //	undo                         undo and history; undo_git is for repositories, undo_room for size caps,
 //	                             undo_author for telling a command's changes from the user's
+//	page                         the tools that the page of list_changes calls
 //	environment, everyday        real shells, git and toolchains in the jail
 //	faults, load                 killed processes, deleted folders and many calls at once
 //

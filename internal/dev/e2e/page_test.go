@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
+	"github.com/termjail/termjail/internal/explain"
 )
 
 // A pageClient is a server whose host has declared MCP Apps.
@@ -302,5 +303,20 @@ func TestGuardThePageWithholdsAChangeThatMayBeTheUsers(t *testing.T) {
 	}
 	if said := w.CLI("approve", p.waiting()[0].ID); !strings.Contains(said.Stdout, canaryText) {
 		t.Errorf("control: the user is not shown it either: %v", said)
+	}
+}
+
+func TestThePageLeavesTheModelItsNotes(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write(".env", "KEY="+canaryText+"\n")
+	p := serveWithPage(t, w, "--use-secret", ".env")
+	w.Write("from", canaryText)
+	id := changesOf(p.Run("cp from to")).ID
+	if shown := p.everything(id); !strings.Contains(shown, "[hidden: KEY]") {
+		t.Fatal(shown)
+	}
+	if r := p.Call("read_file", pageArgs{"path": "to"}); !strings.Contains(r.Text, explain.Marker("[hidden: KEY]")) {
+		t.Errorf("the model is not told what a marker is: %v", r)
 	}
 }

@@ -55,7 +55,8 @@ func (s *Set) heldFiles(all []string) (files []file) {
 		if rel, err := filepath.Rel(first, path); err == nil && paths.Within(path, first) {
 			name = rel
 		}
-		files = append(files, s.file(undo.ChangedFile{Key: undo.PathKey(path), Name: filepath.ToSlash(name), Kind: "held"}))
+		changed := undo.ChangedFile{Key: undo.PathKey(path), Name: filepath.ToSlash(name), Kind: "held"}
+		files = append(files, s.file(changed))
 	}
 	return files
 }
