@@ -8,6 +8,7 @@ import { createServer } from "node:http";
 import { networkInterfaces } from "node:os";
 import { resolve } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { HANDSHAKE, STATELESS, World, browser, picture, settled } from "./page-host.mjs";
 
 assert.deepStrictEqual(Object.keys(networkInterfaces()), ["lo"], "run this in a network namespace with loopback alone");
@@ -258,6 +259,15 @@ inWorld("each project has its own steps", {}, async (w) => {
   await page.getByLabel("Project").selectOption({ index: 0 });
   await button(page, "Undo a").waitFor();
   await button(await w.show({ id }), "Undo b").waitFor();
+});
+
+inWorld("the page opens at the last call, and not at a running job's log", {}, async (w) => {
+  await w.call("write_file", { path: "a", content: "first\n" });
+  await w.call("run_command", { command: "echo up >log; sleep 600", background: true });
+  while (!w.read("log")) await sleep(20);
+  const page = await w.show();
+  await step(page, 2).getByText("Still running in the background").waitFor();
+  await button(page, "Undo a").waitFor();
 });
 
 inWorld("without the undo tool, no button undoes", { flags: ["--tools", "files", "list_changes"] }, async (w) => {

@@ -29,6 +29,8 @@ type StepSummary struct {
 	By []string
 	// MayBeUsers says that some of the changes may be the user's own.
 	MayBeUsers bool
+	// IsOfBusyJob says that the step is the work of a job that is still running by itself, such as a dev server.
+	IsOfBusyJob bool
 	FileList
 }
 
@@ -71,6 +73,7 @@ func PathKey(path string) string {
 // Timeline returns the latest count steps whose ids are at most newest, each with its first files.
 func (j *Journal) Timeline(ctx context.Context, newest, count, files int) (t Timeline, _ error) {
 	err := j.browse(ctx, func(trees *treeReader) error {
+		isBusy := j.busyJobs()
 		ids := j.store.stepIDs()
 		t.Total = len(ids)
 		ids = slices.DeleteFunc(ids, func(id int) bool { return id > newest })
@@ -81,7 +84,7 @@ func (j *Journal) Timeline(ctx context.Context, newest, count, files int) (t Tim
 				continue // as in History, a damaged step does not hide the others
 			}
 			t.Steps = append(t.Steps, StepSummary{
-				ID: id, Time: step.Time, By: step.By, MayBeUsers: step.Shared,
+				ID: id, Time: step.Time, By: step.By, MayBeUsers: step.Shared, IsOfBusyJob: isBusy(step),
 				FileList: j.listFiles(trees, step, 0, files),
 			})
 		}

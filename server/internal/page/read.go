@@ -113,10 +113,11 @@ type timeline struct {
 }
 
 type step struct {
-	ID         int       `json:"id"`
-	Time       time.Time `json:"time"`
-	By         []string  `json:"by"`
-	MayBeUsers bool      `json:"mayBeUsers"`
+	ID          int       `json:"id"`
+	Time        time.Time `json:"time"`
+	By          []string  `json:"by"`
+	MayBeUsers  bool      `json:"mayBeUsers"`
+	IsOfBusyJob bool      `json:"isOfBusyJob"`
 	fileList
 }
 
@@ -143,8 +144,9 @@ func (s *Set) timeline(ctx context.Context, q query) (any, error) {
 	var steps []step
 	for _, one := range t.Steps {
 		steps = append(steps, step{
-			ID: one.ID, Time: one.Time, MayBeUsers: one.MayBeUsers, fileList: s.fileList(one.FileList),
-			By: s.shownAll(one.By[:min(len(one.By), maxLabelsOfStep)], maxLineBytes),
+			ID: one.ID, Time: one.Time, MayBeUsers: one.MayBeUsers, IsOfBusyJob: one.IsOfBusyJob,
+			fileList: s.fileList(one.FileList),
+			By:       s.shownAll(one.By[:min(len(one.By), maxLabelsOfStep)], maxLineBytes),
 		})
 	}
 	steps = fitting(steps)
