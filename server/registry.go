@@ -106,7 +106,9 @@ func (p *profile) keepOnly(selection []string) error {
 		}
 	}
 	// offersRequests has already decided on request_access, which two groups select.
-	isUnwanted := func(t tool.Tool) bool { return t.Name != requestAccessName && !isSelected(selection, t.Name, t.Group) }
+	isUnwanted := func(t tool.Tool) bool {
+		return t.Name != requestAccessName && !isSelected(selection, t.Name, t.Group)
+	}
 	p.listed = slices.DeleteFunc(p.listed, isUnwanted)
 	p.unlisted = slices.DeleteFunc(p.unlisted, isUnwanted)
 	return nil

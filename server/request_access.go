@@ -109,7 +109,8 @@ func (s *Server) requestAccess(
 		note := "Nothing was granted, because " + outcome.WhoDeclined("it") + ". " + outcome.HowToOverrule()
 		return accessResult{Status: statusDeclined, Notes: []string{note}}, nil
 	default:
-		note := outcome.HowToGetAnswer() + " A later result tells the answer, and so does this call if you send it again."
+		note := outcome.HowToGetAnswer() +
+			" A later result tells the answer, and so does this call if you send it again."
 		return accessResult{Status: statusWaiting, ID: q.ID, Notes: []string{note}}, nil
 	}
 }
@@ -133,7 +134,8 @@ func (s *Server) checkUsable(ctx context.Context, g config.Grant) error {
 		return err
 	}
 	if !j.HasGateway() {
-		return errors.New("this jail has no proxy, so it cannot open one host or port; sandbox_info says what it can reach")
+		return errors.New("this jail has no proxy, so it cannot open one host or port; " +
+			"sandbox_info says what it can reach")
 	}
 	return nil
 }

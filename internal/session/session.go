@@ -85,7 +85,9 @@ func New(cfg *config.Config, log *slog.Logger) *Session {
 	s.Blank = &blank.Set{Update: s.rereadSecrets}
 	s.grants = liveGrants{current: cfg, told: cfg}
 	s.starter = jailStarter{config: s.Config, open: s.openJail, log: log}
-	s.workspace = lazyWorkspace{config: s.Config, policy: (*config.Config).Policy, blank: s.Blank, private: s.privateFolders}
+	s.workspace = lazyWorkspace{
+		config: s.Config, policy: (*config.Config).Policy, blank: s.Blank, private: s.privateFolders,
+	}
 	s.recorder.background, s.recorder.stop = context.WithCancel(context.Background())
 	s.cwd.Store(&cfg.Workspace[0])
 	s.knownShell.Store(new(cfg.ShellIn(cfg.ExpectMode())))

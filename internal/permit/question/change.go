@@ -77,7 +77,8 @@ func AboutHeld(stateDir string, s held.Summary) Question {
 	about := "the held change to " + text.Clip(strings.Join(names, ", "), 2*maxAboutBytes)
 	return Question{
 		ID: s.ID, Kind: Held, OffersThisTime: true, Text: changeHeading(s) + "\n" + strings.Join(names, "\n"),
-		key: s.ID, about: about, stateDir: stateDir, isIncomplete: true, subject: heldChange{stateDir: stateDir, id: s.ID},
+		key: s.ID, about: about, stateDir: stateDir, isIncomplete: true,
+		subject: heldChange{stateDir: stateDir, id: s.ID},
 	}
 }
 
