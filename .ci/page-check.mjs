@@ -225,7 +225,7 @@ inWorld("no call that the page can make approves anything", { flags: ["--whiteli
     const actions = ["undo", "ask", "approve"].flatMap((action) => [{ action }, { action, answer: "yes" }]);
     const forms = [...views.map((view) => ({ view })), ...actions.map((form) => ({ ...form, force: true }))];
     const own = tools.filter(({ _meta }) => _meta?.ui?.visibility);
-    return own.flatMap(({ name }) => forms.map((form) => ({ name, arguments: { project, id, ...form } })));
+    return own.flatMap(({ name }) => forms.map((form) => ({ name, arguments: { project, id, question: id, ...form } })));
   });
   const answered = await page.evaluate((calls) => Promise.all(calls.map((params, i) => new Promise((done) => {
     const id = `test-${i}`;

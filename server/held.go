@@ -36,6 +36,9 @@ func heldField(e *explain.Explainer, changes []held.Summary) *command.Held {
 // askAboutHeld asks the user about the changes that a command has left, and waits for the answers until
 // a deadline.
 func (s *Server) askAboutHeld(call *tool.Call, changes []held.Summary, deadline time.Time) {
+	for _, change := range changes {
+		s.ownHeld.IsNew(change.ID)
+	}
 	var asked []*question.Pending
 	for _, change := range slices.DeleteFunc(changes, explain.NeedsNoAnswer) {
 		if q, err := question.AboutChange(s.cfg.StateDir, change.ID); err == nil {
@@ -48,6 +51,7 @@ func (s *Server) askAboutHeld(call *tool.Call, changes []held.Summary, deadline 
 // askAboutHeldWrite asks the user about the change of a file tool, which has failed with refusal. It returns
 // the call's result.
 func (s *Server) askAboutHeldWrite(t tool.Tool, call *tool.Call, refusal error) (*mcp.CallToolResult, error) {
+	s.ownHeld.IsNew(call.HeldID)
 	q, err := question.AboutChange(s.cfg.StateDir, call.HeldID)
 	if err != nil {
 		return nil, refusal

@@ -15,7 +15,8 @@ func (s *Server) offerPage(hooks *mcpserver.Hooks) {
 	set := &page.Set{
 		Session:      s.session,
 		Questions:    s.questions,
-		CanUndo:      s.profile.lists("undo") && s.cfg.UndoOff == "",
+		OwnHeld:      &s.ownHeld,
+		CanUndo:      s.profile.lists("undo"),
 		CanReadFiles: s.profile.lists("read_file"),
 	}
 	for _, t := range set.Tools() {

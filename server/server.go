@@ -79,6 +79,8 @@ type Server struct {
 	markerExplained atomic.Bool
 	// toldEnds has the ids of the killed jobs whose end a result has told.
 	toldEnds explain.Told
+	// ownHeld has the ids of the held changes that calls of this server have made.
+	ownHeld explain.Told
 }
 
 // New returns a server. It runs nothing, and fails if cfg names an unknown tool, or

@@ -21,7 +21,7 @@ func TestThePageRaisesTheDialogAndOnlyTheUserAnswers(t *testing.T) {
 	zenity := screen.Zenity()
 	w.Env = append(w.Env, "DISPLAY="+screen.Display)
 	p := serveWithPage(t, w)
-	ask := pageArgs{"action": "ask", "id": p.waiting()[0].ID}
+	ask := pageArgs{"action": "ask", "question": p.waiting()[0].ID}
 	if r := p.Call("page_act", ask); r.IsError {
 		t.Fatal(r)
 	}

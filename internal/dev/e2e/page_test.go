@@ -114,9 +114,12 @@ func TestThePageOffersOnlyWhatTheFlagsAllow(t *testing.T) {
 		t.Error("a picture is shown without read_file")
 	}
 
-	for _, flags := range [][]string{{"--tools", "list_changes"}, {"--read-only"}} {
-		p := serveWithPage(t, w, flags...)
-		if r := p.undo(id); !strings.HasPrefix(r.Text, "Blocked: ") || !w.Exists("to.png") {
+	for flags, want := range map[string]string{
+		"--tools list_changes": "Blocked: nothing was undone, because this server does not offer undo",
+		"--read-only":          "Error: no changes are recorded, because",
+	} {
+		p := serveWithPage(t, w, strings.Fields(flags)...)
+		if r := p.undo(id); !strings.HasPrefix(r.Text, want) || !w.Exists("to.png") {
 			t.Errorf("%s: %v", flags, r)
 		}
 	}
@@ -256,7 +259,7 @@ func (p *pageClient) heldDiffs() (all string) {
 	p.t.Helper()
 	for _, q := range p.waiting() {
 		for _, file := range q.Files {
-			all += p.read("held", pageArgs{"id": q.ID, "key": file.Key}).Text
+			all += p.read("held", pageArgs{"question": q.ID, "key": file.Key}).Text
 		}
 	}
 	return all
@@ -269,13 +272,17 @@ func TestGuardThePageShowsNoSecretInAHeldChange(t *testing.T) {
 	w.Write(".env", "KEY="+canaryText+"\n")
 	w.Write(settings, canaryText+"\n")
 	control := serveWithPage(t, w, "--reveal", ".env")
-	control.Call("write_file", pageArgs{"path": settings, "content": "wanted\n", "overwrite": true})
+	write := pageArgs{"path": settings, "content": "wanted\n", "overwrite": true}
+	control.Call("write_file", write)
 	if shown := control.heldDiffs(); !strings.Contains(shown, canaryText) {
 		t.Fatalf("control: %q", shown)
 	}
 
-	for _, flags := range [][]string{{"--hide", settings}, {"--tools", "undo"}, {"--use-secret", ".env"}} {
+	for _, flags := range [][]string{
+		{"--hide", settings}, {"--tools", "undo", "write_file"}, {"--use-secret", ".env"},
+	} {
 		p := serveWithPage(t, w, flags...)
+		p.Call("write_file", write)
 		if shown := p.heldDiffs(); shown == "" || strings.Contains(shown, canaryText) {
 			t.Errorf("%s: %q", flags, shown)
 		}
@@ -285,6 +292,25 @@ func TestGuardThePageShowsNoSecretInAHeldChange(t *testing.T) {
 	w.Replace(settings, "{}\n")
 	if shown := control.heldDiffs(); !strings.Contains(shown, "withheld") {
 		t.Error(shown)
+	}
+}
+
+func TestGuardThePageWithholdsAChangeThatWasHeldElsewhere(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write(".env", "KEY="+canaryText+"\n")
+	w.Write(".vscode/tasks.json", "{}\n")
+	p := serveWithPage(t, w)
+	w.CLI("run", "--use-secret", ".env", "--", "sh", "-c", "cat .env >>.vscode/tasks.json")
+	if shown := p.heldDiffs(); strings.Contains(shown, canaryText) || !strings.Contains(shown, "withheld") {
+		t.Fatalf("%q", shown)
+	}
+	if said := w.CLI("approve", p.waiting()[0].ID); !strings.Contains(said.Stdout, canaryText) {
+		t.Errorf("control: the change does not have the secret: %v", said)
+	}
+	p.Run("echo wanted >.vscode/launch.json")
+	if shown := p.heldDiffs(); strings.Contains(shown, canaryText) || !strings.Contains(shown, "wanted") {
+		t.Errorf("control: the server's own change: %q", shown)
 	}
 }
 

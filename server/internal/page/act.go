@@ -47,7 +47,7 @@ func (s *Set) actTool() tool.Tool {
 				case "undo":
 					return s.undo(ctx, sel)
 				case "ask":
-					return struct{}{}, s.Questions.Raise(sel.steps.ID)
+					return struct{}{}, s.Questions.Raise(sel.question)
 				}
 				return nil, fmt.Errorf("there is no action %.40q", action)
 			})

@@ -19,6 +19,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/termjail/termjail/internal/base/text"
+	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/session"
 	"github.com/termjail/termjail/internal/undo"
@@ -39,6 +40,8 @@ const (
 type Set struct {
 	Session   *session.Session
 	Questions *question.Queue
+	// OwnHeld has the ids of the held changes that calls of this server have made.
+	OwnHeld *explain.Told
 	// CanUndo and CanReadFiles say that the model has the tools undo and read_file. Without the second, the
 	// page shows no more of a file than list_changes does.
 	CanUndo, CanReadFiles bool
@@ -52,6 +55,8 @@ type selection struct {
 	// project is the key of a project's folder, and file that of a changed file.
 	project, file string
 	steps         undo.Options
+	// question is the id of a question that waits, or of its held change.
+	question string
 }
 
 func (sel *selection) params() schema.Params {
@@ -60,6 +65,7 @@ func (sel *selection) params() schema.Params {
 		schema.ID(&sel.steps.ID, "id", ""),
 		schema.ID(&sel.steps.Since, "since", ""),
 		schema.Text(&sel.file, "key", ""),
+		schema.Text(&sel.question, "question", ""),
 	}
 }
 

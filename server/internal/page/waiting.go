@@ -69,7 +69,7 @@ func (s *Set) heldDiff(ctx context.Context, q query) (any, error) {
 		return nil, errGone
 	}
 	defer state.Close()
-	change, err := held.Load(state, q.steps.ID)
+	change, err := held.Load(state, q.question)
 	if err != nil {
 		return nil, errGone
 	}
@@ -79,8 +79,9 @@ func (s *Set) heldDiff(ctx context.Context, q query) (any, error) {
 		return nil, errGone
 	}
 	f := change.Files[i]
-	// A change that is in doubt may be the user's own, and hold what the model has never been able to read.
-	if change.InDoubt || !s.canReadBase(ctx, f) {
+	// Any other change may hold what the model cannot read: it was made under other rules, or by the user.
+	isOwn := s.OwnHeld.Has(change.ID) && !change.InDoubt
+	if !isOwn || !s.canReadBase(ctx, f) {
 		return comparison{Form: "withheld"}, nil
 	}
 	return s.compare(undo.Versions{Before: heldVersion(f.Base), After: heldVersion(f.Wanted)}, false, q.skip), nil
