@@ -16,26 +16,24 @@ import (
 func (s *Server) approve(ctx context.Context, call *tool.Call, shown, dir string) error {
 	arguments, _ := json.Marshal(call.Arguments) // they were decoded from JSON
 	r := approval.NewRequest(shown, dir, call.Name, string(arguments))
-	if s.questions.IsApproved(r) {
-		return nil
+	for !s.questions.IsApproved(r) {
+		q, err := s.questions.AboutCall(r)
+		if err != nil {
+			return session.BlockedError(explain.Unapproved("", err))
+		}
+		outcome := call.Asker.AskAndWait(q)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case outcome.Answer == question.No:
+			return session.BlockedError("nothing ran, because this call needs approval, and " +
+				outcome.WhoDeclined("it") + ". " + outcome.HowToOverrule())
+		case outcome.Answer.IsYes(), outcome.IsGone():
+			// If another call like this one has used the approval, the user is asked again.
+		default:
+			return session.BlockedError("nothing ran, because this call needs the user's approval. " +
+				outcome.HowToGetAnswer() + " Then send exactly the same call again.")
+		}
 	}
-	q, err := s.questions.AboutCall(r)
-	if err != nil {
-		return session.BlockedError(explain.Unapproved("", err))
-	}
-	outcome := call.Asker.AskAndWait(q)
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case outcome.Answer == question.No:
-		return session.BlockedError("nothing ran, because " + outcome.WhoDeclined("this call") + ". " +
-			outcome.HowToOverrule())
-	case s.questions.IsApproved(r):
-		return nil
-	case outcome.Answer.IsYes():
-		return session.BlockedError("nothing ran, because another call like this one has used the user's approval.")
-	default:
-		return session.BlockedError("nothing ran, because this call needs the user's approval. " +
-			outcome.HowToGetAnswer() + " Then send exactly the same call again.")
-	}
+	return nil
 }

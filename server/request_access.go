@@ -121,13 +121,15 @@ func (s *Server) granted(note string) accessResult {
 	return accessResult{Status: statusGranted, Notes: append([]string{note}, s.session.GrantFailures()...)}
 }
 
-// checkUsable refuses a grant for the network that would change nothing in this server.
+// checkUsable refuses a grant that would change nothing in this server.
 func (s *Server) checkUsable(ctx context.Context, g config.Grant) error {
-	if g.Setting != "allow-domain" && g.Setting != "publish" {
-		return nil
+	isForNetwork := g.Setting == "allow-domain" || g.Setting == "publish"
+	isForCommands := isForNetwork || g.Setting == "use-secret"
+	if isForCommands && !s.runsCommands {
+		return errors.New("that is for commands, and this server runs none")
 	}
-	if !s.runsCommands {
-		return errors.New("this server runs no commands, so nothing would use the network")
+	if !isForNetwork {
+		return nil
 	}
 	j, err := s.session.Jail(ctx)
 	if err != nil {

@@ -224,9 +224,6 @@ func (r *runner) approve(_ context.Context, shown, dir string) error {
 	if question.IsApproved(r.cfg, request) {
 		return nil
 	}
-	if r.cfg.LogDir != "" {
-		_ = question.RememberLogDir(r.cfg) // storing the call fails in the same way, and says so
-	}
 	return session.BlockedError(explain.Unapproved(question.SubmitRun(r.cfg, request)))
 }
 

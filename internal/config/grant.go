@@ -1,11 +1,10 @@
 package config
 
-// This file is how grants are added and removed. grant_load.go puts them in force.
+// This file is how grants are added. grant_load.go puts them in force.
 
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -153,38 +152,6 @@ func (c *Config) CheckGrants(grants ...Grant) (checked []Grant, _ error) {
 
 // Allow stores a grant from [Config.CheckGrants]. Running servers have it from their next call.
 func (c *Config) Allow(g Grant) error { return c.Lasting().Add(g) }
-
-// Revoke takes back a grant, which may be written as it was given or as it is stored. If there is no
-// such grant, the error is [fs.ErrNotExist].
-func (c *Config) Revoke(g Grant) error {
-	l := &loader{Config: *c, locations: c.grants.sources.locations}
-	if g.kind() == pathGrant {
-		// The stored path may have become a link, whose target is not what is meant.
-		err := c.remove(Grant{Setting: g.Setting, Value: l.absolute(g.value())})
-		if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	stored, err := l.asStored(g)
-	for _, g := range stored {
-		err = errors.Join(err, c.remove(g))
-	}
-	return err
-}
-
-// remove takes a grant out of the lasting ones, and out of those of every running server.
-func (c *Config) remove(stored Grant) error {
-	result := fs.ErrNotExist
-	for _, folder := range append(c.OfRunningServers(), c.Lasting()) {
-		err := folder.remove(stored)
-		if err == nil {
-			result = nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return result
-}
 
 // StoredGrants returns the grants that are stored now for this process, apart from those for hosts.
 func (c *Config) StoredGrants() []Grant {

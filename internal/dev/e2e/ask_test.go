@@ -109,6 +109,46 @@ func TestAGrantForAlways(t *testing.T) {
 	}
 }
 
+func TestASecretFileThatWasGrantedByItsPath(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	secret := w.Write(".env", "KEY="+canaryText)
+	s := w.Serve("--tools", "files")
+	runApprove(t, w, expectRequest(t, s, requestArgs{Setting: "reveal", Value: secret}, "waiting"), "--always")
+	if !canReadCanary(s, secret) {
+		t.Fatal("it is not revealed")
+	}
+
+	// The question about another project warns that its .env would be revealed too.
+	id := expectRequest(t, s, requestArgs{Setting: "workspace", Value: w.Out}, "waiting")
+	if got := runApprove(t, w, id); !strings.Contains(got.Stdout, "can read these secret files there:\n    \"./.env\"") {
+		t.Error(got)
+	}
+	other := w.Mkdir(filepath.Join(w.Root, "other"))
+	if got := w.CLI("allow", "--workspace", other, "--remove", "--reveal", ".env"); got.Code != 1 ||
+		!strings.Contains(got.Stderr, "granted in another workspace") {
+		t.Error(got)
+	}
+	mustAllow(t, w, "--remove", "--reveal", ".env")
+	if canReadCanary(s, secret) {
+		t.Error("it is still revealed")
+	}
+}
+
+func TestApprovingAChangeDropsItsRepeats(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	s := w.Serve("--tools", "files")
+	hold := func(content string) string {
+		return approvalID(t, s.Call("write_file", fileArgs{Path: ".mcp.json", Content: content}).Text)
+	}
+	repeat, different := hold("{}"), hold("[]")
+	runApprove(t, w, hold("{}"))
+	if list := runApprove(t, w).Stdout; strings.Contains(list, repeat) || !strings.Contains(list, different) {
+		t.Errorf("these wait: %s", list)
+	}
+}
+
 func TestADeclinedRequestIsNotAskedAgain(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
@@ -152,6 +192,15 @@ func TestNoQuestionGrantsTooMuch(t *testing.T) {
 			if r := s.Call("request_access", requestArgs{Setting: setting, Value: path}); !strings.HasPrefix(r.Text, "Blocked: ") {
 				t.Errorf("%s %s: %v", setting, path, r)
 			}
+		}
+	}
+	// The first may come to hold Maven's passwords, and the second a repository's hooks.
+	for _, request := range []requestArgs{
+		{Setting: "allow-read", Value: w.Mkdir(filepath.Join(w.Home, ".m2"))},
+		{Setting: "unprotect", Value: w.Mkdir("tools")},
+	} {
+		if r := s.Call("request_access", request); !strings.HasPrefix(r.Text, "Blocked: ") {
+			t.Errorf("%v: %v", request, r)
 		}
 	}
 	if list := runApprove(t, w).Stdout; strings.Contains(list, "request") {
@@ -204,6 +253,7 @@ func TestEachAnswerInATerminalIsInTheAuditLog(t *testing.T) {
 	w := withChildOnPath(harness.New(t))
 	logs := filepath.Join(w.Root, "logs")
 	s := w.Serve("--whitelist", "?child", "--log-dir", logs)
+	w.Serve("--tools", "files").Stop() // another server of the workspace, which keeps no log
 	heldID := func(path string) string {
 		return approvalID(t, s.Call("write_file", fileArgs{Path: path, Content: "{}"}).Text)
 	}

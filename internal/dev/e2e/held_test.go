@@ -223,7 +223,7 @@ func TestHeldInDoubtIsToldToTheUserAndComesBackWhileAJobRuns(t *testing.T) {
 	})
 }
 
-func TestHeldAndAnsweredGetsNoNote(t *testing.T) {
+func TestHeldAndAnsweredIsNotSaidToWait(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	s := serveWarm(w, ungated()...)
@@ -233,7 +233,7 @@ func TestHeldAndAnsweredGetsNoNote(t *testing.T) {
 		return strings.Contains(s.Stderr(), "termjail approve")
 	})
 	expectApplied(t, w, approvalID(t, s.Stderr()))
-	if r := s.Run("cat .mcp.json"); r.Stdout != "mine" || len(r.Notes) > 0 {
+	if r := s.Run("cat .mcp.json"); r.Stdout != "mine" || r.Noted("termjail approve") || r.Noted("is held") {
 		t.Error(r)
 	}
 }

@@ -96,7 +96,7 @@ func TestWhatCanBeAskedFor(t *testing.T) {
 		"use-secret [id]/.env":               `use-secret ./\[id\]/.env`,
 		"reveal *.pem":                       "reveal *.pem",
 		"unprotect .vscode/settings.json":    "unprotect .vscode/settings.json",
-		"unprotect config":                   "unprotect ./config",
+		"unprotect .idea":                    "unprotect ./.idea",
 		"publish http://localhost:5173/a":    "publish 5173",
 		"allow-port 127.0.0.1:6006":          "allow-domain localhost:6006",
 		"allow-domain https://Example.com/a": "allow-domain example.com",

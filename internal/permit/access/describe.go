@@ -17,7 +17,32 @@ const maxNamedFiles = 8
 // Each sentence and each path starts a line, so that a dialog seldom has to break one. The text has nothing
 // invisible in it.
 func Describe(cfg *config.Config, g config.Grant) string {
-	return strings.Join(NewJudge(cfg.ChosenPolicy()).describe(cfg, g), "\n")
+	lines := NewJudge(cfg.ChosenPolicy()).describe(cfg, g)
+	if isPathSetting(g.Setting) {
+		lines = append(lines, describeExceptions(cfg, g)...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// describeExceptions warns that the globs which the user has allowed so far will hold in a new folder too.
+func describeExceptions(cfg *config.Config, g config.Grant) (lines []string) {
+	policy := cfg.ChosenPolicy()
+	add := func(start string, globs []string) {
+		if len(globs) == 0 {
+			return
+		}
+		var names []string
+		for _, glob := range globs {
+			names = append(names, show(glob))
+		}
+		lines = append(lines, "Because of what you have allowed before, "+start, listItem+strings.Join(names, ", "))
+	}
+	add("the assistant can read these secret files there:", policy.Secret.Except)
+	add("its programs can use these secret files there:", policy.UsableSecrets)
+	if g.Setting != allowRead {
+		add("the assistant can change these protected files there:", policy.Protected.Except)
+	}
+	return lines
 }
 
 const (

@@ -78,7 +78,7 @@ func (j *Judge) coversSomeOf(patterns *classify.Patterns, place string) bool {
 }
 
 // protectedGlob judges a glob for unprotect. Any protected file can make something run outside the jail, so a
-// question grants only one by its path, and none by which git or a host would run it unasked.
+// question grants only one protected file or folder by its path, and none of git's own or of a host's.
 func (j *Judge) protectedGlob(glob string) *RefusalError {
 	rel, isLiteral := literal(glob)
 	if !isLiteral {
@@ -109,6 +109,11 @@ func (j *Judge) protectedGlob(glob string) *RefusalError {
 		if len(found) > 0 || !isComplete {
 			return refuse(TooBroad, "it holds a repository or a host's settings, or too much to tell")
 		}
+	}
+	// An exception for an ordinary folder would cover every protected file that is later made in it.
+	protected, _ := classify.CompileProtected(j.policy.Protected.Match, nil)
+	if !protected.Match(rel, false) && !protected.Match(rel, true) {
+		return refuse(Unjudged, "it is not itself a protected name, and would open all that is made beneath it")
 	}
 	return nil
 }

@@ -120,8 +120,7 @@ func (j *Judge) nearPlace(t target) *RefusalError {
 			if j.within(t.path, p.path) {
 				return refuse(p.harm, "it is, or lies in, "+show(p.path)+", "+p.what)
 			}
-			counts := !p.mustExist || j.stat(p.path) != nil
-			if !counts || p.isProtected || !j.within(p.path, t.path) {
+			if p.isProtected || !j.within(p.path, t.path) {
 				continue
 			}
 			if p.harm == OffLimits {
@@ -173,11 +172,16 @@ func (j *Judge) guardedName(t target) *RefusalError {
 		return refuse(Credentials, "its name is that of secret files, which only use-secret and reveal open")
 	case !t.writes:
 		return nil
-	case isInGitFolder(rel), guards(j.protected):
+	// The jail knows a whole git folder by its content, and protects it. A linked work tree needs that grant.
+	case isInGitFolder(path.Dir(rel)), guards(j.protected), isInGitFolder(rel) && !isGitFolder(t.path):
 		return refuse(WayOut, "it is or holds protected files, which git or an editor obeys outside the jail")
 	default:
 		return nil
 	}
+}
+
+func isGitFolder(dir string) bool {
+	return paths.Taken(filepath.Join(dir, "HEAD")) && isFolder(filepath.Join(dir, "objects"))
 }
 
 func isInGitFolder(slashed string) bool {

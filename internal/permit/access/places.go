@@ -70,6 +70,7 @@ var (
 )
 
 // A place is a file or folder that no question grants, nor anything in it, nor a folder that holds it.
+// It need not exist, since it may be made after the grant.
 type place struct {
 	path string
 	harm Harm
@@ -77,8 +78,6 @@ type place struct {
 	what string
 	// isReadable is set if only a grant to write is refused.
 	isReadable bool
-	// mustExist is set if a folder that holds the place is refused only while the place exists.
-	mustExist bool
 	// isProtected is set if the jail protects the place in a folder that holds it, which can thus be granted.
 	isProtected bool
 }
@@ -99,15 +98,15 @@ func (j *Judge) placesFor(home string) (places []place) {
 	}
 	const own = "where termjail keeps its own files"
 	add(place{harm: OffLimits, what: own}, j.policy.StateDir, j.policy.SharedDir)
-	add(place{harm: Credentials, what: "where credentials are kept", mustExist: true},
+	add(place{harm: Credentials, what: "where credentials are kept"},
 		hostenv.CredentialPlaces(home)...)
 	for _, host := range hosts.All(home) {
-		add(place{harm: Credentials, what: "the settings of " + host.Title, mustExist: true}, host.Files()...)
+		add(place{harm: Credentials, what: "the settings of " + host.Title}, host.Files()...)
 		add(place{harm: WayOut, what: "the settings of " + host.Title, isReadable: true}, host.Files()...)
 	}
 	add(place{harm: WayOut, what: "which gives control of the user's screen or session"},
 		slices.Concat(desktopFolders, inFolder(home, desktopFiles), valuesOf(desktopVariables), busValues("path"))...)
-	add(place{harm: WayOut, what: "which programs outside the jail run or obey", isReadable: true, mustExist: true},
+	add(place{harm: WayOut, what: "which programs outside the jail run or obey", isReadable: true},
 		slices.Concat(inFolder(home, startUpFiles), valuesOf(startUpVariables), []string{"/var/spool/cron"})...)
 	const profiles = "from which PowerShell runs the user's profile"
 	add(place{harm: WayOut, what: profiles, isReadable: true, isProtected: true}, hostenv.PowerShellFolders()...)

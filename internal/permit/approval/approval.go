@@ -47,10 +47,10 @@ const (
 	// Granted is a yes for this time, and GrantedAlways one for the workspace.
 	Granted       State = ".granted"
 	GrantedAlways State = ".always"
-	// Declined is a no after which the request is not listed, but can still be approved by its id. A host
-	// may have declined it without asking the user.
+	// Declined is a no from a form or a dialog. The request is not listed, but can still be approved by its id,
+	// since that no may have been the host's, or a slip.
 	Declined State = ".declined"
-	// Dropped is a no after which the id cannot be approved, until the same request is submitted again.
+	// Dropped is a no from `termjail approve --decline`, after which the id cannot be approved.
 	Dropped State = ".dropped"
 	used    State = ".used"
 )
@@ -64,6 +64,8 @@ type Request struct {
 
 	// StateDir is the state folder of the workspace. Requests from older releases have none.
 	StateDir string `json:",omitempty"`
+	// LogDir is the folder of the audit log, if there is one.
+	LogDir string `json:",omitempty"`
 	// Server is the folder for the grants of the server that asks, which no other server has.
 	Server string  `json:",omitempty"`
 	Grants []Grant `json:",omitempty"`
@@ -170,30 +172,54 @@ func (d Store) Find(id string) (_ Request, found bool) {
 	return Request{}, false
 }
 
-// Submit stores a request, and returns it with its id and state. If its server has submitted it before, and
-// it waits or was declined, it returns that one, which can then be approved for another hour.
+// Submit stores a request, and returns it with its id and state. If its server has the same one waiting, or
+// has had a no to any part of it, that one is returned, and can be approved for another hour.
 // maxOfServer bounds the requests for access that its server may have waiting.
 func (d Store) Submit(r Request, maxOfServer int) (Request, error) {
 	if d == "" {
 		return r, ErrNoStore
 	}
 	others := d.list(Waiting, Declined, Dropped)
-	isSame := func(other Request) bool { return other.Digest == r.Digest && other.Server == r.Server }
-	if i := slices.IndexFunc(others, isSame); i >= 0 {
-		return d.renew(others[i])
+	for _, other := range others {
+		if other.Server == r.Server && other.State != Waiting && other.overlaps(r) {
+			return d.declineAgain(other, r)
+		}
+	}
+	for _, other := range others {
+		if other.Server == r.Server && other.Digest == r.Digest {
+			_ = os.Chtimes(d.file(other.ID, Waiting), time.Time{}, time.Now()) // it may just have been answered
+			return other, nil
+		}
 	}
 	if err := checkRoom(r, others, maxOfServer); err != nil {
 		return r, err
 	}
+	r.ID, r.State = strings.ToLower(rand.Text()[:idLength]), Waiting
+	return r, d.write(r)
+}
+
+func (d Store) write(r Request) error {
 	data, err := json.Marshal(r)
 	if err != nil {
-		return r, err
+		return err
 	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return r, err
+		return err
 	}
-	r.ID, r.State = strings.ToLower(rand.Text()[:idLength]), Waiting
-	return r, os.WriteFile(d.file(r.ID, Waiting), data, 0o600)
+	return os.WriteFile(d.file(r.ID, r.State), data, 0o600)
+}
+
+// overlaps reports whether two requests show the user the same call, or have a grant in common.
+func (r Request) overlaps(other Request) bool {
+	if r.IsCall() {
+		return other.IsCall() && r.Command == other.Command && r.Dir == other.Dir
+	}
+	return slices.ContainsFunc(r.Grants, func(g Grant) bool { return slices.ContainsFunc(other.Grants, g.isLike) })
+}
+
+// isLike takes a glob for the top of a folder to be the same as that for any depth.
+func (g Grant) isLike(other Grant) bool {
+	return g.Setting == other.Setting && strings.TrimPrefix(g.Value, "./") == strings.TrimPrefix(other.Value, "./")
 }
 
 func checkRoom(r Request, others []Request, maxOfServer int) error {
@@ -216,15 +242,17 @@ func checkRoom(r Request, others []Request, maxOfServer int) error {
 	return nil
 }
 
-func (d Store) renew(r Request) (Request, error) {
-	if r.State == Dropped {
-		if err := os.Rename(d.file(r.ID, Dropped), d.file(r.ID, Declined)); err != nil {
-			return r, err
-		}
-		r.State = Declined
+// declineAgain answers a request with an earlier no. The model is told the id once more, for a user who has
+// changed their mind, so a dropped request becomes a declined one.
+func (d Store) declineAgain(earlier, r Request) (Request, error) {
+	if err := os.Rename(d.file(earlier.ID, earlier.State), d.file(earlier.ID, Declined)); err != nil {
+		return r, err
 	}
-	_ = os.Chtimes(d.file(r.ID, r.State), time.Time{}, time.Now()) // it may just have been answered
-	return r, nil
+	earlier.State = Declined
+	if r.IsCall() {
+		earlier.Digest = r.Digest // an approval is then for the call as it was sent last
+	}
+	return earlier, d.write(earlier)
 }
 
 // Answer takes a stored request to a new state. It calls act on the way, in only one of the processes

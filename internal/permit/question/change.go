@@ -64,7 +64,25 @@ func (c Change) Apply() error {
 	if err := held.Remove(c.state, c.ID); err != nil {
 		return fmt.Errorf("%w, but is still listed: %w", ErrApplied, err)
 	}
+	c.dropRepeats()
 	return nil
+}
+
+// dropRepeats takes off the list the changes that want exactly what c has put in place.
+func (c Change) dropRepeats() {
+	wantsSame := func(a, b held.File) bool { return a.Wanted.Equal(b.Wanted) }
+	for _, s := range held.List(c.state) {
+		if !slices.Equal(s.Paths, c.Paths) {
+			continue
+		}
+		other, err := held.Load(c.state, s.ID)
+		if err != nil || !slices.EqualFunc(other.Files, c.Files, wantsSame) {
+			continue
+		}
+		if _, err := held.Unmark(c.state, other); err == nil {
+			_ = held.Remove(c.state, other.ID) // if it stays, approving it changes nothing
+		}
+	}
 }
 
 // AboutHeld returns a question that names the files of a held change, without its diff. It can be listed
@@ -112,6 +130,7 @@ func AboutChange(stateDir, id string) (Question, error) {
 	q.isIncomplete = slices.ContainsFunc(c.shown.Files, func(f held.File) bool { return isTooBinary(f.Wanted) })
 	q.Text = changeHeading(c.Summary) + "\nPrograms outside the jail will run or obey them. A yes applies this:\n" +
 		strings.TrimSuffix(c.Diff(Unpainted), "\n")
+	q.key = q.Text // the same change gets a new id each time that it is made
 	q.subject = heldChange{stateDir: stateDir, id: id, shown: c}
 	return q, nil
 }
@@ -150,6 +169,11 @@ func (h heldChange) act(answer Answer, _ Way, record func() error) error {
 	}
 	h.shown.state = state
 	return h.shown.Apply()
+}
+
+func (h heldChange) canBeApproved() bool {
+	_, waits := h.look()
+	return waits
 }
 
 func (h heldChange) look() (_ Answer, waits bool) {

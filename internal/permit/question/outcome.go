@@ -32,6 +32,12 @@ func notActedOn(answer Answer, err error) error {
 	return fmt.Errorf("the user answered %q, but: %w", answer, err)
 }
 
+// IsGone reports whether a question no longer waits, although its answer is not known.
+func (o Outcome) IsGone() bool {
+	_, waits := o.Question.subject.look()
+	return o.Answer == Unanswered && !waits
+}
+
 // HowToGetAnswer says, of a question without an answer, what the model should ask of the user.
 func (o Outcome) HowToGetAnswer() string {
 	id := o.Question.ID
@@ -40,6 +46,9 @@ func (o Outcome) HowToGetAnswer() string {
 		return "A dialog from termjail is open on the user's screen; ask the user to answer it."
 	case o.IsOpen:
 		return "The host is showing the user the question."
+	case o.Way == ByDialog && o.hindrance == nil:
+		return "The user has closed termjail's dialog without an answer. If they want to see it again, " +
+			"send the same call again."
 	case id == "":
 		return strings.TrimSpace(o.remark() + " It cannot be approved in a terminal, since termjail's state folder " +
 			"lies where commands can write.")
@@ -59,7 +68,7 @@ func (o Outcome) WhoDeclined(what string) string {
 // HowToOverrule says, of a question that was declined, how the user can still allow it.
 func (o Outcome) HowToOverrule() string {
 	const leaveIt = "Do not ask for it again unless the user says so."
-	if o.Question.ID == "" {
+	if !o.Question.subject.canBeApproved() {
 		return leaveIt
 	}
 	return leaveIt + " A user who does want it can run " + explain.Command("approve "+o.Question.ID) +
@@ -93,7 +102,7 @@ func (o Outcome) news(waits bool) string {
 		return "The user has allowed " + q.about + ". If a command has failed for lack of it, run that again."
 	case !waits, o.hindranceIsTold:
 		return ""
-	case o.IsOpen, o.remark() != "":
+	case o.IsOpen, o.Way == ByDialog, o.remark() != "":
 		return "The user has yet to answer about " + q.about + ". " + o.HowToGetAnswer()
 	default:
 		return ""

@@ -65,8 +65,10 @@ type Question struct {
 	about string
 	// stateDir is the state folder of the workspace.
 	stateDir string
-	// given is No if the question was declined before it was asked this time.
-	given Answer
+	// logDir is the folder of the audit log of whoever has asked, if that is known.
+	logDir string
+	// wasDeclined is set if the user has said no to the same before.
+	wasDeclined bool
 	// isIncomplete is set if Text leaves out part of what a yes would do.
 	isIncomplete bool
 	subject      subject
@@ -79,6 +81,8 @@ type subject interface {
 	// look returns the answer that some process has acted on. If it returns none and the question does not
 	// wait, the answer is not known.
 	look() (answer Answer, waits bool)
+	// canBeApproved reports whether `termjail approve` would take a yes.
+	canBeApproved() bool
 }
 
 // Answers lists what can be answered, with the default first.

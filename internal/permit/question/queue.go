@@ -79,9 +79,8 @@ type Pending struct {
 	queue *Queue
 	// ended is closed once the question is neither on the screen nor waiting for its turn.
 	ended chan struct{}
-	// withdraw takes the question off the screen. form is the one that shows it, if any.
-	withdraw context.CancelFunc
-	form     *Form
+	// form is the one that shows the question, if any.
+	form *Form
 
 	// These are guarded by the queue's mu.
 	outcome Outcome
@@ -97,27 +96,26 @@ func (q *Queue) Ask(question Question, form *Form) *Pending {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	isSame := func(p *Pending) bool { return p.outcome.Question.key == question.key }
-	if i := slices.IndexFunc(q.untold, isSame); i >= 0 && q.untold[i].outcome.IsOpen {
-		earlier := q.untold[i]
-		if earlier.form == nil || earlier.form == form || !earlier.form.IsPartOfCall {
+	q.untold = slices.DeleteFunc(q.untold, func(p *Pending) bool { return isSame(p) && !p.outcome.IsOpen })
+	for _, earlier := range q.untold {
+		// A form that is part of another call cannot stand in for this one, since the host may have dropped that
+		// call. Both are then shown, and the first answer counts.
+		isOfOtherCall := earlier.form != nil && earlier.form != form && earlier.form.IsPartOfCall
+		if isSame(earlier) && !isOfOtherCall {
 			return earlier
 		}
-		earlier.withdraw() // The host may never send that call again.
 	}
-	q.untold = slices.DeleteFunc(q.untold, isSame)
 
 	p := &Pending{queue: q, ended: make(chan struct{}), outcome: Outcome{Question: question, hindrance: hindrance}}
 	q.untold = append(q.untold, p)
 	switch {
-	case question.given == No, q.unstored[question.key] == No:
+	case question.wasDeclined, q.unstored[question.key] == No:
 		p.outcome.Answer = No
 	case display != nil && q.ctx.Err() == nil:
 		p.outcome.IsOpen = true
 		p.outcome.Way = display.way
 		p.form = display.form
-		ctx, withdraw := context.WithCancel(q.ctx)
-		p.withdraw = withdraw
-		q.showings.Go(func() { q.show(ctx, p, question, display) })
+		q.showings.Go(func() { q.show(p, question, display) })
 		return p
 	}
 	close(p.ended)
@@ -160,7 +158,7 @@ func (q *Queue) TakeNews() (notes []string) {
 	var stillUntold []*Pending
 	for _, p := range q.untold {
 		note, isOver := p.takeNews()
-		if note != "" {
+		if note != "" && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 		if !isOver {

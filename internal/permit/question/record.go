@@ -1,17 +1,21 @@
 package question
 
 // Each answer is written to the audit log before it is acted on. `termjail approve` does not know a
-// server's flags, so the server leaves the name of its log folder in the state folder.
+// server's flags, so a request names its log folder. For held changes, the server leaves that name in the
+// state folder.
 
 import (
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/termjail/termjail/internal/base/files"
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/record/audit"
+	"github.com/termjail/termjail/internal/statedir"
 )
 
 // A Way is how a question is put to the user.
@@ -26,20 +30,24 @@ const (
 
 func logDirFile(stateDir string) string { return filepath.Join(stateDir, "log-dir-v1") }
 
-// RememberLogDir has the answers that are given in a terminal go to the audit log of these settings, or
-// to none if they have none.
+// RememberLogDir has the answers that are given in a terminal go to the audit log of a server that is starting.
+// If it keeps none, they go to none, unless another server of the workspace is running.
 func RememberLogDir(cfg *config.Config) error {
 	file := logDirFile(cfg.StateDir)
 	if cfg.LogDir == "" {
-		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
-			return err
+		if !paths.Taken(file) || countRunning(cfg.StateDir) > 1 {
+			return nil
 		}
-		return nil
+		return os.Remove(file)
 	}
 	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
 		return err
 	}
 	return files.WriteAtomic(file, []byte(cfg.LogDir), files.WriteOptions{})
+}
+
+func countRunning(stateDir string) int {
+	return len(slices.DeleteFunc(statedir.Records(stateDir), func(r statedir.Record) bool { return !r.InUse }))
 }
 
 // record writes an answer to a log. A no is acted on even if that fails.
@@ -60,16 +68,10 @@ func (q Question) record(log *audit.Log, answer Answer, by Way) error {
 // RecordInTerminal writes an answer to a new session of the workspace's audit log, if it keeps one.
 // After an error, the answer must not be acted on.
 func (q Question) RecordInTerminal(answer Answer) error {
-	if q.stateDir == "" {
-		return nil
-	}
-	dir, err := os.ReadFile(logDirFile(q.stateDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	dir, err := q.findLogDir()
 	var log *audit.Log
 	if err == nil {
-		log, err = audit.Open(string(dir), audit.Field{Name: "command", Value: "approve"})
+		log, err = audit.Open(dir, audit.Field{Name: "command", Value: "approve"})
 	}
 	if err == nil {
 		err = errors.Join(q.record(log, answer, ByTerminal), log.Close())
@@ -78,6 +80,18 @@ func (q Question) RecordInTerminal(answer Answer) error {
 		return err
 	}
 	return nil
+}
+
+// findLogDir returns "" if no audit log is kept.
+func (q Question) findLogDir() (string, error) {
+	if q.Kind != Held {
+		return q.logDir, nil
+	}
+	dir, err := os.ReadFile(logDirFile(q.stateDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(dir), err
 }
 
 // AnswerInTerminal records an answer to a question from [FindRequest], and acts on it.

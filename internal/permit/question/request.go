@@ -17,8 +17,9 @@ import (
 const (
 	// maxRequests bounds the requests for access that one server has waiting.
 	maxRequests = 25
-	// maxUnrequested is the part of those that the hosts tried by commands can fill.
-	maxUnrequested = 10
+	// maxBeforeHosts is how many may wait before the hosts that commands try are no longer added, so that those
+	// leave room for request_access.
+	maxBeforeHosts = 10
 	// maxAboutBytes bounds the command by which a note names a call.
 	maxAboutBytes = 200
 )
@@ -44,7 +45,7 @@ func (q *Queue) IsApproved(call approval.Request) bool {
 
 // SubmitRun stores the call of a `termjail run`, which shows no question, and returns its id.
 func SubmitRun(cfg *config.Config, call approval.Request) (id string, _ error) {
-	call.StateDir = cfg.StateDir
+	call.StateDir, call.LogDir = cfg.StateDir, cfg.LogDir
 	stored, err := cfg.Approvals.Submit(call, 0)
 	return stored.ID, err
 }
@@ -65,7 +66,7 @@ func (q *Queue) AboutAccess(grants []config.Grant, reason string) (Question, err
 func (q *Queue) AboutHost(grant config.Grant) (Question, error) {
 	r := q.requestFor([]config.Grant{grant})
 	r.Command = "One of the assistant's commands is trying to connect. If you say yes:\n\n" + r.Command
-	return q.submit(r, maxUnrequested)
+	return q.submit(r, maxBeforeHosts)
 }
 
 // requestFor returns a request whose digest depends on the grants alone, so that no new wording or reason
@@ -84,7 +85,7 @@ func (q *Queue) requestFor(grants []config.Grant) approval.Request {
 
 func (q *Queue) submit(r approval.Request, maxOfServer int) (Question, error) {
 	cfg := q.config()
-	r.StateDir, r.Server = cfg.StateDir, string(cfg.ThisTime())
+	r.StateDir, r.LogDir, r.Server = cfg.StateDir, cfg.LogDir, string(cfg.ThisTime())
 	if cfg.Approvals == "" {
 		return fromRequest("", r), nil
 	}
@@ -124,9 +125,7 @@ func fromRequest(store approval.Store, r approval.Request) Question {
 	q := Question{
 		ID: r.ID, Reason: r.Reason, key: r.Digest, stateDir: r.StateDir, subject: request{store, r},
 		OffersThisTime: true, OffersAlways: store != "" && r.StateDir != "",
-	}
-	if r.State == approval.Declined {
-		q.given = No
+		logDir: r.LogDir, wasDeclined: r.State == approval.Declined,
 	}
 	if r.IsCall() {
 		q.Kind = Call
@@ -150,10 +149,10 @@ func fromRequest(store approval.Store, r approval.Request) Question {
 func callText(r approval.Request, offersAlways bool) string {
 	meaning := "A yes lets it run once."
 	if offersAlways {
-		meaning = `"This time" lets it run once. "Always" lets exactly this run there without a question.`
+		meaning = `"This time" lets it run once. "Always" lets this exact command run there from now on.`
 	}
-	return "The assistant wants to run a command in " + quote.VisibleName(r.Dir) + "\n" + meaning + "\n\n" +
-		setApart(r.Command)
+	return "The assistant wants to run a command.\n" + meaning + "\n\nIn the folder\n" + indent +
+		quote.VisibleName(r.Dir) + "\nit wants to run\n" + setApart(r.Command)
 }
 
 func accessText(r approval.Request, q Question) string {
@@ -192,10 +191,10 @@ func stateFor(answer Answer, by Way) approval.State {
 		return approval.Granted
 	case answer == Always:
 		return approval.GrantedAlways
-	case by == ByForm:
-		return approval.Declined
-	default:
+	case by == ByTerminal:
 		return approval.Dropped
+	default:
+		return approval.Declined
 	}
 }
 
@@ -223,6 +222,11 @@ func (r request) grant(answer Answer) error {
 		}
 	}
 	return nil
+}
+
+func (r request) canBeApproved() bool {
+	_, found := r.store.Find(r.ID)
+	return found
 }
 
 func (r request) look() (_ Answer, waits bool) {

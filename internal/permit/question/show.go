@@ -106,11 +106,12 @@ func forDialog(q Question) dialog.Question {
 var dialogAnswers = map[dialog.Choice]Answer{dialog.No: No, dialog.ThisTime: ThisTime, dialog.Always: Always}
 
 // show takes a question through its turn on the screen, and acts on the answer.
-func (q *Queue) show(ctx context.Context, p *Pending, question Question, d *display) {
-	defer p.withdraw()
-	go cancelOnceAnswered(ctx, p.withdraw, question)
+func (q *Queue) show(p *Pending, question Question, d *display) {
+	ctx, cancel := context.WithCancel(q.ctx)
+	defer cancel()
+	go cancelOnceAnswered(ctx, cancel, question)
 
-	answer, hindrance := q.showInTurn(ctx, p.withdraw, question, d)
+	answer, hindrance := q.showInTurn(ctx, cancel, question, d)
 	if errors.Is(hindrance, ErrInvalidAnswer) {
 		_ = question.record(q.log, Unanswered, d.way) // only a yes can fail
 	}

@@ -101,6 +101,9 @@ func (a *Asker) AskAndWait(q question.Question) question.Outcome {
 		} else {
 			a.WaitBriefly(time.Now().Add(maxDialogWait), p)
 		}
+		if s := suspensionOf(a.ctx); s != nil {
+			s.awaitHost(a.ctx)
+		}
 	})
 }
 

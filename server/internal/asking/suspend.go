@@ -43,9 +43,10 @@ type Suspensions struct {
 type suspension struct {
 	params mcp.CallToolParams
 	cancel context.CancelFunc
-	// forms is read only while a request of the call is in progress.
-	forms  chan openForm
-	result chan *mcp.CallToolResult
+	// forms and hostWaits are read only while a request of the call is in progress.
+	forms     chan openForm
+	hostWaits chan struct{}
+	result    chan *mcp.CallToolResult
 	// open is the form that was sent last.
 	open openForm
 }
@@ -81,11 +82,15 @@ func (all *Suspensions) Handle(ctx context.Context, request mcp.CallToolRequest,
 
 	stop := context.AfterFunc(ctx, s.cancel)
 	defer stop()
-	select {
-	case result := <-s.result:
-		return result
-	case s.open = <-s.forms:
-		return mcpserver.NewInputRequestBuilder(all.suspend(s)).Elicit(answerKey, formFor(s.open.question)).ToolResult()
+	for {
+		select {
+		case <-s.hostWaits:
+		case result := <-s.result:
+			return result
+		case s.open = <-s.forms:
+			form := formFor(s.open.question)
+			return mcpserver.NewInputRequestBuilder(all.suspend(s)).Elicit(answerKey, form).ToolResult()
+		}
 	}
 }
 
@@ -97,7 +102,10 @@ func mayHaveActed(nonce string) bool {
 }
 
 func (all *Suspensions) start(ctx context.Context, request mcp.CallToolRequest, handler Handler) *suspension {
-	s := &suspension{params: request.Params, forms: make(chan openForm), result: make(chan *mcp.CallToolResult, 1)}
+	s := &suspension{
+		params: request.Params,
+		forms:  make(chan openForm), hostWaits: make(chan struct{}), result: make(chan *mcp.CallToolResult, 1),
+	}
 	ctx, s.cancel = context.WithCancel(context.WithValue(context.WithoutCancel(ctx), suspensionKey{}, s))
 	all.handlers.Go(func() {
 		defer s.cancel()
@@ -158,6 +166,15 @@ func (all *Suspensions) Close() {
 	select {
 	case <-ended:
 	case <-time.After(closeGrace):
+	}
+}
+
+// awaitHost returns once the host has sent the call again, or ctx has ended. A host may never do so, and
+// nothing may then begin in the call's name.
+func (s *suspension) awaitHost(ctx context.Context) {
+	select {
+	case s.hostWaits <- struct{}{}:
+	case <-ctx.Done():
 	}
 }
 

@@ -393,3 +393,26 @@ func TestAHeldChangeByElicitation(t *testing.T) {
 		}
 	})
 }
+
+func TestANoCoversOtherSpellings(t *testing.T) {
+	t.Parallel()
+	inBothProtocols(t, []string{"--whitelist", "?exit"}, func(t *testing.T, _ *harness.World, h *host) {
+		run := func(args harness.Args) mcp.CallToolParams {
+			return mcp.CallToolParams{Name: "run_command", Arguments: args}
+		}
+		write := mcp.CallToolParams{Name: "write_file", Arguments: map[string]string{"path": ".mcp.json", "content": "{}"}}
+		for _, pair := range [][2]mcp.CallToolParams{
+			{run(harness.Args{Command: "exit 7"}), run(harness.Args{Command: "exit 7", WaitSecs: 44})},
+			{requestFor("reveal", ".env", "One."), requestFor("reveal", "./.env", "Two.")},
+			{requestFor("allow-domain", "a.example", ""), requestFor("allow-domain", "b.example,a.example", "")},
+			{write, write},
+		} {
+			if question, said := h.call(t, pair[0], chooseNo); question == "" {
+				t.Fatalf("nothing was asked: %s", said)
+			}
+			if question, said := h.call(t, pair[1], chooseYes); question != "" || !strings.Contains(said, "declined") {
+				t.Errorf("asked %q, and said: %s", question, said)
+			}
+		}
+	})
+}
