@@ -3,7 +3,6 @@ package server
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -57,12 +56,13 @@ func (s *Server) askAboutHeldWrite(t tool.Tool, call *tool.Call, refusal error) 
 		return nil, refusal
 	}
 	p := call.Asker.Ask(q)
-	call.Asker.WaitBriefly(time.Now().Add(command.DefaultWait), p)
-	call.Asker.AwaitForms()
-	isApplied := p.Outcome().Answer.IsYes()
-	news := strings.Join(s.questions.TakeNews(), " ")
+	outcome := p.Take(func() {
+		call.Asker.WaitBriefly(time.Now().Add(command.DefaultWait), p)
+		call.Asker.AwaitForms()
+	})
+	news := outcome.News()
 	switch {
-	case isApplied && t.Result == nil:
+	case outcome.Answer.IsYes() && t.Result == nil:
 		return mcp.NewToolResultText(news), nil
 	case news != "":
 		return nil, fmt.Errorf("%w %s", refusal, news)

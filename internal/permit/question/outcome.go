@@ -85,6 +85,13 @@ func (o Outcome) remark() string {
 
 func asSentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
 
+// News returns a note on how a question stands, or "" if it simply waits for the terminal.
+func (o Outcome) News() string {
+	_, waits := o.Question.subject.look()
+	o.hindranceIsTold = false
+	return o.news(waits)
+}
+
 // news returns a note about a question that the model has not asked itself, or whose answer has come
 // after the call. It returns "" if there is nothing new.
 func (o Outcome) news(waits bool) string {

@@ -97,6 +97,9 @@ var notYes = []struct {
 	{"an unknown action with yes", always("approve", `{"allow":"yes, this time"}`), dismissed},
 }
 
+// maxWithoutYes is how many questions a server shows in ten minutes that get no yes.
+const maxWithoutYes = 10
+
 // A host is a client with elicitation.
 type host struct {
 	client    *client.Client
@@ -185,8 +188,10 @@ func TestOnlyYesApprovesACall(t *testing.T) {
 	}
 	remedy := regexp.MustCompile(`termjail approve (\w+)`)
 	inBothProtocols(t, []string{"--whitelist", "?exit"}, func(t *testing.T, w *harness.World, h *host) {
-		for _, c := range notYes {
-			h.reconnect(t)
+		for i, c := range notYes {
+			if i == maxWithoutYes {
+				h.reconnect(t)
+			}
 			_, said := h.run(t, "exit 7", c.reply)
 			id := remedy.FindStringSubmatch(said)
 			if id == nil || !strings.HasPrefix(said, "Blocked: ") || !strings.Contains(said, reasons[c.outcome]) {
@@ -269,8 +274,11 @@ func TestOnlyYesAllowsADomain(t *testing.T) {
 	t.Parallel()
 	inBothProtocols(t, nil, func(t *testing.T, w *harness.World, h *host) {
 		w.Need("curl")
-		for _, c := range notYes {
-			h.reconnect(t)
+		for i, c := range notYes {
+			const questionsOfACase = 2
+			if i%(maxWithoutYes/questionsOfACase) == 0 {
+				h.reconnect(t)
+			}
 			address, fetch := newSite(t)
 			question, said := h.run(t, fetch, c.reply)
 			if question == "" || strings.Contains(said, "fetched") || !strings.Contains(said, "request_access") {
@@ -332,11 +340,11 @@ func TestAccessByElicitation(t *testing.T) {
 func TestQuestionsWithoutAYesAreBounded(t *testing.T) {
 	t.Parallel()
 	inBothProtocols(t, nil, func(t *testing.T, _ *harness.World, h *host) {
-		const tries, bound = 15, 10
+		const tries = 15
 		for _, c := range []struct {
 			reply reply
 			want  int
-		}{{chooseYes, tries}, {chooseNo, bound}} {
+		}{{chooseYes, tries}, {chooseNo, maxWithoutYes}} {
 			asked := 0
 			for i := range tries {
 				name := fmt.Sprintf("a%d.b%d.example", i, c.want)
