@@ -25,16 +25,6 @@ func (s *Session) Projects() []string {
 	return slices.Concat(cfg.Workspace[:1], cfg.Projects)
 }
 
-// JournalFor returns the undo journal of the project that holds an absolute path. For any other path, and
-// for "", it returns that of the first project.
-func (s *Session) JournalFor(ctx context.Context, path string) (*undo.Journal, error) {
-	journals, err := s.Journals(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return journals.JournalFor(path), nil
-}
-
 // followProjects opens the journals of the projects that w has, and lets the others rest once no job is
 // left that can write there. The caller holds the recorder's opening.
 func (s *Session) followProjects(w *Workspace, first *undo.Journal) undo.Group {

@@ -155,7 +155,7 @@ func (j *Journal) browse(ctx context.Context, read func(*treeReader) error) erro
 		if err := errors.Join(j.store.objects.Refresh(), j.store.checkImported()); err != nil {
 			return err
 		}
-		return read(j.store.newTreeReader())
+		return read(j.newHistoryReader())
 	})
 }
 
@@ -173,7 +173,7 @@ func (j *Journal) browseSelection(ctx context.Context, o Options, read func(*tre
 		}
 		whole := span{step: c.steps[len(c.steps)-1]}
 		if o.ID != "" {
-			whole.preview = previewUndo(j.store.newTreeReader(), whole.step)
+			whole.preview = previewUndo(j.newHistoryReader(), whole.step)
 			return read(trees, c, whole)
 		}
 		// Starting from what an undo would give leaves out what the user changed between the steps.

@@ -209,6 +209,7 @@ func (c *Call) Report(ctx context.Context) (*Changes, error) {
 			changes, err := c.summarize()
 			select {
 			case reports <- report{changes, err}:
+				c.noteShown()
 				c.spans = nil
 			case <-ctx.Done():
 			}

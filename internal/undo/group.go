@@ -36,6 +36,7 @@ func (j *Journal) OpenBeside(settings Settings) *Journal {
 	other := Open(settings, j.workspace)
 	other.session = j.session
 	other.hasAbsolutePaths = true
+	other.firstStore = j.store
 	other.store.namesProject.Store(true)
 	j.store.namesProject.Store(true)
 	return other
@@ -74,11 +75,8 @@ func (s *store) projectName() string { return statedir.ShortName(filepath.Dir(s.
 
 func (g Group) all() []*Journal { return slices.Concat(g.Active, g.Withdrawn) }
 
-// JournalFor returns the active journal that records an absolute path, or else the first.
-func (g Group) JournalFor(path string) *Journal {
-	if path == "" {
-		return g.Active[0]
-	}
+// journalFor returns the active journal that records an absolute path, or else the first.
+func (g Group) journalFor(path string) *Journal {
 	itself, target := g.realPaths(path)
 	for _, real := range []string{itself, target} {
 		if j := holderOf(g.Active, real); j != nil {
@@ -138,7 +136,11 @@ func (g Group) split(o Options) ([]part, error) {
 	}
 	var named []part
 	for id := range strings.SplitSeq(ids, idSeparator) {
-		j, err := g.journalOfStep(strings.TrimSpace(id), parts)
+		if id = strings.TrimSpace(id); id == "" {
+			return nil, fmt.Errorf("%.80q has an empty part; give ids as the history lists them, joined by %s",
+				ids, idSeparator)
+		}
+		j, err := g.journalOfStep(id, parts)
 		if err != nil {
 			return nil, err
 		}
@@ -184,9 +186,9 @@ func (g Group) splitPaths(o Options) (parts []part, _ error) {
 	whole := o
 	whole.Paths = nil
 	for _, path := range o.Paths {
-		j := g.JournalFor(path)
+		j := g.journalFor(path)
 		if former := holderOf(g.Withdrawn, path); former != nil && holderOf(g.Active, path) == nil {
-			return nil, former.withdrawnError()
+			return nil, withdrawnError(former.Folder())
 		}
 		if indexOfPart(parts, j) < 0 {
 			parts = append(parts, part{j, whole})
@@ -229,14 +231,14 @@ func (g Group) journalOfStep(id string, parts []part) (*Journal, error) {
 	case len(found) > 1:
 		return nil, fmt.Errorf("two projects have the name %s; give paths without an id", name)
 	case slices.Contains(g.Withdrawn, found[0]):
-		return nil, found[0].withdrawnError()
+		return nil, withdrawnError(found[0].Folder())
 	}
 	return found[0], nil
 }
 
-func (j *Journal) withdrawnError() error {
+func withdrawnError(project string) error {
 	return fmt.Errorf("the project %s is gone or no longer granted. Its history is kept, "+
-		"and the user can run termjail history and termjail undo in that folder", quoteIfNeeded(j.Folder()))
+		"and the user can run termjail history and termjail undo in that folder", quoteIfNeeded(project))
 }
 
 // selectedSteps returns the steps that have changed a path which the part selects, the oldest first.
@@ -244,6 +246,10 @@ func (g Group) selectedSteps(ctx context.Context, p part) (steps []Step, _ error
 	j := p.journal
 	err := j.withLock(ctx, func() error {
 		if slices.Contains(g.Active, j) {
+			// Only a scan makes a step of what a killed server was doing.
+			if slices.ContainsFunc(j.otherRecords(), func(r liveRecord) bool { return r.isDead }) {
+				j.dirty.flags |= scanDeep
+			}
 			_ = j.snapshot(ctx, neverCollect) // on a full disk, what is stored can still be read
 		}
 		steps = j.store.steps()

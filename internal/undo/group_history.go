@@ -65,7 +65,7 @@ func (g Group) showSteps(ctx context.Context, parts []part, l Listing) error {
 			if err := j.store.objects.Refresh(); err != nil {
 				return err
 			}
-			j.showSteps(j.store.newTreeReader(), []Step{step.Step}, step.part.options, l)
+			j.showSteps(j.newHistoryReader(), []Step{step.Step}, step.part.options, l)
 			return nil
 		})
 		if err != nil {

@@ -3,14 +3,13 @@ package undo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/termjail/termjail/internal/base/paths"
-	"github.com/termjail/termjail/internal/statedir"
+	"github.com/termjail/termjail/internal/workspace"
 )
 
 // A jointUndo is what the parts of an undo in several projects share.
@@ -19,18 +18,17 @@ type jointUndo struct {
 	began time.Time
 	// projects has the first folder of each project.
 	projects []string
-	// isTrial has a part stop before its first change.
-	isTrial bool
 }
 
 // Undo is [Journal.Undo] for all the projects. Without an id it takes back the last call, in each project
 // that the call has changed. If one of them has a conflict or a refusal, it changes none.
 func (g Group) Undo(ctx context.Context, o Options) (lines []string, _ error) {
-	if len(g.all()) == 1 {
+	isNamed := o.ID+o.Since != ""
+	if len(g.all()) == 1 && isNamed {
 		return g.Active[0].Undo(ctx, o)
 	}
 	parts, err := g.split(o)
-	if err == nil && o.ID+o.Since == "" {
+	if err == nil && !isNamed {
 		parts, err = g.partsOfLastCall(ctx, parts)
 	}
 	if err != nil {
@@ -47,191 +45,101 @@ func (g Group) Undo(ctx context.Context, o Options) (lines []string, _ error) {
 	return lines, err
 }
 
-// partsOfLastCall returns those of the parts in which the assistant's last call has a step. If there is
-// no such call it returns the first, whose journal then says why.
-func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part, _ error) {
-	steps, err := g.stepsOf(ctx, parts)
-	if err != nil {
-		return nil, err
-	}
-	// As within one project, the steps of ended servers count only if this one has made none.
-	isOwn := func(step groupStep) bool { return step.Session == step.part.journal.session }
-	counts := isOwn
-	if !slices.ContainsFunc(steps, isOwn) {
-		isLive := map[string]bool{}
-		for _, p := range parts {
-			for _, r := range liveRecords(p.journal.store.dir) {
-				isLive[filepath.Base(r.file)] = isLive[filepath.Base(r.file)] || !r.isDead
-			}
-		}
-		counts = func(step groupStep) bool { return !step.ByUser && !isLive[step.Session] }
-	}
-	counted := slices.DeleteFunc(slices.Clone(steps), func(step groupStep) bool { return !counts(step) })
-	if len(counted) == 0 && len(steps) > 0 {
-		return nil, errOthersSteps
-	} else if len(counted) == 0 {
-		return parts[:1], nil
-	}
-	last := slices.MaxFunc(counted, func(a, b groupStep) int { return cmp.Compare(a.Call, b.Call) })
-	for _, step := range counted {
-		j := step.part.journal
-		if !step.isOfSameCall(last.Step) || indexOfPart(chosen, j) >= 0 {
-			continue
-		}
-		if slices.Contains(g.Withdrawn, j) {
-			return nil, fmt.Errorf("nothing was undone, because the latest is step %s, and %w. "+
-				"To undo another step, give its id", step.name(), j.withdrawnError())
-		}
-		chosen = append(chosen, step.part)
-	}
-	return chosen, nil
-}
-
-func (a authorship) isOfSameCall(other Step) bool {
-	return a.Call == other.Call && a.Session == other.Session
-}
-
-// undoJointly tries all the parts, and then carries them out as one call.
+// undoJointly tries all the parts, and then carries them out as one call. It holds the locks of all of
+// them throughout.
 func undoJointly(ctx context.Context, parts []part) (lines []string, _ error) {
-	joint := jointUndo{began: time.Now(), isTrial: true}
+	var journals []*Journal
+	var joint jointUndo
 	for _, p := range parts {
+		journals = append(journals, p.journal)
 		joint.projects = append(joint.projects, p.journal.Folder())
 	}
-	var due []part
-	var remarks []string
-	for _, p := range parts {
-		p.options.joint = joint
-		said, err := p.journal.Undo(ctx, p.options)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("in %s: %w", quoteIfNeeded(p.journal.Folder()), err)
-		case len(said) > 0:
-			remarks = append(remarks, "In "+quoteIfNeeded(p.journal.Folder())+": "+strings.Join(said, "\n"))
-		default:
-			due = append(due, p)
+	// Every process takes the locks in the same order.
+	slices.SortFunc(journals, func(a, b *Journal) int { return cmp.Compare(a.store.dir, b.store.dir) })
+	err := journals[0].workspace.Restore(ctx, func(restorer workspace.Restorer) error {
+		return withLocksOf(ctx, journals, func() (err error) {
+			joint.began = time.Now()
+			var runs []*undoRun
+			for _, p := range parts {
+				p.options.joint = joint
+				runs = append(runs, &undoRun{
+					journal: p.journal, restorer: restorer, request: request{Options: p.options, time: joint.began},
+				})
+			}
+			if err = tryAll(ctx, runs); err == nil {
+				lines, err = carryOutAll(context.WithoutCancel(ctx), runs)
+			}
+			return err
+		})
+	})
+	return lines, err
+}
+
+// withLocksOf calls do under the lock of each journal and that of its store.
+func withLocksOf(ctx context.Context, journals []*Journal, do func() error) error {
+	if len(journals) == 0 {
+		return do()
+	}
+	j := journals[0]
+	return j.withLock(ctx, func() error {
+		return j.withStoreLock(ctx, func() error { return withLocksOf(ctx, journals[1:], do) })
+	})
+}
+
+// tryAll chooses the steps of each run and plans it. It changes nothing, and fails if one of them would.
+func tryAll(ctx context.Context, runs []*undoRun) error {
+	for _, u := range runs {
+		err := u.chooseSteps(ctx)
+		if err == nil {
+			err = u.prepare(ctx)
+			err = errors.Join(err, u.restoreModes())
+		}
+		if err != nil {
+			return u.namingProject(err)
 		}
 	}
-	if len(due) == 0 {
-		return nil, fmt.Errorf("nothing was undone.\n%s", strings.Join(remarks, "\n"))
+	for _, u := range runs {
+		if err := u.checkRemovals(runs); err != nil {
+			return u.namingProject(err)
+		}
 	}
-	for _, p := range due {
-		p.options.joint.isTrial = false
-		done, err := p.journal.Undo(context.WithoutCancel(ctx), p.options)
-		if err != nil {
-			return nil, fmt.Errorf("%sin %s: %w", strings.Join(append(lines, ""), "\n"),
-				quoteIfNeeded(p.journal.Folder()), err)
+	return nil
+}
+
+// carryOutAll carries out the runs that [tryAll] has passed. It stops at the first that fails, and its error
+// then says what has been done.
+func carryOutAll(ctx context.Context, runs []*undoRun) (lines []string, _ error) {
+	isAnyDue := slices.ContainsFunc(runs, (*undoRun).changesFiles)
+	for _, u := range runs {
+		done, err := u.carryOutPart(ctx, isAnyDue)
+		if err != nil && len(lines) > 0 {
+			return nil, fmt.Errorf("%s\nBut %w", strings.Join(lines, "\n"), u.namingProject(err))
+		} else if err != nil {
+			return nil, u.namingProject(err)
 		}
 		lines = append(lines, done...)
 	}
-	return append(lines, remarks...), nil
+	return lines, nil
 }
 
-// trialResult returns nothing if the plan changes something, and otherwise the words for why it does not.
-func (u *undoRun) trialResult() []string {
-	if u.plan.want != u.journal.root {
-		return nil
+// carryOutPart plans anew, since projects can share a git folder that an earlier part has changed. As within
+// one project, what cannot be brought back is an error only if the whole undo changes nothing.
+func (u *undoRun) carryOutPart(ctx context.Context, isAnyDue bool) ([]string, error) {
+	err := u.snapshot(ctx)
+	if err == nil {
+		err = u.prepare(ctx)
 	}
-	lines, err := u.report(nil, nil)
-	if err != nil {
-		return []string{err.Error()}
+	switch {
+	case err != nil:
+		return nil, errors.Join(err, u.restoreModes())
+	case u.changesFiles():
+		return u.apply(ctx)
+	case isAnyDue && len(u.damaged) == 0:
+		return append([]string{"Nothing was changed for " + u.subject()}, u.remarks()...), nil
 	}
-	return lines
+	return u.report(nil, nil)
 }
 
-// checkArrivals returns a conflict if the undo would take away a file that the same call has moved here
-// from another project, where it is not coming back.
-func (u *undoRun) checkArrivals() error {
-	var projects []string
-	for _, step := range u.steps {
-		projects = append(projects, step.Others...)
-	}
-	if len(projects) == 0 || u.request.Force {
-		return nil
-	}
-	arrived := map[hash]bool{}
-	for _, step := range u.steps {
-		u.trees.compare(step.Before, step.After, func(c change) bool {
-			if c.after.isFile() && c.after.size > 0 && u.request.selects(c.path) {
-				arrived[c.after.hash] = true
-			}
-			return u.request.touches(c.path)
-		})
-	}
-	if len(arrived) == 0 {
-		return nil
-	}
-	for _, project := range sortedSet(projects) {
-		if err := u.checkDepartures(project, arrived); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkDepartures is [undoRun.checkArrivals] for the history of one other project. arrived has the
-// contents that the steps have brought here. What was not stored there may have become any of them.
-func (u *undoRun) checkDepartures(project string, arrived map[hash]bool) error {
-	stateRoot := filepath.Dir(u.journal.settings.StateDir)
-	other := openStore(filepath.Join(statedir.For(stateRoot, project), storeName), 0)
-	other.namesProject.Store(true)
-	defer func() { _ = other.objects.Release() }() // nothing was written
-	steps := other.stepsOfCalls(u.steps)
-	if len(steps) == 0 || other.objects.Refresh() != nil {
-		return nil
-	}
-	comesBack := slices.Contains(u.request.joint.projects, project)
-	trees := other.newTreeReader()
-	for _, step := range steps {
-		var conflict *ConflictError
-		trees.compare(step.Before, step.After, func(c change) bool {
-			// What a tool replaces within .git or a dependency folder has not moved anywhere.
-			isToolsWork := c.after.exists() && isListedAsOne(c)
-			if conflict != nil || !c.before.exists() || isToolsWork {
-				return false
-			}
-			if !c.before.isFile() || c.after.exists() {
-				return true
-			}
-			isLost := !trees.isStored(c.before) && !other.isKept(c.before)
-			staysAway := arrived[c.before.hash] && !comesBack
-			isAtRisk := isLost || staysAway
-			if isAtRisk && !paths.Taken(c.path) {
-				conflict = departureConflict(c.path, project, step, isLost)
-			}
-			return false
-		})
-		if conflict != nil {
-			return conflict
-		}
-	}
-	return nil
-}
-
-func departureConflict(path, project string, step Step, isLost bool) *ConflictError {
-	e := &ConflictError{
-		cause:  "the same call moved " + quoteIfNeeded(path) + " here, so the file would be in neither project",
-		Remedy: "First undo step " + step.name() + ", in " + quoteIfNeeded(project),
-		Effect: "stores the file before it removes it",
-	}
-	if isLost {
-		e.cause = "the same call removed " + quoteIfNeeded(path) + ", which was not stored, " +
-			"and what it made here may be all that remains of that"
-		e.Remedy = "Move it back yourself"
-	}
-	return e
-}
-
-// stepsOfCalls returns the store's steps that were made by the same calls as some steps of another store.
-func (s *store) stepsOfCalls(others []Step) (steps []Step) {
-	earliest := slices.MinFunc(others, func(a, b Step) int { return cmp.Compare(a.Call, b.Call) }).Call
-	for _, id := range slices.Backward(s.stepIDs()) {
-		step, err := s.step(id)
-		if err == nil && step.Time.UnixNano() < earliest {
-			break
-		}
-		if err == nil && slices.ContainsFunc(others, step.isOfSameCall) {
-			steps = append(steps, step)
-		}
-	}
-	return steps
+func (u *undoRun) namingProject(err error) error {
+	return fmt.Errorf("in %s: %w", quoteIfNeeded(u.journal.Folder()), err)
 }

@@ -102,7 +102,7 @@ func (w *Work) each(do func(*Call)) {
 // JournalsToChange returns the journals in which a file tool must have begun before it changes an absolute
 // path. They are two for a link from one project into another.
 func (g Group) JournalsToChange(path string) []*Journal {
-	journals := []*Journal{g.JournalFor(path)}
+	journals := []*Journal{g.journalFor(path)}
 	_, target := g.realPaths(path)
 	if j := holderOf(g.Active, target); j != nil && j != journals[0] {
 		journals = append(journals, j)
@@ -118,7 +118,7 @@ func (w *Work) MayChange(g Group, path string) {
 	for _, real := range []string{itself, target} {
 		j := holderOf(g.Active, real)
 		if j == nil {
-			j = g.JournalFor(path)
+			j = g.journalFor(path)
 		}
 		c := w.callIn(j)
 		c.update(func() { c.paths = append(c.paths, real) })

@@ -34,7 +34,7 @@ func (j *Journal) History(ctx context.Context, o Options, l Listing) error {
 		if err := errors.Join(j.store.objects.Refresh(), j.store.checkImported()); err != nil {
 			return err
 		}
-		trees := j.store.newTreeReader()
+		trees := j.newHistoryReader()
 		if o.ID+o.Since == "" {
 			j.showSteps(trees, j.store.steps(), o, l)
 			return ctx.Err()
@@ -48,6 +48,24 @@ func (j *Journal) History(ctx context.Context, o Options, l Listing) error {
 	})
 }
 
+// newHistoryReader returns a reader for showing steps. The store may have steps of a server that was started
+// with further folders, and only the user is shown what changed in those.
+func (j *Journal) newHistoryReader() *treeReader {
+	trees := j.store.newTreeReader()
+	if !j.settings.ByUser {
+		trees.shown = j.folders
+	}
+	return trees
+}
+
+// hidesChanges reports whether a step has changed a folder that is not shown.
+func (trees *treeReader) hidesChanges(step Step) bool {
+	after := trees.children(rootEntry(step.After))
+	return slices.ContainsFunc(trees.children(rootEntry(step.Before)), func(folder entry) bool {
+		return !trees.shows(folder.name) && !identical(folder, after.find(folder.name))
+	})
+}
+
 // showSteps shows a heading and a summary for the latest steps that changed a selected path.
 func (j *Journal) showSteps(trees *treeReader, steps []Step, o Options, l Listing) {
 	const maxLineLength = 300
@@ -55,7 +73,7 @@ func (j *Journal) showSteps(trees *treeReader, steps []Step, o Options, l Listin
 	older := max(0, len(steps)-l.Steps)
 	for _, step := range slices.Backward(steps[older:]) {
 		l.Show(step.heading())
-		for _, line := range j.summarizeStep(step, o).Lines() {
+		for _, line := range j.stepLines(step, o) {
 			l.Show("  " + text.Clip(line, maxLineLength))
 		}
 	}
@@ -64,16 +82,22 @@ func (j *Journal) showSteps(trees *treeReader, steps []Step, o Options, l Listin
 	}
 }
 
-func (j *Journal) summarizeStep(step Step, o Options) *Changes {
-	trees := j.store.newTreeReader()
-	return j.summarize(trees, []span{{step: step, preview: previewUndo(trees, step)}}, o)
+// stepLines sums up a step's changes to the selected paths.
+func (j *Journal) stepLines(step Step, o Options) []string {
+	trees := j.newHistoryReader()
+	step.Mapped = slices.DeleteFunc(slices.Clone(step.Mapped), func(path string) bool { return !trees.shows(path) })
+	lines := j.summarize(trees, []span{{step: step, preview: previewUndo(trees, step)}}, o).Lines()
+	if trees.hidesChanges(step) {
+		lines = append(lines, "Its changes in folders that this server was not given are left out.")
+	}
+	return lines
 }
 
 // showChoice shows the chosen steps and their combined diff.
 func (j *Journal) showChoice(ctx context.Context, trees *treeReader, c choice, o Options, l Listing) error {
 	whole := c.steps[len(c.steps)-1]
 	if o.ID != "" {
-		for _, line := range append([]string{whole.heading()}, j.summarizeStep(whole, o).Lines()...) {
+		for _, line := range append([]string{whole.heading()}, j.stepLines(whole, o)...) {
 			l.Show(line)
 		}
 		return j.showDiff(ctx, trees, whole, o, l)
@@ -88,7 +112,7 @@ func (j *Journal) showChoice(ctx context.Context, trees *treeReader, c choice, o
 	if err != nil {
 		return err
 	}
-	whole.Before = p.want
+	whole.Before, whole.Mapped = p.want, nil // each step has named its own
 	l.Show("Together:")
 	for _, line := range j.summarize(trees, []span{{step: whole}}, o).Lines() {
 		l.Show("  " + line)

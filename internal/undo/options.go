@@ -26,10 +26,9 @@ type Options struct {
 
 	// joint is set for a part of an undo in several projects.
 	joint jointUndo
+	// call, if set, is the call that is meant when there is no id.
+	call *authorship
 }
-
-var errOthersSteps = errors.New("nothing was undone, because the recorded steps are another server's or the user's. " +
-	"Look at the steps, and give an id")
 
 // realPaths returns the real path of the entry at an absolute path, and the real path that the
 // entry leads to. The two differ for a link. A network path outside the folders is returned as it
@@ -147,21 +146,15 @@ func (j *Journal) chooseSince(trees *treeReader, o Options) (c choice, _ error) 
 	return c, nil
 }
 
-// chooseLastCall returns the steps of the last call to have begun, among the calls that changed
-// something. The user can mean any call, and the assistant only one from [Journal.assistantsSteps].
+// chooseLastCall returns the steps of the call that the options name. If they name none, that is the last call
+// to have begun, among those of any server that changed something.
 func (j *Journal) chooseLastCall(trees *treeReader, o Options) ([]Step, error) {
-	steps := slices.DeleteFunc(j.store.steps(), func(step Step) bool { return !trees.changesSelected(step, o) })
-	if len(steps) == 0 && len(o.Paths) > 0 {
-		return nil, fmt.Errorf("no stored step has changed %s; the history lists what was changed",
-			j.formatPaths(o.Paths))
-	} else if len(steps) == 0 {
-		return nil, errors.New("no change has been recorded")
-	}
-	if !o.ByUser {
-		steps = j.assistantsSteps(steps)
-	}
+	steps := slices.DeleteFunc(j.store.steps(), func(step Step) bool {
+		isOfOtherCall := o.call != nil && !o.call.isOfSameCall(step)
+		return isOfOtherCall || !trees.changesSelected(step, o)
+	})
 	if len(steps) == 0 {
-		return nil, errOthersSteps
+		return nil, j.noStepsError(o)
 	}
 	last := steps[0]
 	for _, step := range steps {
@@ -182,18 +175,11 @@ func (j *Journal) chooseLastCall(trees *treeReader, o Options) ([]Step, error) {
 	return steps, nil
 }
 
-// assistantsSteps returns the steps of this journal. If there are none, as after a restart of the
-// host, it returns those that an assistant made through servers that have ended.
-func (j *Journal) assistantsSteps(steps []Step) []Step {
-	own := slices.DeleteFunc(slices.Clone(steps), func(step Step) bool { return step.Session != j.session })
-	if len(own) > 0 {
-		return own
+func (j *Journal) noStepsError(o Options) error {
+	if len(o.Paths) == 0 {
+		return errors.New("no change has been recorded")
 	}
-	isLive := map[string]bool{}
-	for _, r := range j.otherRecords() {
-		isLive[filepath.Base(r.file)] = !r.isDead
-	}
-	return slices.DeleteFunc(steps, func(step Step) bool { return step.ByUser || isLive[step.Session] })
+	return fmt.Errorf("no stored step has changed %s; the history lists what was changed", j.formatPaths(o.Paths))
 }
 
 // stepRange names one step, or the first and the last of several.

@@ -194,7 +194,7 @@ func (r *reverter) run() {
 			before: workspace, after: after.find(path), now: want.find(path), trusted: trusted.find(path),
 		}
 		switch {
-		case !v.after.exists() || identical(v.before, v.after) || !r.touches(path):
+		case !v.after.exists() || identical(v.before, v.after) || !r.touches(path) || !r.shows(path):
 		case !v.now.exists():
 			r.refuse(path, "was followed then, and is not now; add it as a further --workspace")
 		default:

@@ -56,6 +56,7 @@ func (j *Journal) record(step Step, authors []callStatus) error {
 		if err := j.saveStep(trees, &step, authors[0].call); err != nil {
 			return err
 		}
+		_ = j.tellFirstStore(step) // an error here would have the next snapshot record the step again
 	}
 	kept := j.noteKeptFiles(trees, step)
 	for _, c := range authors {

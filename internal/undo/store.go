@@ -19,11 +19,12 @@ const storeName = "undo-v2"
 
 // The parts of a store. docs/undo.md describes them.
 const (
-	packsFolder   = "packs"
-	stepsFolder   = "steps"
-	liveFolder    = "live"
-	secretsFolder = "secrets"
-	totalsFile    = "totals"
+	packsFolder    = "packs"
+	stepsFolder    = "steps"
+	liveFolder     = "live"
+	secretsFolder  = "secrets"
+	totalsFile     = "totals"
+	projectsFolder = "projects"
 )
 
 // A store is the folder that all of a workspace's journals share. It is changed only

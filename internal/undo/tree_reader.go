@@ -29,6 +29,8 @@ type treeReader struct {
 	wasSecret func(entry) bool
 	// isKept reports whether a file is kept whole, although it may not be stored.
 	isKept func(entry) bool
+	// shown, unless it is nil, has the only folders in which [treeReader.compare] finds changes.
+	shown []string
 	// added has the objects that exist only in memory.
 	added map[hash][]byte
 	// cached has the trees that were read lately, with cachedEntries entries in all.
@@ -176,14 +178,18 @@ type change struct {
 
 // compare visits the paths whose entries are not [identical] in two roots, each folder before what
 // it holds. It descends into a folder if visit returns true. It skips a workspace folder that only
-// one root has.
+// one root has, or that is not shown.
 func (trees *treeReader) compare(before, after hash, visit func(change) (descends bool)) {
 	old, now := trees.children(rootEntry(before)), trees.children(rootEntry(after))
 	for _, workspace := range old {
-		if other := now.find(workspace.name); other.exists() {
+		if other := now.find(workspace.name); other.exists() && trees.shows(workspace.name) {
 			trees.compareAt(change{path: workspace.name, before: workspace, after: other}, visit)
 		}
 	}
+}
+
+func (trees *treeReader) shows(path string) bool {
+	return trees.shown == nil || paths.WithinAny(path, trees.shown)
 }
 
 // compareAt is like [treeReader.compare] for one pair of entries and all below them.

@@ -71,32 +71,41 @@ type undoRun struct {
 // run chooses the steps, prepares a plan, carries it out and reports. The caller holds all the
 // locks.
 func (u *undoRun) run(ctx context.Context) ([]string, error) {
+	if err := u.chooseSteps(ctx); err != nil {
+		return nil, err
+	}
+	err := u.prepare(ctx)
+	if err == nil {
+		err = u.checkRemovals(nil)
+	}
+	switch {
+	case err != nil:
+		return nil, errors.Join(err, u.restoreModes())
+	case u.changesFiles():
+		return u.apply(ctx)
+	}
+	return u.report(nil, nil)
+}
+
+// chooseSteps brings the history up to date, and finds the steps that the request means.
+func (u *undoRun) chooseSteps(ctx context.Context) error {
 	j := u.journal
 	// A write through another hard link, or from another machine, raises no event.
 	j.dirty.flags |= scanDeep
 	err := u.snapshot(ctx) // it may import the steps of an older store
 	if err = errors.Join(err, j.store.checkImported()); err != nil {
-		return nil, err
+		return err
 	}
 	if u.choice, err = j.choose(j.store.newTreeReader(), u.request.Options); err != nil {
-		return nil, err
+		return err
 	}
 	u.request.history = j.store.steps()
 	u.request.home, _ = os.UserHomeDir() // without a home, the jail expands no ~ either
-	if err := u.prepare(ctx); err != nil || u.request.joint.isTrial {
-		for i, path := range slices.Backward(u.request.madeReadable) {
-			err = errors.Join(err, u.restorer.Chmod(path, u.originalModes[i]))
-		}
-		if err != nil {
-			return nil, err
-		}
-		return u.trialResult(), nil
-	}
-	if u.plan.want == j.root {
-		return u.report(nil, nil)
-	}
-	return u.apply(ctx)
+	return nil
 }
+
+// changesFiles reports whether the plan differs from the workspace as it is.
+func (u *undoRun) changesFiles() bool { return u.plan.want != u.journal.root }
 
 // apply makes the workspace match the plan. It does so as a call of its own, so that the undo
 // becomes a step, even if this process is killed half way.
@@ -229,10 +238,7 @@ func (u *undoRun) makePlan() error {
 		return u.conflictError()
 	}
 	u.moves = u.trees.findMoves(j.root, u.plan.want)
-	if u.plan.want == j.root {
-		return nil
-	}
-	return u.checkArrivals()
+	return nil
 }
 
 func (u *undoRun) refusalError(r refusal) error {
@@ -252,6 +258,16 @@ func (u *undoRun) makeFoldersReadable(ctx context.Context) error {
 		j.dirty.addPath(j.folders, path, scanDeep)
 	}
 	return u.snapshot(ctx)
+}
+
+// restoreModes takes back what [undoRun.makeFoldersReadable] has done, for a plan that is not carried out.
+func (u *undoRun) restoreModes() (err error) {
+	for i, path := range slices.Backward(u.request.madeReadable) {
+		err = errors.Join(err, u.restorer.Chmod(path, u.originalModes[i]))
+		u.journal.dirty.addPath(u.journal.folders, path, scanDeep)
+	}
+	u.request.madeReadable, u.originalModes = nil, nil
+	return err
 }
 
 // backUp checks that nothing stands in the way of the plan, and stores each file that the plan
