@@ -254,11 +254,54 @@ inWorld("each project has its own steps", {}, async (w) => {
   await button(page, "Undo b").click();
   await notice(page, "Undid one file of step 1").waitFor();
   assert.deepStrictEqual([w.read("a"), w.read(`${other}/b`)], ["first\n", "old\n"]);
+  assert.match(w.toldModel, /one file of step recipes\S+:1 was undone/);
   const [, id] = w.toldModel.match(/has that as (recipes\S+:2)\./);
 
   await page.getByLabel("Project").selectOption({ index: 0 });
   await button(page, "Undo a").waitFor();
   await button(await w.show({ id }), "Undo b").waitFor();
+});
+
+inWorld("a range is not undone if it has grown since its preview", {}, async (w) => {
+  for (const name of ["a", "b"]) await w.run(`echo 1 >${name}`);
+  const page = await w.show();
+  await button(await openStep(page, 1), "Undo everything since…").click();
+  await button(page, "Undo 2 steps").waitFor();
+  await w.run("echo 1 >c");
+  await button(page, "Undo 2 steps").click();
+  await notice(page, "The undo did not go through").getByText("further work").waitFor();
+  assert.deepStrictEqual(readdirSync(w.workspace).sort(), ["a", "b", "c"]);
+});
+
+inWorld("a call that changed two projects is undone in both", { files: { a: "mine\n" } }, async (w) => {
+  const other = resolve(w.root, "recipes");
+  w.write(`${other}/b`, "old\n");
+  w.termjail("allow", "--add-workspace", other);
+  const contents = () => [w.read("a"), w.read(`${other}/a`)];
+  await w.run(`mv a ${other}`);
+  const page = await w.show({ paths: [`${other}/a`] });
+  await page.getByRole("heading", { name: "Changes in recipes" }).waitFor();
+  await page.getByText("garden-club (step 1). That part is undone together with this one.").waitFor();
+
+  await button(page, "Undo a").click();
+  await notice(page, "Nothing was undone").getByText("First undo step garden_club").waitFor();
+  assert.strictEqual(await button(page, "Undo anyway").count(), 0);
+
+  await button(page, "Undo this step").click();
+  await notice(page, "Undid step 1").getByText("That part is undone too.").waitFor();
+  assert.deepStrictEqual(contents(), ["mine\n", null]);
+  await button(page, "Take this undo back").click();
+  await notice(page, "Undid step 2").waitFor();
+  assert.deepStrictEqual(contents(), [null, "mine\n"]);
+});
+
+inWorld("the step of an undo says what it took back", {}, async (w) => {
+  await w.run("touch a b");
+  await w.call("undo", { paths: ["a"] });
+  await w.call("undo", { since: "1" });
+  const page = await w.show();
+  await step(page, 2).getByText("Undid step 1 for a").waitFor();
+  await step(page, 3).getByText("Undid steps 1 to 2").waitFor();
 });
 
 inWorld("the page opens at the last call, and not at a running job's log", {}, async (w) => {

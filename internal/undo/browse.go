@@ -31,6 +31,8 @@ type StepSummary struct {
 	MayBeUsers bool
 	// IsOfBusyJob says that the step is the work of a job that is still running by itself, such as a dev server.
 	IsOfBusyJob bool
+	// Undone is as in [Step].
+	Undone Undone
 	FileList
 }
 
@@ -85,7 +87,7 @@ func (j *Journal) Timeline(ctx context.Context, newest, count, files int) (t Tim
 			}
 			t.Steps = append(t.Steps, StepSummary{
 				ID: id, Time: step.Time, By: step.By, MayBeUsers: step.Shared, IsOfBusyJob: isBusy(step),
-				FileList: j.listFiles(trees, step, 0, files),
+				Undone: step.Undone, FileList: j.listFiles(trees, step, 0, files),
 			})
 		}
 		return ctx.Err()
@@ -108,19 +110,16 @@ func (j *Journal) Outline(ctx context.Context, o Options, skip, count int) (outl
 	return outline, err
 }
 
-// PathOf returns the real path of the file with this key, among those that the selected steps have changed.
-func (j *Journal) PathOf(ctx context.Context, o Options, key string) (path string, _ error) {
-	err := j.browseSelection(ctx, o, func(trees *treeReader, _ choice, whole span) error {
+// OneFile returns the options with which [Group.Undo] takes back only the file with this key, among those that
+// the selected steps have changed.
+func (j *Journal) OneFile(ctx context.Context, o Options, key string) (limited Options, _ error) {
+	err := j.browseSelection(ctx, o, func(trees *treeReader, chosen choice, whole span) error {
 		c, err := j.findChange(trees, whole.step, key)
-		path = c.path
+		limited = o.startingAt(chosen.steps[0].name())
+		limited.Paths = []string{c.path}
 		return err
 	})
-	return path, err
-}
-
-// StepName returns the id by which the tools know the step with this number.
-func (j *Journal) StepName(number int) string {
-	return Step{ID: number, idPrefix: j.store.idPrefix()}.name()
+	return limited, err
 }
 
 // Subject returns the project that a request is mainly about, and the number of the step that it names, or 0.

@@ -39,6 +39,9 @@ func (j *Journal) newStep(calls []callStatus) Step {
 		}
 		step.Shared = step.Shared || c.isJob || c.missedSnapshot
 		step.OverCap = step.OverCap || c.isOverCap
+		if c.isUndo {
+			step.Undone = c.call.undo.undone()
+		}
 		if c.hasEnded {
 			step.Outside = append(step.Outside, c.outsidePaths()...)
 		}

@@ -23,6 +23,10 @@ type Options struct {
 	ByUser bool
 	// Command is the command line with which the user can undo, for use in messages.
 	Command string
+	// Seen, if set, comes from an [Extent]. A range is then undone only if its steps are still the same.
+	Seen string
+	// OnReceipt, if set, is called for each project in which the undo has succeeded.
+	OnReceipt func(Receipt)
 
 	// joint is set for a part of an undo in several projects.
 	joint jointUndo
@@ -89,7 +93,9 @@ func (j *Journal) choose(trees *treeReader, o Options) (c choice, err error) {
 		c.steps = make([]Step, 1)
 		c.steps[0], err = j.store.stepByText(o.ID)
 	case o.Since != "":
-		c, err = j.chooseSince(trees, o)
+		if c, err = j.chooseSince(trees, o); err == nil {
+			err = c.checkSeen(o.Seen)
+		}
 	default:
 		c.steps, err = j.chooseLastCall(trees, o)
 	}

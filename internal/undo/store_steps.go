@@ -48,6 +48,8 @@ type Step struct {
 	SharedGit []string `json:"shared_git,omitempty"`
 	// Others has the first folders of the other projects in which the same call may have a step.
 	Others []string `json:"others,omitempty"`
+	// Undone is set if the step is an undo.
+	Undone Undone `json:"undone,omitzero"`
 
 	// idPrefix is what stands before ID when the step is named.
 	idPrefix string

@@ -21,6 +21,8 @@ type ConflictError struct {
 	Remedy string
 	// Effect says what force would do.
 	Effect string
+	// IsNewerWork says that the cause is a later change to the same files or repositories.
+	IsNewerWork bool
 }
 
 func (e *ConflictError) Error() string { return "nothing was undone, because " + e.cause }

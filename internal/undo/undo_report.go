@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -19,6 +18,7 @@ func (u *undoRun) conflictError() error {
 	if u.steps[len(u.steps)-1].ID < u.journal.store.Next-1 {
 		e.Remedy = "Undo the later steps first, or name the other paths"
 	}
+	e.IsNewerWork = true
 	var causes []string
 	steps := stepRange(u.steps)
 	if len(u.plan.conflicts) > 0 {
@@ -77,6 +77,7 @@ func (u *undoRun) report(spans []span, failures []string) ([]string, error) {
 		return nil, fmt.Errorf("a part could not be undone: %s. To try the rest again, %s.\n%s",
 			failed, u.howToRepeat(), strings.Join(lines[1:], "\n"))
 	}
+	u.giveReceipt(spans)
 	return lines, nil
 }
 
@@ -99,20 +100,7 @@ func (j *Journal) describeUndo(spans []span) []string {
 	if changes.ID == "" {
 		return changes.Lines()
 	}
-	return append(changes.Lines(), ownStepStart+changes.ID+ownStepEnd)
-}
-
-// These stand around the id in the line that names an undo's own step.
-const (
-	ownStepStart = "This is step "
-	ownStepEnd   = ", which can be undone too."
-)
-
-// OwnStep returns the number of the undo's own step, if this is the line of its report that names it.
-func OwnStep(line string) (number int, isNamed bool) {
-	id, isNamed := strings.CutPrefix(strings.TrimSuffix(line, ownStepEnd), ownStepStart)
-	number, err := strconv.Atoi(id[strings.LastIndex(id, nameSeparator)+1:])
-	return number, isNamed && err == nil
+	return append(changes.Lines(), "This is step "+changes.ID+", which can be undone too.")
 }
 
 // notStored returns the changed paths whose old versions the store does not have.

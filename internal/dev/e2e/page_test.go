@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -155,13 +157,13 @@ func TestGuardThePageKeepsARenamedSecretHidden(t *testing.T) {
 	if moved == "" {
 		t.Skip("this jail does not let the folder of a secret file be renamed")
 	}
-	var undone struct{ ID string }
+	var undone struct{ Steps []struct{ ID string } }
 	p.decode(p.undo(moved), &undone)
 	if shown := p.everything(moved); strings.Contains(shown, canaryText) || !strings.Contains(shown, `"secret"`) {
 		t.Error(shown)
 	}
 
-	again := p.undo(undone.ID)
+	again := p.undo(undone.Steps[0].ID)
 	if !strings.HasPrefix(again.Text, "Blocked: ") || w.Exists("moved") {
 		t.Error(again)
 	}
@@ -239,6 +241,42 @@ func TestThePagesAnswersFitClaudeDesktop(t *testing.T) {
 			t.Fatalf("from line %d: %d lines in %d bytes", shown, len(diff.Lines), len(sent))
 		}
 		shown += len(diff.Lines)
+	}
+}
+
+func TestThePageUndoesAWholeCallOrNamesTheRest(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("f", "old\n")
+	p := serveWithPage(t, w)
+	other := t.TempDir()
+	w.CLI("allow", "--add-workspace", other)
+	write := "echo new >f; echo new >" + filepath.ToSlash(other) + "/f"
+	undoSince := func(first string) (left bool) {
+		var outline struct{ Seen string }
+		var outcome struct{ Others []struct{ IsLeft bool } }
+		p.decode(p.read("files", pageArgs{"since": first}), &outline)
+		args := pageArgs{"action": "undo", "project": p.project, "since": first, "seen": outline.Seen}
+		p.decode(p.Call("page_act", args), &outcome)
+		if len(outcome.Others) != 1 || w.Read("f") != "old\n" {
+			t.Fatalf("%v, and f has %q", outcome, w.Read("f"))
+		}
+		return outcome.Others[0].IsLeft
+	}
+	inOther := func() int {
+		entries, _ := os.ReadDir(other)
+		return len(entries)
+	}
+
+	p.Run(write)
+	if isLeft := undoSince("1"); isLeft || inOther() != 0 {
+		t.Errorf("left: %v, with %d files", isLeft, inOther())
+	}
+	// A range in the other project would now take a step that is none of these calls'.
+	p.Run(write)
+	p.Run("echo later >" + filepath.ToSlash(other) + "/g")
+	if isLeft := undoSince("3"); !isLeft || inOther() != 2 {
+		t.Errorf("left: %v, with %d files", isLeft, inOther())
 	}
 }
 

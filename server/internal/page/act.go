@@ -14,18 +14,28 @@ import (
 
 // An outcome is what came of an undo.
 type outcome struct {
-	// Step is the number of the undo's own step, or 0 if nothing has changed. ID is what the model knows it by.
-	Step int    `json:"step"`
-	ID   string `json:"id"`
-	// Lines are those of the undo's report, apart from the one that names Step.
-	Lines    []string  `json:"lines"`
-	Conflict *conflict `json:"conflict,omitempty"`
+	// Of is the id by which the model knows the first selected step, in each project that the undo has covered.
+	Of string `json:"of"`
+	// Steps has the undo's own step in each project that it has changed.
+	Steps    []ownStep   `json:"steps"`
+	Remarks  []string    `json:"remarks"`
+	Others   []otherPart `json:"others"`
+	Conflict *conflict   `json:"conflict,omitempty"`
 }
 
-// A conflict says why nothing was undone, and what force would do.
+// An ownStep is a step that an undo has made. ID is what the model knows it by.
+type ownStep struct {
+	Project string `json:"project"`
+	Number  int    `json:"number"`
+	ID      string `json:"id"`
+}
+
+// A conflict says why nothing was undone, what to do about it, and what force would do.
 type conflict struct {
-	Cause  string `json:"cause"`
-	Effect string `json:"effect"`
+	Cause       string `json:"cause"`
+	Remedy      string `json:"remedy"`
+	Effect      string `json:"effect"`
+	IsNewerWork bool   `json:"isNewerWork"`
 }
 
 // actTool undoes, or raises the user's dialog. It is one tool for both, to keep tools/list small.
@@ -59,36 +69,49 @@ func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
 	if !s.CanUndo {
 		return outcome{}, session.BlockedError("nothing was undone, because this server does not offer undo.")
 	}
-	options := sel.steps
-	if options.ID+options.Since == "" {
-		return outcome{}, errors.New(`give "id" or "since"`)
+	if sel.steps.Since != "" && sel.steps.Seen == "" {
+		return outcome{}, errors.New(`with "since", give "seen" from the view "files"`)
 	}
-	j, err := s.journal(ctx, sel.project)
+	options, others, err := s.toUndo(ctx, sel)
 	if err != nil {
 		return outcome{}, err
 	}
-	if sel.file != "" {
-		path, err := j.PathOf(ctx, options, sel.file)
-		if err != nil {
-			return outcome{}, err
-		}
-		options.Paths = []string{path}
+	journals, err := s.Session.Journals(ctx)
+	if err != nil {
+		return outcome{}, err
 	}
-	lines, err := j.Undo(ctx, options)
-	if c, isConflict := errors.AsType[*undo.ConflictError](err); isConflict {
-		return outcome{Conflict: &conflict{Cause: s.shown(c.Cause(), maxLineBytes), Effect: c.Effect}}, nil
+	o := outcome{Of: s.shown(options.ID+options.Since, maxLineBytes), Steps: []ownStep{}, Others: fitting(others)}
+	options.OnReceipt = func(r undo.Receipt) {
+		o.Remarks = append(o.Remarks, s.shownAll(r.Remarks, maxLineBytes)...)
+		if r.Number != 0 {
+			o.Steps = append(o.Steps, ownStep{undo.PathKey(r.Folder), r.Number, s.shown(r.ID, maxPhraseBytes)})
+		}
+	}
+	_, err = journals.Undo(ctx, options)
+	if c, isConflict := errors.AsType[*undo.ConflictError](err); isConflict && len(o.Steps) == 0 {
+		return outcome{Conflict: &conflict{
+			Cause: s.shown(c.Cause(), maxLineBytes), Remedy: s.shown(c.Remedy, maxLineBytes),
+			Effect: c.Effect, IsNewerWork: c.IsNewerWork,
+		}}, nil
 	}
 	if errors.As(err, new(undo.RefusalError)) {
 		return outcome{}, session.BlockedError(err.Error() + ".")
 	}
-	var o outcome
-	for _, reported := range lines {
-		if number, isNamed := undo.OwnStep(reported); isNamed {
-			o.Step, o.ID = number, s.shown(j.StepName(number), maxPhraseBytes)
-		} else {
-			o.Lines = append(o.Lines, s.shown(reported, maxLineBytes))
-		}
-	}
-	o.Lines = fitting(o.Lines)
+	o.Remarks = fitting(o.Remarks)
 	return o, err
+}
+
+// toUndo returns the options for [undo.Group.Undo]: one file, or else the selected steps with their other parts.
+func (s *Set) toUndo(ctx context.Context, sel selection) (undo.Options, []otherPart, error) {
+	j, err := s.journal(ctx, sel.project)
+	if err != nil {
+		return undo.Options{}, nil, err
+	}
+	if sel.file != "" {
+		options, err := j.OneFile(ctx, sel.steps, sel.file)
+		return options, nil, err
+	}
+	whole, others, err := s.extent(ctx, j, sel.steps)
+	whole.Seen = sel.steps.Seen
+	return whole, others, err
 }

@@ -64,6 +64,7 @@ func (sel *selection) params() schema.Params {
 		schema.Text(&sel.project, "project", ""),
 		schema.ID(&sel.steps.ID, "id", ""),
 		schema.ID(&sel.steps.Since, "since", ""),
+		schema.Text(&sel.steps.Seen, "seen", ""),
 		schema.Text(&sel.file, "key", ""),
 		schema.Text(&sel.question, "question", ""),
 	}
@@ -80,6 +81,28 @@ func (s *Set) journal(ctx context.Context, project string) (*undo.Journal, error
 		return nil, errors.New("that project is no longer open; refresh the page")
 	}
 	return journals.Active[i], nil
+}
+
+// An otherPart is what the calls of a selection have changed in another project.
+type otherPart struct {
+	Folder string `json:"folder"`
+	Steps  []int  `json:"steps"`
+	// IsLeft says that an undo of the selection does not take these steps back.
+	IsLeft bool `json:"isLeft"`
+}
+
+// extent returns how far the undo of some steps of a journal reaches.
+func (s *Set) extent(ctx context.Context, j *undo.Journal, steps undo.Options) (undo.Options, []otherPart, error) {
+	journals, err := s.Session.Journals(ctx)
+	if err != nil {
+		return steps, nil, err
+	}
+	e, err := journals.ExtentOf(ctx, j, steps)
+	var others []otherPart
+	for _, p := range e.Others {
+		others = append(others, otherPart{Folder: s.shown(p.Folder, maxLineBytes), Steps: p.Numbers, IsLeft: p.IsLeft})
+	}
+	return e.Whole, fitting(others), err
 }
 
 // handler returns a handler that sends what work returns as JSON. It refuses a host that shows no pages.

@@ -113,11 +113,12 @@ type timeline struct {
 }
 
 type step struct {
-	ID          int       `json:"id"`
-	Time        time.Time `json:"time"`
-	By          []string  `json:"by"`
-	MayBeUsers  bool      `json:"mayBeUsers"`
-	IsOfBusyJob bool      `json:"isOfBusyJob"`
+	ID          int         `json:"id"`
+	Time        time.Time   `json:"time"`
+	By          []string    `json:"by"`
+	MayBeUsers  bool        `json:"mayBeUsers"`
+	IsOfBusyJob bool        `json:"isOfBusyJob"`
+	Undone      undo.Undone `json:"undone,omitzero"`
 	fileList
 }
 
@@ -143,10 +144,11 @@ func (s *Set) timeline(ctx context.Context, q query) (any, error) {
 	t, err := j.Timeline(ctx, q.newest, min(q.count, maxSteps), maxFilesOfStep)
 	var steps []step
 	for _, one := range t.Steps {
+		one.Undone.Paths = s.shown(one.Undone.Paths, maxLineBytes)
 		steps = append(steps, step{
 			ID: one.ID, Time: one.Time, MayBeUsers: one.MayBeUsers, IsOfBusyJob: one.IsOfBusyJob,
-			fileList: s.fileList(one.FileList),
-			By:       s.shownAll(one.By[:min(len(one.By), maxLabelsOfStep)], maxLineBytes),
+			Undone: one.Undone, fileList: s.fileList(one.FileList),
+			By: s.shownAll(one.By[:min(len(one.By), maxLabelsOfStep)], maxLineBytes),
 		})
 	}
 	steps = fitting(steps)
@@ -156,9 +158,12 @@ func (s *Set) timeline(ctx context.Context, q query) (any, error) {
 type outline struct {
 	fileList
 	// Steps counts the selected steps, and Skipped those that a range leaves out because they are a job's.
-	Steps       int      `json:"steps"`
-	Skipped     int      `json:"skipped"`
-	NotUndoable []string `json:"notUndoable"`
+	Steps       int         `json:"steps"`
+	Skipped     int         `json:"skipped"`
+	NotUndoable []string    `json:"notUndoable"`
+	Others      []otherPart `json:"others"`
+	// Seen stands for the steps as they are now. The undo of a range must give it.
+	Seen string `json:"seen"`
 }
 
 func (s *Set) files(ctx context.Context, q query) (any, error) {
@@ -166,10 +171,15 @@ func (s *Set) files(ctx context.Context, q query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// This comes first, so that Seen stands for no step that the outline lacks.
+	whole, others, err := s.extent(ctx, j, q.steps)
+	if err != nil {
+		return nil, err
+	}
 	o, err := j.Outline(ctx, q.steps, q.skip, maxFiles)
 	return outline{
 		fileList: s.fileList(o.FileList), Steps: o.Steps, Skipped: o.Skipped,
-		NotUndoable: s.shownAll(o.NotUndoable, maxPhraseBytes),
+		NotUndoable: s.shownAll(o.NotUndoable, maxPhraseBytes), Others: others, Seen: whole.Seen,
 	}, err
 }
 
