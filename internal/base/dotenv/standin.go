@@ -11,7 +11,7 @@ const Heading = "# This is a stand-in, made by termjail. The real file is secret
 
 const (
 	explanation = "# It has the same keys. The values here are those of the template, or else placeholders.\n" +
-		"# The user can give programs the real values with --use-secret."
+		"# To give programs the real values, ask for use-secret with request_access. The flag is --use-secret."
 	placeholder = "placeholder"
 	// placeholderPort is the first port that no service has; see RFC 6335.
 	placeholderPort = "49152"
