@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
@@ -49,7 +50,7 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 			return nil, lastIsWithdrawnError(step.Name, step.Folder)
 		}
 	}
-	var lastStep Step
+	var lastSteps []Step
 	for _, step := range steps {
 		j := step.part.journal
 		if !last.isOfSameCall(step.Step) {
@@ -58,7 +59,7 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 		if slices.Contains(g.Withdrawn, j) {
 			return nil, lastIsWithdrawnError(step.name(), j.Folder())
 		}
-		lastStep = step.Step
+		lastSteps = append(lastSteps, step.Step)
 		if indexOfPart(chosen, j) < 0 {
 			step.part.options.call = &last
 			chosen = append(chosen, step.part)
@@ -67,7 +68,7 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 	if hasPaths {
 		return chosen, nil
 	}
-	return chosen, g.checkNoJobEndedSince(lastStep)
+	return chosen, g.checkNoJobEndedSince(lastSteps)
 }
 
 func (a authorship) isOfSameCall(other Step) bool {
@@ -115,14 +116,21 @@ func (c *Call) noteShown() {
 	}
 }
 
-// checkNoJobEndedSince fails if the assistant has been shown the end of an earlier job since the call of a
-// step began. Either could then be meant by "the last change".
-func (g Group) checkNoJobEndedSince(last Step) error {
+// checkNoJobEndedSince fails if the assistant has been shown the end of an earlier job since the call of some
+// steps began. Either could then be meant by "the last change".
+func (g Group) checkNoJobEndedSince(steps []Step) error {
+	var ids []string
+	for _, step := range steps {
+		ids = append(ids, step.name())
+	}
+	last := steps[0]
 	for _, j := range g.all() {
 		job := j.endedJob.Load()
 		if job != nil && job.step.Call < last.Call && job.shown.UnixNano() > last.Call {
-			return fmt.Errorf("nothing was undone, because two steps could be meant. The last call made %s. "+
-				"An earlier job has ended since, and made %s. Give the id of one", last.heading(), job.step.heading())
+			return fmt.Errorf("nothing was undone, because two things could be meant. "+
+				"For the last call, which made %s, give the id %s. "+
+				"An earlier job has ended since. For its last step, give the id %s",
+				last.heading(), strings.Join(ids, idSeparator), job.step.name())
 		}
 	}
 	return nil

@@ -4,115 +4,138 @@ package undo
 // renamed and edited on the way, so any file that the call wrote here may be one that it removed there.
 
 import (
-	"cmp"
-	"path/filepath"
+	"os"
 	"slices"
 
 	"github.com/termjail/termjail/internal/base/paths"
-	"github.com/termjail/termjail/internal/statedir"
 )
 
 // checkRemovals returns a conflict if the undo takes back files that a call has written, and a file that the
-// same call removed in another project stays away. together has the planned runs of a joint undo.
-func (u *undoRun) checkRemovals(together []*undoRun) error {
-	if u.request.Force || !u.changesFiles() {
+// same call removed in another project stays away.
+func (u *undoRun) checkRemovals() error {
+	if u.request.Force {
 		return nil
 	}
+	trees := u.journal.store.newTreeReader()
+	written := map[hash]bool{}
 	var writing []Step
-	var projects []string
 	for _, step := range u.steps {
-		if len(step.Others) > 0 && u.trees.writesSelected(step, u.request.Options) {
+		if len(step.Others) > 0 && trees.addWritten(written, step, u.request.Options) {
 			writing = append(writing, step)
-			projects = append(projects, step.Others...)
 		}
 	}
-	comesBack := func(path string) bool {
-		restores := func(run *undoRun) bool { return run.trees.lookup(run.plan.want, path).exists() }
-		return paths.Taken(path) || slices.ContainsFunc(together, restores)
-	}
-	for _, project := range sortedSet(projects) {
-		if err := u.checkRemovalsIn(project, writing, comesBack); err != nil {
+	for _, h := range u.journal.sharedHistories(writing) {
+		if err := u.checkRemovalsIn(h, written); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// writesSelected reports whether a step has created or changed a file that the options select.
-func (trees *treeReader) writesSelected(step Step, o Options) (writes bool) {
+// addWritten adds the contents of the selected files that a step has created or changed, and reports whether
+// there are any.
+func (trees *treeReader) addWritten(written map[hash]bool, step Step, o Options) (writes bool) {
 	trees.compare(step.Before, step.After, func(c change) bool {
 		if c.after.isFile() && o.selects(c.path) {
 			writes = true
+			written[c.after.hash] = c.after.size > 0 && !c.after.wasNotStored()
 		}
-		return !writes && o.touches(c.path)
+		return o.touches(c.path)
 	})
 	return writes
 }
 
-// checkRemovalsIn is [undoRun.checkRemovals] for what the calls of some steps have done in one other project.
-func (u *undoRun) checkRemovalsIn(project string, own []Step, comesBack func(path string) bool) error {
-	stateRoot := filepath.Dir(u.journal.settings.StateDir)
-	other := openStore(filepath.Join(statedir.For(stateRoot, project), storeName), 0)
-	other.namesProject.Store(true)
-	defer func() { _ = other.objects.Release() }() // nothing was written
-	steps := other.stepsOfCalls(own)
-	if len(steps) == 0 || other.objects.Refresh() != nil {
+// checkRemovalsIn is [undoRun.checkRemovals] for one other project. written has the contents that the undo
+// takes away.
+func (u *undoRun) checkRemovalsIn(h sharedHistory, written map[hash]bool) error {
+	defer func() { _ = h.store.objects.Release() }() // nothing was written
+	if h.store.objects.Refresh() != nil {
 		return nil
 	}
-	trees := other.newTreeReader()
-	for _, step := range steps {
-		if c, isFound := trees.findRemoval(step, comesBack); isFound {
-			return removalConflict(c.path, project, step, trees.canRestore(c.before))
+	trees := h.store.newTreeReader()
+	for _, step := range slices.Backward(h.shared) {
+		run, isUndone := h.takingBack(step, u.request.joint.runs), h.isUndone(step)
+		staysAway := func(c change) bool {
+			isTakenBack := isUndone || (run != nil && run.request.selects(c.path))
+			if isTakenBack && trees.canRestore(c.before) {
+				return false
+			}
+			return !h.hasBack(trees, step, c)
+		}
+		if c, isFound := trees.findRemoval(step, written, staysAway); isFound {
+			return u.removalConflict(c.path, h.folder, step, trees.canRestore(c.before))
 		}
 	}
 	return nil
 }
 
-// findRemoval returns a file that a step has removed, and that does not come back. A rename within the project
-// is no removal, and nor is what a tool replaces within a git folder or a dependency folder.
-func (trees *treeReader) findRemoval(step Step, comesBack func(path string) bool) (found change, isFound bool) {
+// hasBack reports whether a file that a step has removed is in its place again, by a later step or by hand.
+func (h sharedHistory) hasBack(trees *treeReader, step Step, c change) bool {
+	info, err := os.Lstat(c.path)
+	if itself, _ := realPaths(c.path, nil); err != nil || !paths.Within(itself, c.path) {
+		return false // a link on the way may lead to the moved file
+	}
+	if info.Size() == c.before.size && info.ModTime().UnixNano() == c.before.modified {
+		return true
+	}
+	return slices.ContainsFunc(h.recent, func(later Step) bool {
+		return later.ID > step.ID && shallowEqual(trees.lookup(later.After, c.path), c.before)
+	})
+}
+
+// findRemoval returns a file that a step has removed, or has replaced while its content is among the written.
+// A rename within the project is no removal. Nor is what goes from a dependency folder, or from a git folder
+// that stays.
+func (trees *treeReader) findRemoval(
+	step Step, written map[hash]bool, counts func(change) bool,
+) (found change, isFound bool) {
 	renamed := trees.findMoves(step.Before, step.After).from
 	trees.compare(step.Before, step.After, func(c change) bool {
-		if isFound || !c.before.exists() || renamed[c.path] != nil {
+		switch {
+		case isFound || !c.before.exists() || renamed[c.path] != nil || c.before.has(flagDependency):
 			return false
+		case c.before.isDir():
+			isToolsFolder := isListedAsOne(c) || isRepository(trees.children(c.before))
+			return !isToolsFolder || !c.after.isDir()
 		}
-		if c.after.exists() && c.before.isDir() {
-			return !isListedAsOne(c) && !isRepository(trees.children(c.before))
-		}
-		if c.before.isFile() && !c.after.exists() && !comesBack(c.path) {
+		isReplaced := c.after.hash != c.before.hash && written[c.before.hash]
+		isGone := !c.after.isFile() || c.after.mode.Type() != c.before.mode.Type() || isReplaced
+		if isGone && counts(c) {
 			found, isFound = c, true
 		}
-		return true
+		return false
 	})
 	return found, isFound
 }
 
-func removalConflict(path, project string, step Step, canRestore bool) *ConflictError {
-	e := &ConflictError{
-		cause: "the same call removed " + quoteIfNeeded(path) +
-			", and if it moved that here, the file would be in neither project",
-		Remedy: "First undo step " + step.name() + ", in " + quoteIfNeeded(project),
-		Effect: "stores the file before it removes it",
-	}
-	if !canRestore {
-		e.cause = "the same call removed " + quoteIfNeeded(path) + ", which was not stored, " +
-			"and what it made here may be all that remains of that"
-		e.Remedy = "Move it back yourself"
-	}
-	return e
+// hasRemovals reports whether the steps of a run have removed a file.
+func (u *undoRun) hasRemovals() bool {
+	trees := u.journal.store.newTreeReader()
+	return slices.ContainsFunc(u.steps, func(step Step) bool {
+		_, isFound := trees.findRemoval(step, nil, func(change) bool { return true })
+		return isFound
+	})
 }
 
-// stepsOfCalls returns the store's steps that were made by the same calls as some steps of another store.
-func (s *store) stepsOfCalls(others []Step) (steps []Step) {
-	earliest := slices.MinFunc(others, func(a, b Step) int { return cmp.Compare(a.Call, b.Call) }).Call
-	for _, id := range slices.Backward(s.stepIDs()) {
-		step, err := s.step(id)
-		if err == nil && step.Time.UnixNano() < earliest {
-			break
-		}
-		if err == nil && slices.ContainsFunc(others, step.isOfSameCall) {
-			steps = append(steps, step)
-		}
+func (u *undoRun) removalConflict(path, project string, step Step, canRestore bool) *ConflictError {
+	e := &ConflictError{Effect: "stores the files here before it removes them"}
+	removed := "the same call removed " + quoteIfNeeded(path)
+	if !canRestore {
+		e.cause = removed + ", which was not stored, and what it made here may be all that remains of that"
+		e.Remedy = "Move it back yourself"
+		return e
 	}
-	return steps
+	e.cause = removed + ", and if it moved that here, the file would be in neither project"
+	other := "step " + step.name() + ", in " + quoteIfNeeded(project)
+	// With removals on both sides, the undo of the other step alone may be refused too.
+	switch {
+	case !u.hasRemovals():
+		e.Remedy = "First undo " + other
+	case u.request.ByUser:
+		e.Remedy = "First undo " + other + ". If that is refused too, force one undo and then do the other"
+	default:
+		own := ofSameCalls(u.steps, []Step{step})[0]
+		e.Remedy = "Undo both steps whole and at once, as " + own.name() + idSeparator + step.name()
+	}
+	return e
 }

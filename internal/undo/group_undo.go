@@ -14,8 +14,7 @@ import (
 
 // A jointUndo is what the parts of an undo in several projects share.
 type jointUndo struct {
-	// began is the start of the undo's own call in each project.
-	began time.Time
+	runs []*undoRun
 	// projects has the first folder of each project.
 	projects []string
 }
@@ -39,7 +38,7 @@ func (g Group) Undo(ctx context.Context, o Options) (lines []string, _ error) {
 	} else {
 		lines, err = undoJointly(ctx, parts)
 	}
-	if err == nil && o.Since != "" {
+	if err == nil && o.Since != "" && len(parts) < len(g.all()) {
 		lines = append(lines, "The steps of the other projects stay.")
 	}
 	return lines, err
@@ -58,16 +57,17 @@ func undoJointly(ctx context.Context, parts []part) (lines []string, _ error) {
 	slices.SortFunc(journals, func(a, b *Journal) int { return cmp.Compare(a.store.dir, b.store.dir) })
 	err := journals[0].workspace.Restore(ctx, func(restorer workspace.Restorer) error {
 		return withLocksOf(ctx, journals, func() (err error) {
-			joint.began = time.Now()
-			var runs []*undoRun
+			began := time.Now()
 			for _, p := range parts {
-				p.options.joint = joint
-				runs = append(runs, &undoRun{
-					journal: p.journal, restorer: restorer, request: request{Options: p.options, time: joint.began},
+				joint.runs = append(joint.runs, &undoRun{
+					journal: p.journal, restorer: restorer, request: request{Options: p.options, time: began},
 				})
 			}
-			if err = tryAll(ctx, runs); err == nil {
-				lines, err = carryOutAll(context.WithoutCancel(ctx), runs)
+			for _, u := range joint.runs {
+				u.request.joint = joint
+			}
+			if err = tryAll(ctx, joint.runs); err == nil {
+				lines, err = carryOutAll(context.WithoutCancel(ctx), joint.runs)
 			}
 			return err
 		})
@@ -89,17 +89,18 @@ func withLocksOf(ctx context.Context, journals []*Journal, do func() error) erro
 // tryAll chooses the steps of each run and plans it. It changes nothing, and fails if one of them would.
 func tryAll(ctx context.Context, runs []*undoRun) error {
 	for _, u := range runs {
-		err := u.chooseSteps(ctx)
-		if err == nil {
-			err = u.prepare(ctx)
-			err = errors.Join(err, u.restoreModes())
-		}
-		if err != nil {
+		if err := u.chooseSteps(ctx); err != nil {
 			return u.namingProject(err)
 		}
 	}
 	for _, u := range runs {
-		if err := u.checkRemovals(runs); err != nil {
+		if err := u.checkRemovals(); err != nil {
+			return u.namingProject(err)
+		}
+	}
+	for _, u := range runs {
+		err := u.prepare(ctx)
+		if err = errors.Join(err, u.restoreModes()); err != nil {
 			return u.namingProject(err)
 		}
 	}
@@ -107,10 +108,19 @@ func tryAll(ctx context.Context, runs []*undoRun) error {
 }
 
 // carryOutAll carries out the runs that [tryAll] has passed. It stops at the first that fails, and its error
-// then says what has been done.
+// then says what has been done. Runs that bring removed files back go first, so that a moved file is then
+// in both projects rather than in neither.
 func carryOutAll(ctx context.Context, runs []*undoRun) (lines []string, _ error) {
-	isAnyDue := slices.ContainsFunc(runs, (*undoRun).changesFiles)
+	var first, rest []*undoRun
 	for _, u := range runs {
+		if u.hasRemovals() {
+			first = append(first, u)
+		} else {
+			rest = append(rest, u)
+		}
+	}
+	isAnyDue := slices.ContainsFunc(runs, (*undoRun).changesFiles)
+	for _, u := range slices.Concat(first, rest) {
 		done, err := u.carryOutPart(ctx, isAnyDue)
 		if err != nil && len(lines) > 0 {
 			return nil, fmt.Errorf("%s\nBut %w", strings.Join(lines, "\n"), u.namingProject(err))
@@ -135,6 +145,7 @@ func (u *undoRun) carryOutPart(ctx context.Context, isAnyDue bool) ([]string, er
 	case u.changesFiles():
 		return u.apply(ctx)
 	case isAnyDue && len(u.damaged) == 0:
+		u.giveReceipt(nil)
 		return append([]string{"Nothing was changed for " + u.subject()}, u.remarks()...), nil
 	}
 	return u.report(nil, nil)

@@ -22,7 +22,7 @@ type Extent struct {
 type OtherPart struct {
 	Folder  string
 	Numbers []int
-	// IsLeft says that the steps cannot be undone together with the selection, because the project is withdrawn,
+	// IsLeft says that the steps cannot be undone together with the selection, because the project is not granted,
 	// or because that would take more steps or fewer than the calls have made.
 	IsLeft bool
 }
@@ -45,7 +45,8 @@ type Undone struct {
 	Paths string `json:"paths,omitempty"`
 }
 
-// ExtentOf returns the extent of [Options.ID] or [Options.Since] in one of the group's journals.
+// ExtentOf returns the extent of [Options.ID] or [Options.Since] in one of the group's journals. With
+// [Options.Seen], it fails unless the extent is the one that was seen.
 func (g Group) ExtentOf(ctx context.Context, j *Journal, o Options) (Extent, error) {
 	own, err := j.chooseNow(ctx, o)
 	if err != nil {
@@ -53,31 +54,27 @@ func (g Group) ExtentOf(ctx context.Context, j *Journal, o Options) (Extent, err
 	}
 	e := Extent{Whole: o.startingAt(own.steps[0].name())}
 	e.Whole.Seen = own.mark()
-	hasWholeCalls := len(j.store.stepsOfCalls(own.steps)) == len(own.steps)
-	for _, other := range g.all() {
-		mayHaveStep := func(step Step) bool { return slices.Contains(step.Others, other.Folder()) }
-		if !slices.ContainsFunc(own.steps, mayHaveStep) {
+	recent := j.store.stepsSinceCalls(own.steps)
+	for _, h := range j.sharedHistories(own.steps) {
+		if !slices.ContainsFunc(h.shared, func(step Step) bool { return !h.isUndone(step) }) {
 			continue
 		}
-		steps, err := g.selectedSteps(ctx, part{journal: other})
-		if err != nil {
-			return Extent{}, err
-		}
-		isOfOtherCall := func(step Step) bool { return !slices.ContainsFunc(own.steps, step.isOfSameCall) }
-		steps = slices.DeleteFunc(steps, isOfOtherCall)
-		if len(steps) == 0 {
-			continue
-		}
-		p := OtherPart{Folder: other.Folder(), Numbers: numbersOf(steps), IsLeft: true}
-		if hasWholeCalls && slices.Contains(g.Active, other) {
-			theirs, err := other.chooseNow(ctx, o.startingAt(steps[0].name()))
+		p := OtherPart{Folder: h.folder, Numbers: numbersOf(h.shared), IsLeft: true}
+		hasWholeCalls := len(ofSameCalls(recent, h.shared)) == len(ofSameCalls(own.steps, h.shared))
+		i := slices.IndexFunc(g.Active, func(other *Journal) bool { return other.Folder() == h.folder })
+		if hasWholeCalls && i >= 0 {
+			first := h.shared[0].name()
+			theirs, err := g.Active[i].chooseNow(ctx, o.startingAt(first))
 			if err == nil && slices.Equal(numbersOf(theirs.steps), p.Numbers) {
 				p.IsLeft = false
-				e.Whole = e.Whole.startingAt(e.Whole.ID + e.Whole.Since + idSeparator + steps[0].name())
+				e.Whole = e.Whole.startingAt(e.Whole.ID + e.Whole.Since + idSeparator + first)
 				e.Whole.Seen += idSeparator + theirs.mark()
 			}
 		}
 		e.Others = append(e.Others, p)
+	}
+	if o.Seen != "" && o.Seen != e.Whole.Seen {
+		return Extent{}, errFurtherWork
 	}
 	return e, nil
 }
@@ -127,8 +124,10 @@ func (c choice) checkSeen(seen string) error {
 	if seen == "" || slices.Contains(strings.Split(seen, idSeparator), c.mark()) {
 		return nil
 	}
-	return errors.New("there has been further work since these steps were shown. Look at them again")
+	return errFurtherWork
 }
+
+var errFurtherWork = errors.New("there has been further work since these steps were shown. Look at them again")
 
 // giveReceipt calls [Options.OnReceipt]. spans are those of the undo's own call.
 func (u *undoRun) giveReceipt(spans []span) {

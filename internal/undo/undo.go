@@ -76,11 +76,10 @@ func (u *undoRun) run(ctx context.Context) ([]string, error) {
 	if err := u.chooseSteps(ctx); err != nil {
 		return nil, err
 	}
-	err := u.prepare(ctx)
-	if err == nil {
-		err = u.checkRemovals(nil)
+	if err := u.checkRemovals(); err != nil {
+		return nil, err
 	}
-	switch {
+	switch err := u.prepare(ctx); {
 	case err != nil:
 		return nil, errors.Join(err, u.restoreModes())
 	case u.changesFiles():
@@ -123,8 +122,8 @@ func (u *undoRun) apply(ctx context.Context) ([]string, error) {
 		j.store.capacity.limit += excess
 	}
 	j.startCall(c)
-	if joint := u.request.joint; len(joint.projects) > 0 {
-		c.join(joint.began, joint.projects)
+	if joint := u.request.joint; len(joint.runs) > 0 {
+		c.join(u.request.time, joint.projects)
 	}
 	a := &applier{undoRun: u}
 	// The live record and the backups must both be written before anything changes.

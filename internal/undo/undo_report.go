@@ -168,7 +168,7 @@ func (u *undoRun) remarks() (lines []string) {
 	if len(u.skipped) > 0 {
 		lines = append(lines, skippedStepsRemark(u.skipped)+" Each can be undone by its id.")
 	}
-	return lines
+	return append(lines, u.stayingPartsRemarks()...)
 }
 
 // skippedStepsRemark names the steps of a range that were left out because they are a job's.

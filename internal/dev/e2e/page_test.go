@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -252,32 +251,37 @@ func TestThePageUndoesAWholeCallOrNamesTheRest(t *testing.T) {
 	other := t.TempDir()
 	w.CLI("allow", "--add-workspace", other)
 	write := "echo new >f; echo new >" + filepath.ToSlash(other) + "/f"
-	undoSince := func(first string) (left bool) {
-		var outline struct{ Seen string }
-		var outcome struct{ Others []struct{ IsLeft bool } }
-		p.decode(p.read("files", pageArgs{"since": first}), &outline)
-		args := pageArgs{"action": "undo", "project": p.project, "since": first, "seen": outline.Seen}
-		p.decode(p.Call("page_act", args), &outcome)
-		if len(outcome.Others) != 1 || w.Read("f") != "old\n" {
-			t.Fatalf("%v, and f has %q", outcome, w.Read("f"))
+	preview := func(first string) (undo pageArgs, isLeft bool) {
+		var outline struct {
+			Seen   string
+			Others []struct{ IsLeft bool }
 		}
-		return outcome.Others[0].IsLeft
-	}
-	inOther := func() int {
-		entries, _ := os.ReadDir(other)
-		return len(entries)
+		p.decode(p.read("files", pageArgs{"since": first}), &outline)
+		if len(outline.Others) != 1 {
+			t.Fatal(outline)
+		}
+		undo = pageArgs{"action": "undo", "project": p.project, "since": first, "seen": outline.Seen}
+		return undo, outline.Others[0].IsLeft
 	}
 
 	p.Run(write)
-	if isLeft := undoSince("1"); isLeft || inOther() != 0 {
-		t.Errorf("left: %v, with %d files", isLeft, inOther())
+	undo, isLeft := preview("1")
+	if r := p.Call("page_act", undo); isLeft || r.IsError {
+		t.Errorf("left: %v; %v", isLeft, r)
 	}
-	// A range in the other project would now take a step that is none of these calls'.
+	expectEntries(t, other)
+
+	// After the later step, a range in the other project would take one that is none of these calls'.
 	p.Run(write)
+	undo, _ = preview("3")
 	p.Run("echo later >" + filepath.ToSlash(other) + "/g")
-	if isLeft := undoSince("3"); !isLeft || inOther() != 2 {
-		t.Errorf("left: %v, with %d files", isLeft, inOther())
+	expectToolError(t, p.Call("page_act", undo), "Error", "further work")
+	undo, isLeft = preview("3")
+	if r := p.Call("page_act", undo); !isLeft || !strings.Contains(r.Text, "That part stays") {
+		t.Errorf("left: %v; %v", isLeft, r)
 	}
+	expectContent(t, w, "f", "old\n")
+	expectEntries(t, other, "f", "g")
 }
 
 // A pageQuestion is an entry in the page's list of what waits.

@@ -180,7 +180,7 @@ func TestUndoAfterAnEarlierJobHasEnded(t *testing.T) {
 		shown := ids[len(ids)-1]
 
 		r := s.Call("undo", undoArgs{})
-		expectToolError(t, r, "Error", "made step "+shown+",")
+		expectToolError(t, r, "Error", "its last step, give the id "+shown)
 		expectToolError(t, r, "Error", `"undo `)
 		expectContent(t, w, "edited", "")
 		mustUndo(t, s, undoArgs{ID: shown})
@@ -188,4 +188,63 @@ func TestUndoAfterAnEarlierJobHasEnded(t *testing.T) {
 		mustUndo(t, s, undoArgs{})
 		expectContent(t, w, log, "job")
 	}
+}
+
+func TestUndoSeesAMoveWhoseOldPathIsTaken(t *testing.T) {
+	t.Parallel()
+	w, p := worldWithProject(t)
+	w.Need("ln")
+	for _, name := range []string{"lib/x", "stub", "reused"} {
+		w.Write(name, "only in "+name)
+	}
+	s := w.Serve()
+	for _, c := range []struct{ move, then, moved string }{
+		{"mv lib ../app/ && ln -s ../app/lib lib", "true", "lib/x"},
+		{"mv stub ../app/ && echo moved > stub", "true", "stub"},
+		{"mv reused ../app/", "echo fresh > reused", "reused"},
+	} {
+		ids := strings.Split(changesOf(s.Run(c.move)).ID, "+")
+		s.MustRun(c.then)
+		expectToolError(t, s.Call("undo", undoArgs{ID: ids[1]}), "Error", "in neither project")
+		expectContent(t, w, p.path(c.moved), "only in "+c.moved)
+	}
+}
+
+func TestUndoOfRemovalsInTwoProjects(t *testing.T) {
+	t.Parallel()
+	w, p := worldWithProject(t)
+	w.Write("old", "a build")
+	w.Write(p.path("node_modules/m/index.js"), "a package")
+	w.Write(p.path("package.json"), "{}")
+	s := w.Serve()
+
+	first := changesOf(s.Run("echo draft > logo; echo x > ../app/notes")).ID
+	s.MustRun("mv logo ../app/")
+	if r := mustCall(t, s, "undo", pageArgs{"since": first}); strings.Contains(r.Text, "stay") {
+		t.Error(r)
+	}
+	expectEntries(t, p.dir, "file", "node_modules", "package.json")
+
+	s.MustRun("echo x > made; rm -r ../app/node_modules")
+	mustUndo(t, s, undoArgs{})
+	expectContent(t, w, "made", "")
+
+	both := changesOf(s.Run("rm old ../app/file; echo a > new; echo b > ../app/new")).ID
+	expectToolError(t, s.Call("undo", undoArgs{ID: strings.Split(both, "+")[0]}), "Error", "at once, as "+both)
+	mustUndo(t, s, undoArgs{ID: both})
+	expectContent(t, w, "old", "a build")
+	expectEntries(t, p.dir, "file", "package.json")
+}
+
+func TestUndoOfAPartNamesThePartThatStays(t *testing.T) {
+	t.Parallel()
+	w, p := worldWithProject(t)
+	s := w.Serve()
+	ids := strings.Split(changesOf(s.Run("echo x > own; echo x > ../app/file")).ID, "+")
+	s.Stop()
+	expectStdout(t, p.cli("undo"), "That part stays: step "+ids[0])
+	if got := w.CLI("undo"); got.Code != 0 || strings.Contains(got.Stdout, "stays") {
+		t.Error(got)
+	}
+	expectContent(t, w, "own", "")
 }

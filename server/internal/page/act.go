@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/session"
@@ -12,15 +13,20 @@ import (
 	"github.com/termjail/termjail/server/internal/tool"
 )
 
+const maxFailureBytes = 4000
+
 // An outcome is what came of an undo.
 type outcome struct {
 	// Of is the id by which the model knows the first selected step, in each project that the undo has covered.
 	Of string `json:"of"`
 	// Steps has the undo's own step in each project that it has changed.
-	Steps    []ownStep   `json:"steps"`
-	Remarks  []string    `json:"remarks"`
+	Steps   []ownStep `json:"steps"`
+	Remarks []string  `json:"remarks"`
+	// Others has the parts in other projects that were undone too.
 	Others   []otherPart `json:"others"`
 	Conflict *conflict   `json:"conflict,omitempty"`
+	// Failure says why the undo has stopped after it had changed some of the projects.
+	Failure string `json:"failure,omitempty"`
 }
 
 // An ownStep is a step that an undo has made. ID is what the model knows it by.
@@ -80,15 +86,23 @@ func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	o := outcome{Of: s.shown(options.ID+options.Since, maxLineBytes), Steps: []ownStep{}, Others: fitting(others)}
+	o := outcome{Of: s.shown(options.ID+options.Since, maxLineBytes), Steps: []ownStep{}, Others: []otherPart{}}
 	options.OnReceipt = func(r undo.Receipt) {
 		o.Remarks = append(o.Remarks, s.shownAll(r.Remarks, maxLineBytes)...)
 		if r.Number != 0 {
 			o.Steps = append(o.Steps, ownStep{undo.PathKey(r.Folder), r.Number, s.shown(r.ID, maxPhraseBytes)})
+			if i := slices.IndexFunc(others, func(p otherPart) bool { return p.path == r.Folder }); i >= 0 {
+				o.Others = append(o.Others, others[i])
+			}
 		}
 	}
 	_, err = journals.Undo(ctx, options)
-	if c, isConflict := errors.AsType[*undo.ConflictError](err); isConflict && len(o.Steps) == 0 {
+	o.Remarks = fitting(o.Remarks)
+	if err != nil && len(o.Steps) > 0 {
+		o.Failure = s.shown(err.Error(), maxFailureBytes)
+		return o, nil
+	}
+	if c, isConflict := errors.AsType[*undo.ConflictError](err); isConflict {
 		return outcome{Conflict: &conflict{
 			Cause: s.shown(c.Cause(), maxLineBytes), Remedy: s.shown(c.Remedy, maxLineBytes),
 			Effect: c.Effect, IsNewerWork: c.IsNewerWork,
@@ -97,7 +111,6 @@ func (s *Set) undo(ctx context.Context, sel selection) (outcome, error) {
 	if errors.As(err, new(undo.RefusalError)) {
 		return outcome{}, session.BlockedError(err.Error() + ".")
 	}
-	o.Remarks = fitting(o.Remarks)
 	return o, err
 }
 
@@ -111,7 +124,5 @@ func (s *Set) toUndo(ctx context.Context, sel selection) (undo.Options, []otherP
 		options, err := j.OneFile(ctx, sel.steps, sel.file)
 		return options, nil, err
 	}
-	whole, others, err := s.extent(ctx, j, sel.steps)
-	whole.Seen = sel.steps.Seen
-	return whole, others, err
+	return s.extent(ctx, j, sel.steps)
 }

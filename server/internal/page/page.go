@@ -89,6 +89,8 @@ type otherPart struct {
 	Steps  []int  `json:"steps"`
 	// IsLeft says that an undo of the selection does not take these steps back.
 	IsLeft bool `json:"isLeft"`
+	// path is Folder as it is, and not as it is shown.
+	path string
 }
 
 // extent returns how far the undo of some steps of a journal reaches.
@@ -100,7 +102,9 @@ func (s *Set) extent(ctx context.Context, j *undo.Journal, steps undo.Options) (
 	e, err := journals.ExtentOf(ctx, j, steps)
 	var others []otherPart
 	for _, p := range e.Others {
-		others = append(others, otherPart{Folder: s.shown(p.Folder, maxLineBytes), Steps: p.Numbers, IsLeft: p.IsLeft})
+		others = append(others, otherPart{
+			Folder: s.shown(p.Folder, maxLineBytes), Steps: p.Numbers, IsLeft: p.IsLeft, path: p.Folder,
+		})
 	}
 	return e.Whole, fitting(others), err
 }
