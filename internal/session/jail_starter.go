@@ -32,8 +32,8 @@ type jailStart struct {
 	cancel context.CancelFunc
 	// grants are those that the try is for. They are guarded by the starter's mu.
 	grants []config.Grant
-	// projects describes the folders of the granted projects when the try began.
-	projects map[string]os.FileInfo
+	// granted describes what lay at each granted path when the try began.
+	granted map[string]os.FileInfo
 	// done is closed once jail and err are set.
 	done chan struct{}
 	jail Jail
@@ -52,23 +52,23 @@ func (s *jailStart) isDone() bool {
 
 func (s *jailStart) hasFailed() bool { return s.isDone() && s.err != nil }
 
-// isFor reports whether the try has the grants of cfg. A project that has been replaced, as by a fresh clone,
-// counts as a new grant. The jail would otherwise start anew, and so end the jobs of all projects.
+// isFor reports whether the try has the grants of cfg. A jail is given a file or a folder, and not its path. So
+// one that has been replaced, as by an editor's save or a fresh clone, counts as a new grant.
 func (s *jailStart) isFor(cfg *config.Config) bool {
-	for project, now := range describeProjects(cfg) {
-		if !os.SameFile(now, s.projects[project]) {
+	for path, now := range describeGranted(cfg) {
+		if !os.SameFile(now, s.granted[path]) {
 			return false
 		}
 	}
 	return slices.Equal(s.grants, cfg.FileGrants())
 }
 
-func describeProjects(cfg *config.Config) map[string]os.FileInfo {
+func describeGranted(cfg *config.Config) map[string]os.FileInfo {
 	infos := map[string]os.FileInfo{}
-	for _, project := range cfg.Projects {
+	for _, path := range slices.Concat(cfg.Projects, cfg.AllowRead, cfg.AllowWrite) {
 		// On Windows a description finds its file only when it is first compared.
-		if info, err := os.Stat(project); err == nil && os.SameFile(info, info) {
-			infos[project] = info
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, info) {
+			infos[path] = info
 		}
 	}
 	return infos
@@ -106,7 +106,7 @@ func (s *jailStarter) isOutdated(cfg *config.Config) bool {
 func (s *jailStarter) begin(cfg *config.Config) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.current = &jailStart{cancel: cancel, grants: cfg.FileGrants(), done: make(chan struct{})}
-	s.current.projects = describeProjects(cfg)
+	s.current.granted = describeGranted(cfg)
 	go s.run(ctx, s.current, s.opened, cfg)
 }
 

@@ -121,6 +121,23 @@ func TestAllowWrite(t *testing.T) {
 	})
 }
 
+func TestAGrantFollowsAFileThatIsReplaced(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.CommonModes(), func(t *testing.T, w *harness.World) {
+		w.Need("sh")
+		file := w.Write(filepath.Join(w.Out, "notes"), "first\n")
+		mustAllow(t, w, "--allow-write", file)
+		s := w.Serve()
+		_, address := startListener(t, w, s, "tcp", "127.0.0.1:0")
+		if err := os.Rename(w.Write(file+".new", "saved\n"), file); err != nil {
+			t.Fatal(err)
+		}
+		s.MustRun("echo appended >> " + harness.Quote(file))
+		expectContent(t, w, file, "saved\nappended\n")
+		s.MustRun(harness.Child("connect", "tcp", address))
+	})
+}
+
 func TestAllowReveal(t *testing.T) {
 	t.Parallel()
 	// Without namespaces, commands read every secret file, and results have markers for its values.
