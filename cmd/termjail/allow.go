@@ -13,6 +13,7 @@ import (
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/internal/permit/approval"
+	"github.com/termjail/termjail/internal/permit/question"
 	"github.com/termjail/termjail/internal/statedir"
 )
 
@@ -135,6 +136,9 @@ func addGrants(cfg *config.Config, grants []config.Grant) (status int) {
 			say("warning: " + g.String() + " is granted, but is risky: " + refusal.Cause +
 				". To take it back, run this again with --remove")
 		}
+	}
+	if err := question.SettleGranted(cfg); err != nil {
+		say("a request for this is still listed as waiting: " + err.Error())
 	}
 	return 0
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -118,4 +119,38 @@ func TestAFormThatOutlivesItsCall(t *testing.T) {
 	if r := request.Result(); r.Status != "granted" || w.Exists(".vscode/b.json") {
 		t.Error(r)
 	}
+}
+
+func TestAChangeThatWasDroppedInATerminalIsNotShownAgain(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	s := serveWithForms(w)
+	write := map[string]string{"path": ".vscode/tasks.json", "content": "{}"}
+	first := s.Begin("write_file", write)
+	form := expectMessage(t, s, "elicitation/create")
+	s.SendLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"cancel"}}`, form.ID))
+	id := regexp.MustCompile(`approve (\w+)`).FindStringSubmatch(first.Result().Text)
+	if id == nil {
+		t.Fatal("nothing is held")
+	}
+	runApprove(t, w, id[1], "--decline")
+	if r := s.Call("write_file", write); !strings.Contains(r.Text, "declined") {
+		t.Error(r)
+	}
+}
+
+func TestAYesToAChangeWhoseFileWasEditedMeanwhile(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	const file = ".vscode/tasks.json"
+	w.Write(file, "old")
+	s := serveWithForms(w)
+	write := s.Begin("edit_file", map[string]string{"path": file, "old_text": "old", "new_text": "the assistant's"})
+	form := expectMessage(t, s, "elicitation/create")
+	w.Write(file, "the user's")
+	s.SendLine(answerTo(form, "yes, this time"))
+	if r := write.Result(); !strings.Contains(r.Text, "make the change again") {
+		t.Error(r)
+	}
+	expectContent(t, w, file, "the user's")
 }

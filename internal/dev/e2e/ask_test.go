@@ -215,14 +215,61 @@ func TestACommandThatMayAlwaysRun(t *testing.T) {
 	w := withChildOnPath(harness.New(t))
 	s := w.Serve("--whitelist", "?child")
 	runApprove(t, w, approvalID(t, s.Run("child write m").Text), "--always")
-	expectCalls(t, s, expectedRun("child write m", succeeded), expectedRun("child write m", succeeded),
-		expectedRun("child write n", "Blocked: .*"))
+	if r := s.Run("child write m"); !r.OK() || strings.Contains(r.Text, "again") {
+		t.Errorf("want one run, and no call for another: %v", r)
+	}
+	expectCalls(t, s, expectedRun("child write m", succeeded), expectedRun("child write n", "Blocked: .*"))
 	id := regexp.MustCompile(`(\w+)  in .*: child write m`).FindStringSubmatch(mustAllow(t, w).Stdout)
 	if id == nil {
 		t.Fatal("it is not listed")
 	}
 	mustAllow(t, w, "--remove", "--command", id[1])
 	expectCalls(t, s, expectedRun("child write m", "Blocked: .*"))
+}
+
+func TestADamagedApprovalLetsNothingRun(t *testing.T) {
+	t.Parallel()
+	w := withChildOnPath(harness.New(t))
+	s := w.Serve("--whitelist", "?child")
+	runApprove(t, w, approvalID(t, s.Run("child write m").Text), "--always")
+	stored, _ := filepath.Glob(filepath.Join(w.State, "state", "*", "commands-v1", "*"))
+	if len(stored) != 1 {
+		t.Fatal("stored: ", stored)
+	}
+	w.Write(stored[0], "")
+	expectCalls(t, s, expectedRun("child write m", "Blocked: .*"))
+}
+
+func TestAllowAnswersAWaitingRequest(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	s := w.Serve("--tools", "files")
+	granted := expectRequest(t, s, requestArgs{Setting: "allow-read", Value: w.Out}, "waiting")
+	takenBack := expectRequest(t, s, requestArgs{Setting: "reveal", Value: "key.pem"}, "waiting")
+	mustAllow(t, w, "--allow-read", w.Out)
+	if list := runApprove(t, w).Stdout; strings.Contains(list, granted) || !strings.Contains(list, takenBack) {
+		t.Errorf("these wait: %s", list)
+	}
+	runApprove(t, w, takenBack)
+	mustAllow(t, w, "--remove", "--reveal", "key.pem")
+	r := s.Call("list_folder", fileArgs{})
+	if !strings.Contains(r.Text, "has allowed --allow-read") || strings.Contains(r.Text, "has allowed --reveal") {
+		t.Error(r)
+	}
+}
+
+func TestNoNoteAdvisesADeclinedRequest(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	s := w.Serve("--tools", "files")
+	file := w.Write(filepath.Join(w.Out, "notes"), "text")
+	if r := readByFileTool(s, file); !strings.Contains(r.Text, "request_access") {
+		t.Fatal("the control has no advice: ", r)
+	}
+	runApprove(t, w, expectRequest(t, s, requestArgs{Setting: "allow-read", Value: file}, "waiting"), "--decline")
+	if r := readByFileTool(s, file); !r.IsError || strings.Contains(r.Text, "request_access") {
+		t.Error(r)
+	}
 }
 
 // TestACallStoredByTheFirstRelease approves a call whose file has only the members that it had then.

@@ -232,6 +232,7 @@ func TestAMistakeIsNoRefusal(t *testing.T) {
 		"network on": "one of workspace, allow-read", "allow-read  ": "empty", "allow-read missing": "that exists",
 		"allow-read a\x00": "NUL", "publish x": "a port is a number", "allow-port example.com:80": "a port is a number",
 		"publish 1,2,3,4,5,6,7,8,9,10,11": "at most 10", "reveal " + strings.Repeat("a", 2000): "bytes long",
+		"allow-domain example.com for the docs": "several words",
 	} {
 		if _, err := m.check(request); err == nil || harmOf(err) != 0 || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", request, err, want)

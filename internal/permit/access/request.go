@@ -35,6 +35,8 @@ func readRequest(cfg *config.Config, cwd, setting, value string) (config.Grant, 
 		return g, fmt.Errorf("the value is over %d bytes long; ask for one path, host or port", maxValueBytes)
 	case strings.ContainsRune(value, 0):
 		return g, errors.New("the value holds a NUL character; leave that out")
+	case g.Setting == allowDomain && len(strings.Fields(value)) > 1:
+		return g, errors.New("the value has several words; give one host, and say the rest in the reason")
 	}
 	cwd = cmp.Or(cwd, cfg.Workspace[0])
 	var err error

@@ -40,16 +40,21 @@ func (a Always) Add(r Request) error {
 
 // Has reports whether the command of a request may always run in its folder.
 func (a Always) Has(r Request) bool {
-	_, err := os.Stat(a.file(asShown(r)))
-	return err == nil
+	_, isValid := a.read(asShown(r).Digest)
+	return isValid
+}
+
+// read returns the command with a digest. A damaged file approves nothing.
+func (a Always) read(digest string) (_ Request, isValid bool) {
+	r, err := readRequest(filepath.Join(string(a), digest))
+	return r, err == nil && r.Digest == digest && len(digest) >= idLength
 }
 
 // List returns the commands, each with the id that [Always.Remove] takes.
 func (a Always) List() (requests []Request) {
 	entries, _ := os.ReadDir(string(a)) // a missing folder has no commands
 	for _, entry := range entries {
-		r, err := readRequest(filepath.Join(string(a), entry.Name()))
-		if err == nil && r.Digest == entry.Name() && len(r.Digest) >= idLength {
+		if r, isValid := a.read(entry.Name()); isValid {
 			r.ID = r.Digest[:idLength]
 			requests = append(requests, r)
 		}

@@ -180,10 +180,8 @@ func (d Store) Submit(r Request, maxOfServer int) (Request, error) {
 		return r, ErrNoStore
 	}
 	others := d.list(Waiting, Declined, Dropped)
-	for _, other := range others {
-		if other.Server == r.Server && other.State != Waiting && other.overlaps(r) {
-			return d.declineAgain(other, r)
-		}
+	if i := slices.IndexFunc(others, r.isDeclinedBy); i >= 0 {
+		return d.declineAgain(others[i], r)
 	}
 	for _, other := range others {
 		if other.Server == r.Server && other.Digest == r.Digest {
@@ -209,8 +207,17 @@ func (d Store) write(r Request) error {
 	return os.WriteFile(d.file(r.ID, r.State), data, 0o600)
 }
 
-// overlaps reports whether two requests show the user the same call, or have a grant in common.
-func (r Request) overlaps(other Request) bool {
+// HasDeclined reports whether the server of a request has had a no to any part of it.
+func (d Store) HasDeclined(r Request) bool {
+	return slices.ContainsFunc(d.list(Declined, Dropped), r.isDeclinedBy)
+}
+
+func (r Request) isDeclinedBy(other Request) bool {
+	return other.Server == r.Server && other.State != Waiting && other.Overlaps(r)
+}
+
+// Overlaps reports whether two requests show the user the same call, or have a grant in common.
+func (r Request) Overlaps(other Request) bool {
 	if r.IsCall() {
 		return other.IsCall() && r.Command == other.Command && r.Dir == other.Dir
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/internal/explain"
 )
 
@@ -49,6 +50,8 @@ func (o Outcome) HowToGetAnswer() string {
 	case o.Way == ByDialog && o.hindrance == nil:
 		return "The user has closed termjail's dialog without an answer. If they want to see it again, " +
 			"send the same call again."
+	case errors.Is(o.hindrance, held.ErrChanged):
+		return o.remark() + " Read the file, and make the change again if it is still wanted."
 	case id == "":
 		return strings.TrimSpace(o.remark() + " It cannot be approved in a terminal, since termjail's state folder " +
 			"lies where commands can write.")
@@ -105,10 +108,14 @@ func (o Outcome) news(waits bool) string {
 		return "The user has approved " + q.about + ", and it is applied."
 	case o.Answer.IsYes() && q.Kind == Call:
 		return "The user has approved " + q.about + ". Send exactly the same call again."
+	case o.Answer.IsYes() && q.isNoLongerGranted():
+		return ""
 	case o.Answer.IsYes():
 		return "The user has allowed " + q.about + ". If a command has failed for lack of it, run that again."
 	case !waits, o.hindranceIsTold:
 		return ""
+	case errors.Is(o.hindrance, held.ErrChanged):
+		return "Nothing is applied of " + q.about + ". " + o.HowToGetAnswer()
 	case o.IsOpen, o.Way == ByDialog, o.remark() != "":
 		return "The user has yet to answer about " + q.about + ". " + o.HowToGetAnswer()
 	default:

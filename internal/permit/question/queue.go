@@ -96,6 +96,11 @@ func (q *Queue) Ask(question Question, form *Form) *Pending {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	isSame := func(p *Pending) bool { return p.outcome.Question.key == question.key }
+	for _, earlier := range q.untold {
+		if isSame(earlier) {
+			earlier.refresh()
+		}
+	}
 	q.untold = slices.DeleteFunc(q.untold, func(p *Pending) bool { return isSame(p) && !p.outcome.IsOpen })
 	for _, earlier := range q.untold {
 		// A form that is part of another call cannot stand in for this one, since the host may have dropped that
@@ -169,19 +174,27 @@ func (q *Queue) TakeNews() (notes []string) {
 	return notes
 }
 
+// refresh takes in an answer from a terminal, which then is the one that counts. It needs the queue's mu.
+func (p *Pending) refresh() (waits bool) {
+	o := &p.outcome
+	if o.IsOpen {
+		return true
+	}
+	stored, waits := o.Question.subject.look()
+	o.Answer = cmp.Or(stored, o.Answer)
+	if o.Question.Kind == Held && o.Answer == No {
+		p.queue.unstored[o.Question.key] = No // a change that is made again gets a new id
+	}
+	return waits
+}
+
 // takeNews needs the queue's mu. isOver means that there will be no more news.
 func (p *Pending) takeNews() (note string, isOver bool) {
 	if p.isAwaited {
 		return "", false
 	}
 	o := &p.outcome
-	waits := true
-	if !o.IsOpen {
-		// An answer from a terminal may have come since, and then is the one that counts.
-		var stored Answer
-		stored, waits = o.Question.subject.look()
-		o.Answer = cmp.Or(stored, o.Answer)
-	}
+	waits := p.refresh()
 	note = o.news(waits)
 	o.hindranceIsTold = true
 	// A question without an id cannot be answered once it is off the screen.

@@ -6,13 +6,16 @@ package question
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/internal/statedir"
@@ -87,11 +90,17 @@ func (q Question) findLogDir() (string, error) {
 	if q.Kind != Held {
 		return q.logDir, nil
 	}
-	dir, err := os.ReadFile(logDirFile(q.stateDir))
+	file := logDirFile(q.stateDir)
+	stored, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	return string(dir), err
+	dir := strings.TrimRight(string(stored), "\r\n")
+	if err == nil && !filepath.IsAbs(dir) {
+		err = fmt.Errorf("%s does not name the folder of the audit log; start the server again, which writes it anew",
+			quote.VisibleName(file))
+	}
+	return dir, err
 }
 
 // AnswerInTerminal records an answer to a question from [FindRequest], and acts on it.

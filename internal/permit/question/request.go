@@ -5,6 +5,7 @@ package question
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/quote"
@@ -32,15 +33,22 @@ func IsApproved(cfg *config.Config, call approval.Request) bool {
 	return cfg.Approvals.Use(call) || approval.AlwaysIn(cfg.StateDir).Has(call)
 }
 
-// IsApproved is like the function of that name, and also knows the approvals that could not be stored.
+// IsApproved is like the function of that name, and also knows the approvals that could not be stored. A call
+// that runs is not told of its approval afterwards, since that news asks for the call to be sent again.
 func (q *Queue) IsApproved(call approval.Request) bool {
+	cfg := q.config()
 	q.mu.Lock()
-	isApproved := q.unstored[call.Digest].IsYes()
-	if isApproved {
+	defer q.mu.Unlock()
+	if q.unstored[call.Digest].IsYes() {
 		delete(q.unstored, call.Digest)
+	} else if !IsApproved(cfg, call) {
+		return false
 	}
-	q.mu.Unlock()
-	return isApproved || IsApproved(q.config(), call)
+	q.untold = slices.DeleteFunc(q.untold, func(p *Pending) bool {
+		asked, isRequest := p.outcome.Question.subject.(request)
+		return isRequest && call.Overlaps(asked.Request)
+	})
+	return true
 }
 
 // SubmitRun stores the call of a `termjail run`, which shows no question, and returns its id.
