@@ -92,6 +92,14 @@ func (c *Config) WithoutGrants(why error) *Config {
 	return next
 }
 
+// WithoutLostPaths returns the settings of c without the paths of flags that are gone by now, or lead elsewhere.
+func (c *Config) WithoutLostPaths() *Config {
+	if l, err := c.loadAgain(c.grants.inForce); err == nil {
+		return c.derive(&l.Config, c.GrantNotices)
+	}
+	return c
+}
+
 // plain returns the settings without any grant.
 func (c *Config) plain() *Config {
 	if l, err := c.loadAgain(nil); err == nil {

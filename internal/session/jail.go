@@ -143,7 +143,7 @@ func (s *Session) openJail(ctx context.Context, j, running *Jail, cfg *config.Co
 // changePolicy gives the running jail the policy of cfg, and fills in j for that.
 func changePolicy(ctx context.Context, j, running *Jail, cfg *config.Config) (err error) {
 	*j = *running
-	if j.Policy, err = cfg.Policy(ctx); err != nil {
+	if j.Policy, err = cfg.WithoutLostPaths().Policy(ctx); err != nil {
 		return err
 	}
 	j.Policy.Gateway = running.Policy.Gateway

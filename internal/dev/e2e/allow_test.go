@@ -350,6 +350,28 @@ func TestGuardAGrantThatGoesBadWidensNothing(t *testing.T) {
 	})
 }
 
+// A flag's folder is replaced by a link, by a command where the jail lets it. That starts a new backend.
+func TestGuardAFolderThatBecomesALinkWidensNothing(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.ForThisOS(harness.Full, harness.NoNamespaces), func(t *testing.T, w *harness.World) {
+		canary := w.Write(filepath.Join(w.Out, "file"), canaryText)
+		shared := w.Mkdir(filepath.Join(w.Root, "shared"))
+		for _, parent := range []string{shared, w.Root} {
+			docs := w.Mkdir(filepath.Join(parent, "inner", "docs"))
+			s := w.Serve("--allow-write", shared, "--allow-write", docs)
+			swap := "cd " + harness.Quote(parent) + " && mv inner old && mkdir inner && " +
+				harness.Quote("ln", "-s", w.Out, docs)
+			if r := tryInJail(t, s, swap); !r.OK() {
+				w.MustOutside(swap)
+			}
+			s.MustRun("true")
+			expectRead(t, s, canary, false, false)
+			expectRead(t, s, filepath.Join(docs, "file"), false, false)
+		}
+		expectRead(t, w.Serve("--allow-write", filepath.Join(w.Root, "inner", "docs")), canary, true, true)
+	})
+}
+
 // Without namespaces, no folder can be kept read-only inside a writable one.
 func TestAGrantThatTheJailCannotHaveStopsNoCommand(t *testing.T) {
 	t.Parallel()

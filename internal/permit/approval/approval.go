@@ -154,7 +154,10 @@ func readRequest(file string) (r Request, _ error) {
 	if err != nil {
 		return r, err
 	}
-	return r, json.Unmarshal(data, &r)
+	if err = json.Unmarshal(data, &r); err == nil && r.Digest == "" {
+		err = errors.New("it is no request")
+	}
+	return r, err
 }
 
 // Waiting returns the requests that have had no answer.
