@@ -65,7 +65,8 @@ func ofSameCalls(steps, others []Step) []Step {
 func (h sharedHistory) isUndone(step Step) bool {
 	return slices.ContainsFunc(h.recent, func(later Step) bool {
 		undone := later.Undone
-		isCovered := undone.Paths == "" && undone.First <= step.ID && step.ID <= undone.Last
+		isInRange := undone.First <= step.ID && step.ID <= undone.Last
+		isCovered := isInRange && undone.Paths == "" && !slices.Contains(undone.Skipped, step.ID)
 		return isCovered && later.ID > step.ID && !h.isUndone(later)
 	})
 }

@@ -4,9 +4,13 @@ package undo
 // renamed and edited on the way, so any file that the call wrote here may be one that it removed there.
 
 import (
+	"crypto/sha256"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
+	"github.com/termjail/termjail/internal/base/files"
 	"github.com/termjail/termjail/internal/base/paths"
 )
 
@@ -54,16 +58,13 @@ func (u *undoRun) checkRemovalsIn(h sharedHistory, written map[hash]bool) error 
 	}
 	trees := h.store.newTreeReader()
 	for _, step := range slices.Backward(h.shared) {
-		run, isUndone := h.takingBack(step, u.request.joint.runs), h.isUndone(step)
+		run := h.takingBack(step, u.request.joint.runs)
 		staysAway := func(c change) bool {
-			isTakenBack := isUndone || (run != nil && run.request.selects(c.path))
-			if isTakenBack && trees.canRestore(c.before) {
-				return false
-			}
-			return !h.hasBack(trees, step, c)
+			isTakenBack := run != nil && run.request.selects(c.path) && trees.canRestore(c.before)
+			return !isTakenBack && !h.hasBack(trees, step, c)
 		}
 		if c, isFound := trees.findRemoval(step, written, staysAway); isFound {
-			return u.removalConflict(c.path, h.folder, step, trees.canRestore(c.before))
+			return u.removalConflict(h, step, c.path, trees.canRestore(c.before))
 		}
 	}
 	return nil
@@ -75,12 +76,31 @@ func (h sharedHistory) hasBack(trees *treeReader, step Step, c change) bool {
 	if itself, _ := realPaths(c.path, nil); err != nil || !paths.Within(itself, c.path) {
 		return false // a link on the way may lead to the moved file
 	}
-	if info.Size() == c.before.size && info.ModTime().UnixNano() == c.before.modified {
-		return true
+	if info.Mode().Type() == c.before.mode.Type() && info.Size() == c.before.size {
+		if info.ModTime().UnixNano() == c.before.modified || hasContent(c.path, c.before.hash) {
+			return true
+		}
 	}
 	return slices.ContainsFunc(h.recent, func(later Step) bool {
 		return later.ID > step.ID && shallowEqual(trees.lookup(later.After, c.path), c.before)
 	})
+}
+
+// hasContent reports whether a file with some content lies at a path.
+func hasContent(path string, content hash) bool {
+	dir, err := files.Root(filepath.Dir(path))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	f, err := files.Open(dir, filepath.Base(path), files.Reading)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return err == nil && hash(sum.Sum(nil)) == content
 }
 
 // findRemoval returns a file that a step has removed, or has replaced while its content is among the written.
@@ -117,21 +137,22 @@ func (u *undoRun) hasRemovals() bool {
 	})
 }
 
-func (u *undoRun) removalConflict(path, project string, step Step, canRestore bool) *ConflictError {
+func (u *undoRun) removalConflict(h sharedHistory, step Step, path string, canRestore bool) *ConflictError {
 	e := &ConflictError{Effect: "stores the files here before it removes them"}
-	removed := "the same call removed " + quoteIfNeeded(path)
+	removed := "the same call removed or replaced " + quoteIfNeeded(path)
 	if !canRestore {
 		e.cause = removed + ", which was not stored, and what it made here may be all that remains of that"
 		e.Remedy = "Move it back yourself"
 		return e
 	}
 	e.cause = removed + ", and if it moved that here, the file would be in neither project"
-	other := "step " + step.name() + ", in " + quoteIfNeeded(project)
-	// With removals on both sides, the undo of the other step alone may be refused too.
+	other := "step " + step.name() + ", in " + quoteIfNeeded(h.folder)
 	switch {
+	case h.isUndone(step):
+		e.Remedy = "Put that file back yourself"
 	case !u.hasRemovals():
 		e.Remedy = "First undo " + other
-	case u.request.ByUser:
+	case u.request.ByUser: // with removals on both sides, the undo of the other step alone may be refused too
 		e.Remedy = "First undo " + other + ". If that is refused too, force one undo and then do the other"
 	default:
 		own := ofSameCalls(u.steps, []Step{step})[0]

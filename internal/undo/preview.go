@@ -41,6 +41,8 @@ type Receipt struct {
 type Undone struct {
 	First int `json:"first"`
 	Last  int `json:"last"`
+	// Skipped has the numbers between those that were left out.
+	Skipped []int `json:"skipped,omitempty"`
 	// Paths names the paths to which the undo was limited, if it was.
 	Paths string `json:"paths,omitempty"`
 }
@@ -145,6 +147,6 @@ func (u *undoRun) giveReceipt(spans []span) {
 func (u *undoRun) undone() Undone {
 	return Undone{
 		First: u.steps[0].ID, Last: u.steps[len(u.steps)-1].ID,
-		Paths: u.journal.formatPaths(u.request.Paths),
+		Skipped: numbersOf(u.skipped), Paths: u.journal.formatPaths(u.request.Paths),
 	}
 }

@@ -248,3 +248,20 @@ func TestUndoOfAPartNamesThePartThatStays(t *testing.T) {
 	}
 	expectContent(t, w, "own", "")
 }
+
+func TestUndoLooksWhetherAMovedFileIsBack(t *testing.T) {
+	t.Parallel()
+	w, p := worldWithProject(t)
+	s := w.Serve()
+	ids := strings.Split(changesOf(s.Run("mv ../app/file .")).ID, "+")
+	mustUndo(t, s, undoArgs{ID: ids[1]})
+	w.MustOutside("rm " + harness.Quote(p.path("file")))
+	expectToolError(t, s.Call("undo", undoArgs{ID: ids[0]}), "Error", "Put that file back")
+	expectContent(t, w, "file", "old")
+
+	w.Write(p.path("file"), "old")
+	ids = strings.Split(changesOf(s.Run("mv ../app/file moved")).ID, "+")
+	w.Write(p.path("file"), "old")
+	mustUndo(t, s, undoArgs{ID: ids[0]})
+	expectContent(t, w, "moved", "")
+}
