@@ -6,6 +6,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,11 +64,14 @@ func (c *Config) WithCurrentGrants() *Config {
 	best := c.plain()
 	var inForce []Grant
 	var notices []string
-	for _, g := range seen {
+	for i, g := range seen {
 		err := g.fault
 		var l *loader
 		if err == nil {
 			l, err = c.loadAgain(append(slices.Clip(inForce), g.Grant))
+		}
+		if g.kind() == pathGrant && errors.Is(err, fs.ErrNotExist) {
+			seen[i].fault = errGone // it has gone since the look above, and counts again once it is back
 		}
 		if err != nil {
 			notices = append(notices, fmt.Sprintf("The grant %s is not in force: %v.", g.Grant, err))
@@ -92,12 +96,19 @@ func (c *Config) WithoutGrants(why error) *Config {
 	return next
 }
 
-// WithoutLostPaths returns the settings of c without the paths of flags that are gone by now, or lead elsewhere.
+// WithoutLostPaths returns the settings of c without the granted paths that are gone by now, or lead elsewhere.
+// The first workspace stays.
 func (c *Config) WithoutLostPaths() *Config {
-	if l, err := c.loadAgain(c.grants.inForce); err == nil {
-		return c.derive(&l.Config, c.GrantNotices)
+	remaining := func(granted []string) []string {
+		return slices.DeleteFunc(slices.Clone(granted), func(path string) bool {
+			return isGone(path) || !paths.Equal(paths.Real(c.Spelling(path)), path)
+		})
 	}
-	return c
+	next := *c
+	next.Workspace = slices.Concat(c.Workspace[:1], remaining(c.Workspace[1:]))
+	next.Projects = remaining(c.Projects)
+	next.AllowRead, next.AllowWrite = remaining(c.AllowRead), remaining(c.AllowWrite)
+	return &next
 }
 
 // plain returns the settings without any grant.

@@ -10,6 +10,12 @@ import (
 // maxGrantsBytes bounds each list of grants in a note.
 const maxGrantsBytes = 400
 
+const earlierJobIsApart = "Later commands may be unable to signal it or to reach its unix sockets; stop_job ends it."
+
+// GrantedPathReplaced is for when jobs are running.
+const GrantedPathReplaced = "A granted file or folder has been replaced, and commands now get the new one. " +
+	"A job that was already running keeps the old one. " + earlierJobIsApart
+
 // GrantsChanged says that the user has added and removed grants for files, each given as it is typed.
 func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
 	var sentences []string
@@ -21,7 +27,7 @@ func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
 	}
 	if hasRunningJobs {
 		sentences = append(sentences, "A job that was already running keeps the access that it started with. "+
-			"Later commands may be unable to signal it or to reach its unix sockets; stop_job ends it.")
+			earlierJobIsApart)
 	}
 	return strings.Join(sentences, " ")
 }
@@ -34,6 +40,6 @@ func GrantedPortFails(cause error) string {
 
 // TooManyPolicies says that no command can run until some jobs have ended.
 func TooManyPolicies(cause error) string {
-	return fmt.Sprintf("nothing ran, because the user's grants have changed again, and %v. "+
-		"End the oldest jobs with stop_job, and send the call again", cause)
+	return fmt.Sprintf("nothing ran, because the user's grants have changed again, or a granted file was replaced, "+
+		"and %v. End the oldest jobs with stop_job, and send the call again", cause)
 }

@@ -79,6 +79,9 @@ func (s *Session) takeGrantNotes() (notes []string) {
 	}
 	g.toldOfPorts = g.portsNote
 	g.mu.Unlock()
+	if s.starter.takeReplacement() && s.hasRunningJobs() {
+		notes = append(notes, explain.GrantedPathReplaced)
+	}
 	if before == now {
 		return notes
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/termjail/termjail"
@@ -124,11 +125,12 @@ func (s *Session) openJail(ctx context.Context, j, running *Jail, cfg *config.Co
 		if running == nil {
 			return s.openFirstJail(ctx, j, cfg)
 		}
-		return changePolicy(ctx, j, running, cfg)
+		return changePolicyBesideSaves(ctx, j, running, cfg)
 	}
 	err := open(cfg)
 	isRefusal := running == nil && errors.As(err, new(*jail.OpenError))
-	hasOtherCause := isRefusal || ctx.Err() != nil || errors.Is(err, jail.ErrTooManyPolicies)
+	isPassing := errors.Is(err, jail.ErrTooManyPolicies) || errors.Is(err, errPathsKeepChanging)
+	hasOtherCause := isRefusal || isPassing || ctx.Err() != nil
 	if err == nil || hasOtherCause || len(cfg.FileGrants()) == 0 {
 		return cfg, err
 	}
@@ -138,6 +140,22 @@ func (s *Session) openJail(ctx context.Context, j, running *Jail, cfg *config.Co
 	}
 	s.grants.replace(cfg, without)
 	return without, nil
+}
+
+var errPathsKeepChanging = errors.New("a granted file or folder keeps being replaced")
+
+// changePolicyBesideSaves is [changePolicy], tried again if it fails while a granted path changes. An editor's
+// save can remove a file for a moment.
+func changePolicyBesideSaves(ctx context.Context, j, running *Jail, cfg *config.Config) (err error) {
+	const maxTries = 5
+	for range maxTries {
+		before := describeGranted(cfg)
+		err = changePolicy(ctx, j, running, cfg)
+		if err == nil || errors.Is(err, jail.ErrTooManyPolicies) || maps.Equal(before, describeGranted(cfg)) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: %w", errPathsKeepChanging, err)
 }
 
 // changePolicy gives the running jail the policy of cfg, and fills in j for that.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 
@@ -25,6 +24,8 @@ type jailStarter struct {
 	// opened is the jail of the last try that has given one.
 	opened *Jail
 	closed bool
+	// hasUntoldReplacement is set when a replaced path has begun a try, until [jailStarter.takeReplacement].
+	hasUntoldReplacement bool
 }
 
 // A jailStart is one try at starting the jail, or at changing its policy.
@@ -33,7 +34,7 @@ type jailStart struct {
 	// grants are those that the try is for. They are guarded by the starter's mu.
 	grants []config.Grant
 	// granted describes what lay at each granted path when the try began.
-	granted map[string]os.FileInfo
+	granted grantedFiles
 	// done is closed once jail and err are set.
 	done chan struct{}
 	jail Jail
@@ -55,23 +56,7 @@ func (s *jailStart) hasFailed() bool { return s.isDone() && s.err != nil }
 // isFor reports whether the try has the grants of cfg. A jail is given a file or a folder, and not its path. So
 // one that has been replaced, as by an editor's save or a fresh clone, counts as a new grant.
 func (s *jailStart) isFor(cfg *config.Config) bool {
-	for path, now := range describeGranted(cfg) {
-		if !os.SameFile(now, s.granted[path]) {
-			return false
-		}
-	}
-	return slices.Equal(s.grants, cfg.FileGrants())
-}
-
-func describeGranted(cfg *config.Config) map[string]os.FileInfo {
-	infos := map[string]os.FileInfo{}
-	for _, path := range slices.Concat(cfg.Projects, cfg.AllowRead, cfg.AllowWrite) {
-		// On Windows a description finds its file only when it is first compared.
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, info) {
-			infos[path] = info
-		}
-	}
-	return infos
+	return !s.granted.lacksAnyOf(describeGranted(cfg)) && slices.Equal(s.grants, cfg.FileGrants())
 }
 
 // start returns the latest try, or nil if the starter is closed. It begins a new one if there is none, or
@@ -104,9 +89,12 @@ func (s *jailStarter) isOutdated(cfg *config.Config) bool {
 }
 
 func (s *jailStarter) begin(cfg *config.Config) {
+	granted := describeGranted(cfg)
+	if s.opened != nil && s.current.granted.isReplacedIn(granted) {
+		s.hasUntoldReplacement = true
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s.current = &jailStart{cancel: cancel, grants: cfg.FileGrants(), done: make(chan struct{})}
-	s.current.granted = describeGranted(cfg)
+	s.current = &jailStart{cancel: cancel, grants: cfg.FileGrants(), granted: granted, done: make(chan struct{})}
 	go s.run(ctx, s.current, s.opened, cfg)
 }
 
@@ -128,6 +116,15 @@ func (s *jailStarter) run(ctx context.Context, start *jailStart, running *Jail, 
 	if ctx.Err() == nil {
 		s.log.Error("no command can run", "cause", err)
 	}
+}
+
+// takeReplacement reports whether a replaced path has changed the jail since it was last called.
+func (s *jailStarter) takeReplacement() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	was := s.hasUntoldReplacement
+	s.hasUntoldReplacement = false
+	return was
 }
 
 // latest returns the latest try, or nil.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
@@ -132,9 +133,37 @@ func TestAGrantFollowsAFileThatIsReplaced(t *testing.T) {
 		if err := os.Rename(w.Write(file+".new", "saved\n"), file); err != nil {
 			t.Fatal(err)
 		}
-		s.MustRun("echo appended >> " + harness.Quote(file))
+		if r := s.Run("echo appended >> " + harness.Quote(file)); !r.OK() || !r.Noted("has been replaced") {
+			t.Error(r)
+		}
 		expectContent(t, w, file, "saved\nappended\n")
 		s.MustRun(harness.Child("connect", "tcp", address))
+	})
+}
+
+func TestGrantsOutlastSavesDuringAStart(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.ForThisOS(harness.Full, harness.NoNamespaces), func(t *testing.T, w *harness.World) {
+		file := w.Write(filepath.Join(w.Mkdir(filepath.Join(w.Root, "notes")), "saved"), "text")
+		second := w.Mkdir(filepath.Join(w.Root, "second"))
+		mustAllow(t, w, "--allow-write", w.Out)
+		s := w.Serve("--allow-read", file, "--workspace", second)
+		s.MustRun("true")
+		w.MustOutside(harness.Quote("rmdir", second))
+		for i := range 15 {
+			save := func() {
+				_ = os.Rename(file, file+"~") // the last check fails if the file is not there
+				time.Sleep(time.Millisecond)
+				w.Write(file, "text")
+			}
+			save()
+			running := s.Begin("run_command", harness.Args{Command: "true"})
+			time.Sleep(time.Duration(i) * 2 * time.Millisecond)
+			save()
+			running.Result()
+		}
+		w.Mkdir(second)
+		s.MustRun(harness.Quote("cp", file, w.Out) + " && " + harness.Quote("cp", file, second))
 	})
 }
 
