@@ -119,21 +119,33 @@ func (c *Call) noteShown() {
 // checkNoJobEndedSince fails if the assistant has been shown the end of an earlier job since the call of some
 // steps began. Either could then be meant by "the last change".
 func (g Group) checkNoJobEndedSince(steps []Step) error {
+	last := steps[0]
+	var ofJob []Step
+	for _, j := range g.all() {
+		job := j.endedJob.Load()
+		if job == nil || job.step.Call >= last.Call || job.shown.UnixNano() <= last.Call {
+			continue
+		}
+		if len(ofJob) == 0 || ofJob[0].isOfSameCall(job.step) {
+			ofJob = append(ofJob, job.step)
+		}
+	}
+	if len(ofJob) == 0 {
+		return nil
+	}
+	return fmt.Errorf("nothing was undone, because two things could be meant. "+
+		"For the last call, which made %s, give the id %s. "+
+		"An earlier job has ended since. For its last changes, give the id %s",
+		last.heading(), joinedID(steps), joinedID(ofJob))
+}
+
+// joinedID returns the id that names steps of several projects together.
+func joinedID(steps []Step) string {
 	var ids []string
 	for _, step := range steps {
 		ids = append(ids, step.name())
 	}
-	last := steps[0]
-	for _, j := range g.all() {
-		job := j.endedJob.Load()
-		if job != nil && job.step.Call < last.Call && job.shown.UnixNano() > last.Call {
-			return fmt.Errorf("nothing was undone, because two things could be meant. "+
-				"For the last call, which made %s, give the id %s. "+
-				"An earlier job has ended since. For its last step, give the id %s",
-				last.heading(), strings.Join(ids, idSeparator), job.step.name())
-		}
-	}
-	return nil
+	return strings.Join(ids, idSeparator)
 }
 
 // A projectStep is what the first workspace's store keeps of the assistant's last step in an added project.

@@ -340,6 +340,7 @@ func TestGuardThePageShowsNoSecretInAHeldChange(t *testing.T) {
 func TestGuardThePageWithholdsAChangeThatWasHeldElsewhere(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
+	w.Need("linux")
 	w.Write(".env", "KEY="+canaryText+"\n")
 	w.Write(".vscode/tasks.json", "{}\n")
 	p := serveWithPage(t, w)

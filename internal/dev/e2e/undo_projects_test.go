@@ -176,11 +176,10 @@ func TestUndoAfterAnEarlierJobHasEnded(t *testing.T) {
 		mustUndo(t, s, undoArgs{})
 		w.Write("go", "")
 		harness.Eventually(t, "the job writes", func() bool { return w.Exists(log) })
-		ids := strings.Split(changesOf(s.Call("stop_job", jobArgs{Job: job})).ID, "+")
-		shown := ids[len(ids)-1]
+		shown := changesOf(s.Call("stop_job", jobArgs{Job: job})).ID
 
 		r := s.Call("undo", undoArgs{})
-		expectToolError(t, r, "Error", "its last step, give the id "+shown)
+		expectToolError(t, r, "Error", "its last changes, give the id "+shown)
 		expectToolError(t, r, "Error", `"undo `)
 		expectContent(t, w, "edited", "")
 		mustUndo(t, s, undoArgs{ID: shown})
