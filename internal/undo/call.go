@@ -209,7 +209,6 @@ func (c *Call) Report(ctx context.Context) (*Changes, error) {
 			changes, err := c.summarize()
 			select {
 			case reports <- report{changes, err}:
-				c.noteShown()
 				c.spans = nil
 			case <-ctx.Done():
 			}

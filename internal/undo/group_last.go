@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/termjail/termjail/internal/base/files"
 )
@@ -24,9 +22,8 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 	if err != nil {
 		return nil, err
 	}
-	hasPaths := len(parts[0].options.Paths) > 0
 	var former []projectStep
-	if !hasPaths {
+	if len(parts[0].options.Paths) == 0 {
 		former = g.formerSteps()
 	}
 	var calls []authorship
@@ -50,7 +47,6 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 			return nil, lastIsWithdrawnError(step.Name, step.Folder)
 		}
 	}
-	var lastSteps []Step
 	for _, step := range steps {
 		j := step.part.journal
 		if !last.isOfSameCall(step.Step) {
@@ -59,16 +55,12 @@ func (g Group) partsOfLastCall(ctx context.Context, parts []part) (chosen []part
 		if slices.Contains(g.Withdrawn, j) {
 			return nil, lastIsWithdrawnError(step.name(), j.Folder())
 		}
-		lastSteps = append(lastSteps, step.Step)
 		if indexOfPart(chosen, j) < 0 {
 			step.part.options.call = &last
 			chosen = append(chosen, step.part)
 		}
 	}
-	if hasPaths {
-		return chosen, nil
-	}
-	return chosen, g.checkNoJobEndedSince(lastSteps)
+	return chosen, nil
 }
 
 func (a authorship) isOfSameCall(other Step) bool {
@@ -94,58 +86,6 @@ func (g Group) assistantsCalls(calls []authorship) []authorship {
 func lastIsWithdrawnError(step, project string) error {
 	return fmt.Errorf("nothing was undone, because the latest is step %s, and %w. To undo another step, give its id",
 		step, withdrawnError(project))
-}
-
-// An endedJob is the last step of a job, and when the assistant was shown it together with the job's end.
-type endedJob struct {
-	step  Step
-	shown time.Time
-}
-
-// noteShown is called when a call's spans have been reported. The caller holds the journal's lock.
-func (c *Call) noteShown() {
-	var state callState
-	c.update(func() { state = c.callState })
-	if !state.isJob || !state.hasEnded {
-		return
-	}
-	for _, s := range c.spans {
-		if s.step.ID != 0 && s.preview.isUndoable && s.step.Call == state.began.UnixNano() {
-			c.journal.endedJob.Store(&endedJob{s.step, time.Now()})
-		}
-	}
-}
-
-// checkNoJobEndedSince fails if the assistant has been shown the end of an earlier job since the call of some
-// steps began. Either could then be meant by "the last change".
-func (g Group) checkNoJobEndedSince(steps []Step) error {
-	last := steps[0]
-	var ofJob []Step
-	for _, j := range g.all() {
-		job := j.endedJob.Load()
-		if job == nil || job.step.Call >= last.Call || job.shown.UnixNano() <= last.Call {
-			continue
-		}
-		if len(ofJob) == 0 || ofJob[0].isOfSameCall(job.step) {
-			ofJob = append(ofJob, job.step)
-		}
-	}
-	if len(ofJob) == 0 {
-		return nil
-	}
-	return fmt.Errorf("nothing was undone, because two things could be meant. "+
-		"For the last call, which made %s, give the id %s. "+
-		"An earlier job has ended since. For its last changes, give the id %s",
-		last.heading(), joinedID(steps), joinedID(ofJob))
-}
-
-// joinedID returns the id that names steps of several projects together.
-func joinedID(steps []Step) string {
-	var ids []string
-	for _, step := range steps {
-		ids = append(ids, step.name())
-	}
-	return strings.Join(ids, idSeparator)
 }
 
 // A projectStep is what the first workspace's store keeps of the assistant's last step in an added project.

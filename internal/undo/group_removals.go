@@ -156,7 +156,7 @@ func (u *undoRun) removalConflict(h sharedHistory, step Step, path string, canRe
 		e.Remedy = "First undo " + other + ". If that is refused too, force one undo and then do the other"
 	default:
 		own := ofSameCalls(u.steps, []Step{step})[0]
-		e.Remedy = "Undo both steps whole and at once, as " + joinedID([]Step{own, step})
+		e.Remedy = "Undo both steps whole and at once, as " + own.name() + idSeparator + step.name()
 	}
 	return e
 }

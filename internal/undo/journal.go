@@ -32,8 +32,6 @@ type Journal struct {
 	hasAbsolutePaths bool
 	// firstStore is the store of the first workspace, if the journal is that of an added project.
 	firstStore *store
-	// endedJob is the last job whose end has been reported with changes, or nil.
-	endedJob atomic.Pointer[endedJob]
 	// session is a random id that tells this process's steps from those of other processes.
 	session string
 	// seen counts the files that scans have looked at.

@@ -129,7 +129,7 @@ func TestAGrantFollowsAFileThatIsReplaced(t *testing.T) {
 		file := w.Write(filepath.Join(w.Out, "notes"), "first\n")
 		mustAllow(t, w, "--allow-write", file)
 		s := w.Serve()
-		_, address := startListener(t, w, s, "tcp", "127.0.0.1:0")
+		job := s.Call("run_command", jobArgs{Command: "sleep 600", Background: true}).Job
 		if err := os.Rename(w.Write(file+".new", "saved\n"), file); err != nil {
 			t.Fatal(err)
 		}
@@ -137,7 +137,9 @@ func TestAGrantFollowsAFileThatIsReplaced(t *testing.T) {
 			t.Error(r)
 		}
 		expectContent(t, w, file, "saved\nappended\n")
-		s.MustRun(harness.Child("connect", "tcp", address))
+		if r := s.Call("stop_job", jobArgs{Job: job}); r.Status != "stopped" {
+			t.Error("the job has not lived on:", r)
+		}
 	})
 }
 

@@ -32,7 +32,9 @@ func TestHeldConfigIsAppliedByKey(t *testing.T) {
 			t.Errorf("more was applied than was shown: %q became %q", before, after)
 		}
 		expectApplied(t, w, pager, "+\tpager = less\n")
-		expectApplied(t, w, samePager)
+		if list := w.CLI("approve").Stdout; strings.Contains(list, samePager) {
+			t.Error("the same change still waits:", list)
+		}
 		if got := w.CLI("approve", editor); got.Code != 1 || !strings.Contains(got.Stderr, "has changed since") {
 			t.Error("a key that the user has set since is not refused:", got)
 		}

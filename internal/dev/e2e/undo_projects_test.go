@@ -161,34 +161,6 @@ func TestUndoRefusesAnIDWithAnEmptyPart(t *testing.T) {
 	expectContent(t, w, p.path("file"), "new")
 }
 
-func TestUndoAfterAnEarlierJobHasEnded(t *testing.T) {
-	t.Parallel()
-	for _, log := range []string{"log", "../app/log"} {
-		w := harness.New(t)
-		w.Need("sh")
-		if log != "log" {
-			mustAllow(t, w, "--add-workspace", newProject(w, "app").dir)
-		}
-		s := w.Serve()
-		script := untilFile("go") + "; printf job > " + log + "; sleep 600"
-		job := s.Call("run_command", jobArgs{Command: script, Background: true}).Job
-		mustCall(t, s, "write_file", map[string]string{"path": "edited", "content": "x"})
-		mustUndo(t, s, undoArgs{})
-		w.Write("go", "")
-		harness.Eventually(t, "the job writes", func() bool { return w.Exists(log) })
-		shown := changesOf(s.Call("stop_job", jobArgs{Job: job})).ID
-
-		r := s.Call("undo", undoArgs{})
-		expectToolError(t, r, "Error", "its last changes, give the id "+shown)
-		expectToolError(t, r, "Error", `"undo `)
-		expectContent(t, w, "edited", "")
-		mustUndo(t, s, undoArgs{ID: shown})
-		expectContent(t, w, log, "")
-		mustUndo(t, s, undoArgs{})
-		expectContent(t, w, log, "job")
-	}
-}
-
 func TestUndoSeesAMoveWhoseOldPathIsTaken(t *testing.T) {
 	t.Parallel()
 	w, p := worldWithProject(t)

@@ -281,7 +281,8 @@ func TestOnlyYesAllowsADomain(t *testing.T) {
 			}
 			address, fetch := newSite(t)
 			question, said := h.run(t, fetch, c.reply)
-			if question == "" || strings.Contains(said, "fetched") || !strings.Contains(said, "request_access") {
+			advisesRequest := strings.Contains(said, "request_access")
+			if question == "" || strings.Contains(said, "fetched") || advisesRequest == (c.outcome == refused) {
 				t.Errorf("%s: asked %q, and said: %s", c.name, question, said)
 			}
 			if strings.Contains(said, "without a valid choice") != (c.outcome == invalid) {
