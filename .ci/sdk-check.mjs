@@ -44,10 +44,11 @@ async function callEveryTool(client, calls) {
 
 // The SDK refuses a form that is outside the specification before its handler sees it.
 async function answerForms(client) {
-  for (const allow of ["no", "yes"]) {
+  // Each answer has a command of its own, since a declined one is not asked about again.
+  for (const [code, allow] of ["no", "yes, this time"].entries()) {
     client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { allow } }));
-    const result = await client.callTool({ name: "run_command", arguments: { command: "exit 7" } });
-    assert.match(result.content[0].text, allow === "yes" ? /exit_code: 7/ : /the user declined/);
+    const result = await client.callTool({ name: "run_command", arguments: { command: `exit ${code}` } });
+    assert.match(result.content[0].text, allow === "no" ? /the user declined/ : new RegExp(`exit_code: ${code}`));
   }
   return "forms answered";
 }
