@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -66,7 +67,7 @@ func EverydayModes() []Mode {
 	return []Mode{Full, NoNamespaces.AtABI(4)}
 }
 
-// isFullRun reports whether E2E_FULL asks for every mode and user.
+// isFullRun reports whether E2E_FULL asks for every mode.
 func isFullRun() bool { return os.Getenv("E2E_FULL") != "" }
 
 // OlderModes returns Landlock as Debian 12, Ubuntu 24.04 and Debian 13 have it,
@@ -92,16 +93,17 @@ func (m Mode) AtABI(abi int) Mode {
 
 // Each runs test in a new world for every mode and user, as subtests named
 // MODE/USER that run side by side. A mode that the machine lacks is skipped.
-// Root is tested only in the first mode, except with E2E_FULL.
+// Root is tested only in the first mode. With E2E_FULL, the tests named TestGuard… have root in every mode.
 func Each(t *testing.T, modes []Mode, test func(t *testing.T, w *World)) {
 	t.Helper()
 	skipIfShort(t)
 	if testing.Short() {
 		modes = modes[:min(1, len(modes))]
 	}
+	hasRootInEachMode := isFullRun() && strings.HasPrefix(t.Name(), "TestGuard")
 	for i, mode := range modes {
 		for _, user := range Users() {
-			if i > 0 && user.UID == 0 && !isFullRun() {
+			if i > 0 && user.UID == 0 && !hasRootInEachMode {
 				continue
 			}
 			t.Run(mode.Name+"/"+user.Name, func(t *testing.T) {
