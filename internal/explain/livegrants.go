@@ -10,11 +10,11 @@ import (
 // maxGrantsBytes bounds each list of grants in a note.
 const maxGrantsBytes = 400
 
-const earlierJobIsApart = "Later commands may be unable to signal it or to reach its unix sockets; stop_job ends it."
+const earlierJobLimits = "Later commands may be unable to signal it or to reach its unix sockets; stop_job ends it."
 
-// GrantedPathReplaced is for when jobs are running.
+// GrantedPathReplaced says that running jobs and later commands have different files at a granted path.
 const GrantedPathReplaced = "A granted file or folder has been replaced, and commands now get the new one. " +
-	"A job that was already running keeps the old one. " + earlierJobIsApart
+	"A job that was already running keeps the old one. " + earlierJobLimits
 
 // GrantsChanged says that the user has added and removed grants for files, each given as it is typed.
 func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
@@ -27,7 +27,7 @@ func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
 	}
 	if hasRunningJobs {
 		sentences = append(sentences, "A job that was already running keeps the access that it started with. "+
-			earlierJobIsApart)
+			earlierJobLimits)
 	}
 	return strings.Join(sentences, " ")
 }

@@ -129,8 +129,8 @@ func (s *Session) openJail(ctx context.Context, j, running *Jail, cfg *config.Co
 	}
 	err := open(cfg)
 	isRefusal := running == nil && errors.As(err, new(*jail.OpenError))
-	isPassing := errors.Is(err, jail.ErrTooManyPolicies) || errors.Is(err, errPathsKeepChanging)
-	hasOtherCause := isRefusal || isPassing || ctx.Err() != nil
+	isTemporary := errors.Is(err, jail.ErrTooManyPolicies) || errors.Is(err, errPathsKeepChanging)
+	hasOtherCause := isRefusal || isTemporary || ctx.Err() != nil
 	if err == nil || hasOtherCause || len(cfg.FileGrants()) == 0 {
 		return cfg, err
 	}

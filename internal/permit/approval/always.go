@@ -23,7 +23,7 @@ func asShown(r Request) Request {
 	return shown
 }
 
-func (a Always) file(r Request) string { return filepath.Join(string(a), r.Digest) }
+func (a Always) file(digest string) string { return filepath.Join(string(a), digest) }
 
 // Add lets the command of a request run in its folder from now on.
 func (a Always) Add(r Request) error {
@@ -35,7 +35,7 @@ func (a Always) Add(r Request) error {
 	if err := os.MkdirAll(string(a), 0o700); err != nil {
 		return err
 	}
-	return files.WriteAtomic(a.file(shown), data, files.WriteOptions{})
+	return files.WriteAtomic(a.file(shown.Digest), data, files.WriteOptions{})
 }
 
 // Has reports whether the command of a request may always run in its folder.
@@ -46,7 +46,7 @@ func (a Always) Has(r Request) bool {
 
 // read returns the command with a digest. A damaged file approves nothing.
 func (a Always) read(digest string) (_ Request, isValid bool) {
-	r, err := readRequest(filepath.Join(string(a), digest))
+	r, err := readRequest(a.file(digest))
 	return r, err == nil && r.Digest == digest && len(digest) >= idLength
 }
 
@@ -66,7 +66,7 @@ func (a Always) List() (requests []Request) {
 func (a Always) Remove(id string) error {
 	for _, r := range a.List() {
 		if r.ID == id {
-			return os.Remove(a.file(r))
+			return os.Remove(a.file(r.Digest))
 		}
 	}
 	return fs.ErrNotExist
