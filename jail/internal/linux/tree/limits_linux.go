@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"maps"
+	"math"
 	"os"
 	"strconv"
 	"time"
@@ -64,64 +66,85 @@ func (l *Limits) applyTo(pid int) {
 
 // poll checks the caps, and schedules itself again for as long as any command lives.
 func (s *Supervisor) poll() {
-	hasCgroup := s.limits.Cgroup != nil
-	var shared int64
-	if s.limits.TrimShared != nil {
-		shared = s.limits.TrimShared()
-	}
-	found, _ := s.family.members()
-	usage := measure(found, residentMemory)
-	var exceeded Limit
-	if !hasCgroup {
-		usage, exceeded = s.limits.check(found, usage, shared)
-	}
-
+	m := s.limits.measure(s.family) // this is slow, so commands may start and end meanwhile
 	s.lockDespiteStuckStart()
 	defer s.mu.Unlock()
-	// A process that the kernel has killed for its memory is missing from this measurement. So the one
-	// before is kept until a command has been blamed.
-	keepOldUsage := false
-	if hasCgroup {
-		exceeded = s.unattributedEvent()
-		keepOldUsage = s.attributed.oomPending || exceeded == MemoryLimit
-	}
-	if !keepOldUsage {
-		for id, c := range s.commands {
-			c.usage = usage[id]
-		}
-	}
-	s.blame(exceeded)
-	s.killMarked()
+	s.enforce(m)
 	s.polling = len(s.commands) > 0
 	if s.polling {
 		time.AfterFunc(pollInterval, s.poll)
 	}
 }
 
-// check returns the cap that the processes exceed, or zero. It takes a measurement by [residentMemory],
-// and returns the measurement that it went by, which may be a more exact one. shared is from TrimShared.
-func (l *Limits) check(found []member, usage map[ID]Usage, shared int64) (map[ID]Usage, Limit) {
-	if l.Tasks > 0 && total(usage).Tasks > l.Tasks {
-		return usage, TaskLimit
+// A measurement is what each command used at one poll, and how much they may use together.
+type measurement struct {
+	usage     map[ID]Usage
+	maxTasks  int
+	maxMemory int64
+}
+
+// exceeded returns the cap that the commands exceed, or zero.
+func (m measurement) exceeded() Limit {
+	switch sum := total(m.usage); {
+	case sum.Tasks > m.maxTasks:
+		return TaskLimit
+	case sum.Memory > m.maxMemory:
+		return MemoryLimit
 	}
-	if l.Memory == 0 {
-		return usage, 0
+	return 0
+}
+
+// measure measures the commands of a family. It sets no maximum that the cgroup enforces, and none for
+// memory unless it has measured memory exactly.
+func (l *Limits) measure(family Family) measurement {
+	var shared int64
+	if l.TrimShared != nil {
+		shared = l.TrimShared()
+	}
+	found, _ := family.members()
+	m := measurement{usage: measure(found, residentMemory), maxTasks: math.MaxInt, maxMemory: math.MaxInt64}
+	if l.Cgroup != nil {
+		return m
+	}
+	if l.Tasks > 0 {
+		m.maxTasks = l.Tasks
+	}
+	if l.Memory == 0 || m.exceeded() == TaskLimit {
+		return m
 	}
 	// This cheap estimate is never too low. It counts a shared page once for each process, and adds all
 	// of the machine's shared memory.
 	var machine unix.Sysinfo_t
-	if unix.Sysinfo(&machine) == nil && total(usage).Memory+int64(machine.Sharedram)*int64(machine.Unit) <= l.Memory {
-		return usage, 0
+	if unix.Sysinfo(&machine) == nil && total(m.usage).Memory+int64(machine.Sharedram)*int64(machine.Unit) <= l.Memory {
+		return m
 	}
-	available := l.Memory - shared
+	m.maxMemory = l.Memory - shared
 	if l.Tmpfs != nil {
-		available -= tmpfsBytes(l.Tmpfs) + detachedSegmentBytes()
+		m.maxMemory -= tmpfsBytes(l.Tmpfs) + detachedSegmentBytes()
 	}
-	usage = measure(found, exactMemory())
-	if total(usage).Memory <= available {
-		return usage, 0
+	m.usage = measure(found, exactMemory())
+	return m
+}
+
+// enforce kills a command if a cap is exceeded, and what is left of those that were killed before.
+func (s *Supervisor) enforce(m measurement) {
+	// A command that has ended since the measurement uses nothing now, so no other may be killed in its place.
+	maps.DeleteFunc(m.usage, func(id ID, _ Usage) bool { return s.commands[id] == nil })
+	exceeded := m.exceeded()
+	// A process that the kernel has killed for its memory is missing from this measurement. So the one
+	// before is kept until a command has been blamed.
+	keepOldUsage := false
+	if s.limits.Cgroup != nil {
+		exceeded = s.unattributedEvent()
+		keepOldUsage = s.attributed.oomPending || exceeded == MemoryLimit
 	}
-	return usage, MemoryLimit
+	if !keepOldUsage {
+		for id, c := range s.commands {
+			c.usage = m.usage[id]
+		}
+	}
+	s.blame(exceeded)
+	s.killMarked()
 }
 
 // blame marks for killing the command that uses the most of what has run out. It does nothing while
@@ -164,13 +187,13 @@ type attributedEvents struct {
 	oomPending bool
 }
 
-// attributeEventsTo blames the cgroup's new events on a command whose first process has ended, if that
-// process failed or there is no other command.
+// attributeEventsTo blames the cgroup's new events on a command whose first process has ended. It does so if
+// that process failed, if the command has already exceeded a cap, or if there is no other command.
 func (s *Supervisor) attributeEventsTo(c *command) {
 	if s.limits.Cgroup == nil {
 		return
 	}
-	if c.Code == 0 && len(s.commands) > 1 {
+	if c.Code == 0 && c.Limit == 0 && len(s.commands) > 1 {
 		return
 	}
 	now := s.limits.Cgroup.Events()
