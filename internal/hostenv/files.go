@@ -7,9 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
-
-	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/termjail/termjail/internal/base/files"
 )
@@ -54,17 +51,11 @@ func updateFile(dir, name, content string) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	// Windows cannot replace a file while another jail's start is reading or replacing it.
-	for pause := time.Millisecond; ; pause *= 2 {
-		err = files.WriteAtomic(name, []byte(content), files.WriteOptions{Root: root})
-		if err == nil || isCurrent() {
-			return nil
-		}
-		if !robustio.IsEphemeralError(err) || pause > time.Second {
-			return err
-		}
-		time.Sleep(pause)
+	err = files.WriteAtomic(name, []byte(content), files.WriteOptions{Root: root})
+	if err != nil && isCurrent() { // another jail's start has written the same
+		return nil
 	}
+	return err
 }
 
 // globIn returns the absolute paths that glob matches beneath dir. Wildcards in dir are plain text.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/rogpeppe/go-internal/robustio"
 )
@@ -35,8 +36,7 @@ func WriteAtomic(name string, data []byte, opts WriteOptions) error {
 
 // FillAtomic is like [WriteAtomic], but fill writes the content to a draft, and may change its mode.
 func FillAtomic(name string, opts WriteOptions, fill func(draft *os.File) error) error {
-	// robustio tries again on Windows, where a virus scanner may have either file open for a moment.
-	open, rename, remove := os.OpenFile, robustio.Rename, os.Remove
+	open, rename, remove := os.OpenFile, os.Rename, os.Remove
 	if opts.Root != nil {
 		open, rename, remove = opts.Root.OpenFile, opts.Root.Rename, opts.Root.Remove
 	}
@@ -51,14 +51,27 @@ func FillAtomic(name string, opts WriteOptions, fill func(draft *os.File) error)
 		err = draft.Sync()
 	}
 	err = errors.Join(err, draft.Close())
-	if err == nil && opts.Check != nil {
-		err = opts.Check()
-	}
 	if err == nil {
-		err = rename(draftName, name)
+		err = renameWhenFree(func() error { return rename(draftName, name) }, opts.Check)
 	}
 	if err != nil {
 		_ = remove(draftName) // the first error is the one to report
 	}
 	return err
+}
+
+// renameWhenFree calls rename, and repeats that for about two seconds while Windows refuses it because a virus
+// scanner or another reader has one of the files open. check, if not nil, has to pass before each attempt.
+func renameWhenFree(rename, check func() error) error {
+	for pause := time.Millisecond; ; pause *= 2 {
+		if check != nil {
+			if err := check(); err != nil {
+				return err
+			}
+		}
+		if err := rename(); !robustio.IsEphemeralError(err) || pause > time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
 }
