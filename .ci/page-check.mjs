@@ -33,8 +33,15 @@ const step = (page, id) => page.locator(`[data-step="${id}"]`);
 const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.innerText);
 const CONFLICT = "Nothing was undone: there is newer work";
 
+// click waits until the page has stopped moving. A click is lost if its target moves between press and release.
+async function click(target, options) {
+  await target.waitFor();
+  await settled(target.page().frames()[1]);
+  await target.click(options);
+}
+
 async function openStep(page, id) {
-  await step(page, id).getByRole("button").first().click();
+  await click(step(page, id).getByRole("button").first());
   return step(page, id);
 }
 
@@ -56,18 +63,18 @@ for (const version of [HANDSHAKE, STATELESS]) {
     await page.locator(".line.removed", { hasText: "old" }).waitFor();
     await page.locator(".line.added", { hasText: "new" }).waitFor();
 
-    await button(page, "Undo a").click();
+    await click(button(page, "Undo a"));
     await notice(page, "Undid one file of step 4").waitFor();
     assert.strictEqual(contents(), "old 1 2 3 4");
 
-    await button(await openStep(page, 3), "Undo this step").click();
+    await click(button(await openStep(page, 3), "Undo this step"));
     await notice(page, "Undid step 3").waitFor();
     assert.strictEqual(contents(), "old 1 2 - 4");
 
-    await button(await openStep(page, 2), "Undo everything since…").click();
+    await click(button(await openStep(page, 2), "Undo everything since…"));
     await button(notice(page, "Step 2 and everything since"), "Undo e").waitFor();
     assert.strictEqual(contents(), "old 1 2 - 4");
-    await button(page, "Undo 5 steps").click();
+    await click(button(page, "Undo 5 steps"));
     await notice(page, "Undid step 2 and everything since").waitFor();
     assert.strictEqual(contents(), "old 1 - - -");
     assert.match(w.toldModel, /step 3 was undone[^]*has that as 7/);
@@ -78,18 +85,18 @@ inWorld("a conflict takes a second choice, which can be taken back", { files: { 
   await w.run("echo new >a");
   w.write("a", "mine\n");
   const page = await w.show();
-  await button(page, "Undo this step").dblclick();
+  await click(button(page, "Undo this step"), { clickCount: 2 });
   await notice(page, CONFLICT).getByText("These have changed since step 1: a.").waitFor();
   assert.strictEqual(await focused(page), "Keep things as they are");
   await w.tab.keyboard.press("Enter");
   await notice(page, CONFLICT).waitFor({ state: "detached" });
   assert.strictEqual(w.read("a"), "mine\n");
 
-  await button(page, "Undo this step").click();
-  await button(page, "Undo anyway").click();
+  await click(button(page, "Undo this step"));
+  await click(button(page, "Undo anyway"));
   await notice(page, "Undid step 1").waitFor();
   assert.strictEqual(w.read("a"), "old\n");
-  await button(page, "Take this undo back").click();
+  await click(button(page, "Take this undo back"));
   await notice(page, "Undid step 2").waitFor();
   assert.strictEqual(w.read("a"), "mine\n");
 });
@@ -124,7 +131,7 @@ inWorld("hostile names and content stay text", {}, async (w) => {
 
   const page = await w.show({}, { width: 320 });
   await page.locator(".file").nth(5).waitFor();
-  for (const toggle of await page.locator(".file .toggle").all()) await toggle.click();
+  for (const toggle of await page.locator(".file .toggle").all()) await click(toggle);
   await settled(page);
   const text = await page.locator("main").innerText();
   for (const shown of [html, svg, "photoU+202Egnp.exe", "aU+202Eb", "twoU+000Alines", "latin"]) {
@@ -136,7 +143,7 @@ inWorld("hostile names and content stay text", {}, async (w) => {
   assert(await page.evaluate(() => document.documentElement.scrollWidth <= 320), "the page is wider than its column");
 
   // A name that is not UTF-8 still tells its file.
-  await button(page, "Undo caf\ufffd").click();
+  await click(button(page, "Undo caf\ufffd"));
   await notice(page, "Undid one file of step 1").waitFor();
   assert.deepStrictEqual(readdirSync(w.workspace).sort(), ["from", ...Object.keys(made)].sort());
 
@@ -173,8 +180,8 @@ inWorld("long histories, lists and diffs come in parts", {}, async (w) => {
   await w.run("touch $(seq 120)");
   for (let i = 3; i <= 12; i++) await w.call("write_file", { path: `file${i}`, content: "" });
   let page = await w.show();
-  await button(page, "Show more (4 earlier steps left)").click();
-  await button(await openStep(page, 2), "Show more (20 files left)").click();
+  await click(button(page, "Show more (4 earlier steps left)"));
+  await click(button(await openStep(page, 2), "Show more (20 files left)"));
   await step(page, 2).locator(".file").nth(119).waitFor();
 
   // The page opens at the step that the model has named.
@@ -186,7 +193,7 @@ inWorld("long histories, lists and diffs come in parts", {}, async (w) => {
     await page.getByRole("region", { name: "Changed lines" }).evaluate((box) => box.scrollTo(0, box.scrollHeight));
   }
   assert.strictEqual(await lines.nth(1199).textContent(), "1200+1200");
-  await button(page, "Show the latest steps").click();
+  await click(button(page, "Show the latest steps"));
   await step(page, 12).waitFor();
 });
 
@@ -206,11 +213,11 @@ inWorld("no call that the page can make approves anything", { flags: ["--whiteli
   const page = await w.show();
   const cards = notice(page, "Waiting for your answer");
   await cards.getByText("has not checked: <i>please</i>").waitFor();
-  await cards.getByRole("button", { name: "tasks.json" }).click();
+  await click(cards.getByRole("button", { name: "tasks.json" }));
   await cards.getByText("<b>planted</b>").waitFor();
   // There is no display here, so each button can only say how else to answer.
   for (const card of await cards.all()) {
-    await button(card, "Answer…").click();
+    await click(button(card, "Answer…"));
     await card.getByRole("status").getByText("termjail approve").waitFor();
   }
 
@@ -239,7 +246,7 @@ inWorld("no call that the page can make approves anything", { flags: ["--whiteli
   // The control: the user can approve each.
   for (const id of ids) w.termjail("approve", id);
   assert.deepStrictEqual(await effects(), [true, true, true]);
-  await button(page, "Refresh").click();
+  await click(button(page, "Refresh"));
   await cards.first().waitFor({ state: "detached" });
 });
 
@@ -251,7 +258,7 @@ inWorld("each project has its own steps", {}, async (w) => {
   await w.call("edit_file", { path: `${other}/b`, old_text: "old", new_text: "new" });
   const page = await w.show();
   await page.getByRole("heading", { name: "Changes in recipes" }).waitFor();
-  await button(page, "Undo b").click();
+  await click(button(page, "Undo b"));
   await notice(page, "Undid one file of step 1").waitFor();
   assert.deepStrictEqual([w.read("a"), w.read(`${other}/b`)], ["first\n", "old\n"]);
   assert.match(w.toldModel, /one file of step recipes\S+:1 was undone/);
@@ -265,10 +272,10 @@ inWorld("each project has its own steps", {}, async (w) => {
 inWorld("a range is not undone if it has grown since its preview", {}, async (w) => {
   for (const name of ["a", "b"]) await w.run(`echo 1 >${name}`);
   const page = await w.show();
-  await button(await openStep(page, 1), "Undo everything since…").click();
+  await click(button(await openStep(page, 1), "Undo everything since…"));
   await button(page, "Undo 2 steps").waitFor();
   await w.run("echo 1 >c");
-  await button(page, "Undo 2 steps").click();
+  await click(button(page, "Undo 2 steps"));
   await notice(page, "The undo did not go through").getByText("further work").waitFor();
   assert.deepStrictEqual(readdirSync(w.workspace).sort(), ["a", "b", "c"]);
 });
@@ -283,14 +290,14 @@ inWorld("a call that changed two projects is undone in both", { files: { a: "min
   await page.getByRole("heading", { name: "Changes in recipes" }).waitFor();
   await page.getByText("garden-club (step 1). That part is undone together with this one.").waitFor();
 
-  await button(page, "Undo a").click();
+  await click(button(page, "Undo a"));
   await notice(page, "Nothing was undone").getByText("First undo step garden_club").waitFor();
   assert.strictEqual(await button(page, "Undo anyway").count(), 0);
 
-  await button(page, "Undo this step").click();
+  await click(button(page, "Undo this step"));
   await notice(page, "Undid step 1").getByText("That part is undone too.").waitFor();
   assert.deepStrictEqual(contents(), ["mine\n", null]);
-  await button(page, "Take this undo back").click();
+  await click(button(page, "Take this undo back"));
   await notice(page, "Undid step 2").waitFor();
   assert.deepStrictEqual(contents(), [null, "mine\n"]);
 });

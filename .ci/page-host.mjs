@@ -26,7 +26,10 @@ const MAX_RESULT_BYTES = 1_000_000;
 const HOST_INFO = { name: "test", version: "1" };
 
 mkdirSync(scratch, { recursive: true });
-export const browser = await chromium.launch({ executablePath: chromiumPath, env: { HOME: scratch } });
+// Site isolation would give the frame a process of its own. Chromium then learns of the frame's new size a moment
+// late, and sends a click in that moment to the tab instead. The frame's sandbox does not depend on this.
+const args = ["--disable-site-isolation-trials"];
+export const browser = await chromium.launch({ executablePath: chromiumPath, args, env: { HOME: scratch } });
 
 // A World is a scratch workspace and home folder, with a server and a browser tab.
 export class World {
