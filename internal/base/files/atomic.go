@@ -21,7 +21,8 @@ type WriteOptions struct {
 	// Sync waits until the content is on the disk, so that a power cut leaves the old content or the
 	// new.
 	Sync bool
-	// Check, if set, is called last before the file is replaced. An error from it keeps the old file.
+	// Check, if set, is called before each attempt to replace the file, so it may run more than once.
+	// An error from it keeps the old file.
 	Check func() error
 }
 
@@ -69,7 +70,7 @@ func renameWhenFree(rename, check func() error) error {
 				return err
 			}
 		}
-		if err := rename(); !robustio.IsEphemeralError(err) || pause > time.Second {
+		if err := rename(); !robustio.IsEphemeralError(err) || pause > 2*time.Second {
 			return err
 		}
 		time.Sleep(pause)

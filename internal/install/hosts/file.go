@@ -32,7 +32,7 @@ func readConfig(path string) ([]byte, error) {
 }
 
 // replaceFile writes a file atomically, and makes its folder if need be. An existing file keeps
-// its permissions, and a new one gets mode. An error from check, which is called last, keeps the old file.
+// its permissions, and a new one gets mode. check is as in [files.WriteOptions].
 func replaceFile(path string, content io.Reader, mode fs.FileMode, check func() error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
