@@ -40,6 +40,22 @@ func TestGuardMemory(t *testing.T) {
 	})
 }
 
+// The kernel may end a program for its memory while the command around it succeeds.
+func TestGuardMemorySparesOtherJobs(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, harness.ForThisOS(harness.Full), func(t *testing.T, w *harness.World) {
+		s := w.Serve("--max-memory", "96M")
+		job := s.Call("run_command", jobArgs{Command: "sleep 600", Background: true}).Job
+		if r := s.Run(harness.Child("hog", "128", "30") + "; true"); strings.Contains(r.Stdout, "full") && r.OK() {
+			t.Fatal("the cap was not enforced:", r)
+		}
+		s.MustRun("sleep 1") // the caps are checked ten times in a second
+		if r := s.Call("stop_job", jobArgs{Job: job}); r.Status != "stopped" {
+			t.Error("the job has not lived on:", r)
+		}
+	})
+}
+
 func TestGuardProcesses(t *testing.T) {
 	t.Parallel()
 	const limit, tooMany = "40", 48

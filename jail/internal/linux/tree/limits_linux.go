@@ -66,7 +66,7 @@ func (l *Limits) applyTo(pid int) {
 
 // poll checks the caps, and schedules itself again for as long as any command lives.
 func (s *Supervisor) poll() {
-	m := s.limits.measure(s.family) // this is slow, so commands may start and end meanwhile
+	m := s.limits.takeMeasurement(s.family) // this is slow, so commands may start and end meanwhile
 	s.lockDespiteStuckStart()
 	defer s.mu.Unlock()
 	s.enforce(m)
@@ -81,6 +81,8 @@ type measurement struct {
 	usage     map[ID]Usage
 	maxTasks  int
 	maxMemory int64
+	// forksRefused is the cgroup's count from before usage was measured, so usage includes its cause.
+	forksRefused int
 }
 
 // exceeded returns the cap that the commands exceed, or zero.
@@ -94,15 +96,19 @@ func (m measurement) exceeded() Limit {
 	return 0
 }
 
-// measure measures the commands of a family. It sets no maximum that the cgroup enforces, and none for
-// memory unless it has measured memory exactly.
-func (l *Limits) measure(family Family) measurement {
+// takeMeasurement measures the commands of a family. A maximum stays unlimited if the cgroup enforces it,
+// or if memory was only estimated.
+func (l *Limits) takeMeasurement(family Family) measurement {
 	var shared int64
 	if l.TrimShared != nil {
 		shared = l.TrimShared()
 	}
+	m := measurement{maxTasks: math.MaxInt, maxMemory: math.MaxInt64}
+	if l.Cgroup != nil {
+		m.forksRefused = l.Cgroup.Events().ForksRefused
+	}
 	found, _ := family.members()
-	m := measurement{usage: measure(found, residentMemory), maxTasks: math.MaxInt, maxMemory: math.MaxInt64}
+	m.usage = measure(found, residentMemory)
 	if l.Cgroup != nil {
 		return m
 	}
@@ -135,7 +141,7 @@ func (s *Supervisor) enforce(m measurement) {
 	// before is kept until a command has been blamed.
 	keepOldUsage := false
 	if s.limits.Cgroup != nil {
-		exceeded = s.unattributedEvent()
+		exceeded = s.unattributedEvent(m)
 		keepOldUsage = s.attributed.oomPending || exceeded == MemoryLimit
 	}
 	if !keepOldUsage {
@@ -187,18 +193,21 @@ type attributedEvents struct {
 	oomPending bool
 }
 
-// attributeEventsTo blames the cgroup's new events on a command whose first process has ended. It does so if
-// that process failed, if the command has already exceeded a cap, or if there is no other command.
+// attributeEventsTo blames the cgroup's new events on a command whose first process has ended, if that
+// process failed or there is no other command. Once a command is gone, no other is blamed for the events
+// so far, since it may have caused them even if it succeeded.
 func (s *Supervisor) attributeEventsTo(c *command) {
 	if s.limits.Cgroup == nil {
 		return
 	}
-	if c.Code == 0 && c.Limit == 0 && len(s.commands) > 1 {
+	isUncertain := c.Code == 0 && len(s.commands) > 1
+	if isUncertain && !c.Gone {
 		return
 	}
 	now := s.limits.Cgroup.Events()
 	switch {
 	case c.killing: // the reason for its end is already known
+	case isUncertain: // the kernel has enforced the cap, and nothing is left to kill
 	case now.OOMKills > s.attributed.OOMKills:
 		c.markExceeded(MemoryLimit)
 	case now.ForksRefused > s.attributed.ForksRefused:
@@ -209,7 +218,7 @@ func (s *Supervisor) attributeEventsTo(c *command) {
 
 // unattributedEvent returns the cap behind a new event of the cgroup, or zero. It holds an OOM kill back
 // for one poll, because the command that was hit usually ends by then, and so shows which one it was.
-func (s *Supervisor) unattributedEvent() Limit {
+func (s *Supervisor) unattributedEvent(m measurement) Limit {
 	now := s.limits.Cgroup.Events()
 	hasNewOOMKill := now.OOMKills > s.attributed.OOMKills
 	switch {
@@ -218,7 +227,7 @@ func (s *Supervisor) unattributedEvent() Limit {
 	case hasNewOOMKill:
 		s.attributed = attributedEvents{Events: now}
 		return MemoryLimit
-	case now.ForksRefused > s.attributed.ForksRefused:
+	case m.forksRefused > s.attributed.ForksRefused:
 		s.attributed.Events = now
 		return TaskLimit
 	}

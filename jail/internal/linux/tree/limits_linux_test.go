@@ -47,8 +47,8 @@ func TestOnlyLivingCommandsCountAgainstACap(t *testing.T) {
 	start(small, "exec sleep 600")
 	start(large, "sleep 600 & sleep 600 & sleep 600 & wait")
 	deadline := time.Now().Add(time.Minute)
-	m := s.limits.measure(s.family)
-	for ; m.exceeded() != TaskLimit; m = s.limits.measure(s.family) {
+	m := s.limits.takeMeasurement(s.family)
+	for ; m.exceeded() != TaskLimit; m = s.limits.takeMeasurement(s.family) {
 		if time.Now().After(deadline) {
 			t.Fatalf("the cap is not exceeded: %+v", m)
 		}
