@@ -142,6 +142,9 @@ func TestACommandCannotDropItsTag(t *testing.T) {
 }
 
 func TestStoppingEveryNewProcessDoesNotHangTheJail(t *testing.T) {
+	// A garbage collection waits for the thread that forks, so the resident collects as often as it can.
+	defer func(usual []string) { residentEnv = usual }(residentEnv)
+	residentEnv = append([]string{"GOGC=1"}, residentEnv...)
 	j := open(t, testPolicy(t))
 	if !linux(j).plan.Namespaces {
 		t.Skip("needs namespaces")

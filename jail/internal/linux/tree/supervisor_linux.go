@@ -3,6 +3,7 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 		time.AfterFunc(pollInterval, s.poll)
 	}
 	s.starting.Store(uint32(id))
-	pid, err := fork()
+	pid, err := withoutGarbageCollection(fork)
 	s.starting.Store(0)
 	_ = unix.Setrlimit(TagLimit, &s.untagged) // the call above has shown that this works
 	if err != nil {
@@ -97,6 +98,16 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	s.limits.applyTo(pid)
 	s.changed.Broadcast()
 	return nil
+}
+
+// withoutGarbageCollection calls fork. Go cannot pause the thread that forks until the child has called
+// exec. If a command stopped the child before then, a collection would wait for that thread with all other
+// goroutines paused, and [Supervisor.lockDespiteStuckStart] could not kill the child.
+func withoutGarbageCollection(fork func() (pid int, err error)) (pid int, err error) {
+	const off = -1
+	usual := debug.SetGCPercent(off)
+	defer debug.SetGCPercent(usual)
+	return fork()
 }
 
 // lockDespiteStuckStart takes mu. Start holds mu until its child has called exec, and any command could
