@@ -23,6 +23,10 @@ type suite struct {
 	prepare func(w *harness.World) string
 	// passed matches each line that reports a test as passed. Its group is the name of the test.
 	passed *regexp.Regexp
+	// skipUnreadable, if set, ends the script with arguments that leave out the tests that walk over an
+	// unreadable folder. Without namespaces these come out either way, since the guard opens such a folder
+	// for a moment to look into it.
+	skipUnreadable string
 }
 
 //go:embed testdata/run_cpython.py
@@ -70,24 +74,19 @@ func goSuite(t *testing.T, pkg string, args ...string) suite {
 func TestCPythonLosesNoTest(t *testing.T) {
 	t.Parallel()
 	const atLeast = 1400
-	expectNoTestLost(t, atLeast, cpythonSuite(t,
+	s := cpythonSuite(t,
 		"test_os", "test_posix", "test_shutil", "test_tempfile", "test_pathlib", "test_fileio", "test_glob",
 		"test_file", "test_stat", "test_posixpath", "test_genericpath", "test_fcntl", "test_mmap",
-		"test_filecmp", "test_py_compile", "test_subprocess"))
+		"test_filecmp", "test_py_compile", "test_subprocess")
+	s.skipUnreadable = "--skip '[Ww]alkTests'"
+	expectNoTestLost(t, atLeast, s)
 }
 
 func TestGoLosesNoTest(t *testing.T) {
 	t.Parallel()
 	const atLeast = 3000
 	s := goSuite(t, "os", "-test.short")
-	prepare := s.prepare
-	s.prepare = func(w *harness.World) string {
-		if w.Mode.Namespaces {
-			return prepare(w)
-		}
-		// These come out either way, since the guard opens such a folder for a moment to look into it.
-		return prepare(w) + " -test.skip RootConsistency/unreadable_directory"
-	}
+	s.skipUnreadable = "-test.skip RootConsistency/unreadable_directory"
 	expectNoTestLost(t, atLeast, s)
 }
 
@@ -155,7 +154,11 @@ func (s suite) runOutside(t *testing.T, w *harness.World) (map[string]bool, stri
 }
 
 func (s suite) script(w *harness.World) string {
-	return "export TMPDIR=" + harness.Quote(w.Mkdir("tmp")) + " && " + s.prepare(w)
+	script := "export TMPDIR=" + harness.Quote(w.Mkdir("tmp")) + " && " + s.prepare(w)
+	if !w.Mode.Namespaces {
+		script += " " + s.skipUnreadable
+	}
+	return script
 }
 
 func (s suite) outcome(cmd *exec.Cmd) (map[string]bool, string) {
