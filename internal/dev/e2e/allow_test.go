@@ -268,7 +268,7 @@ func TestAllowPublishForARunningJob(t *testing.T) {
 		if r := s.Run("true"); !r.OK() || !r.Noted("in use") {
 			t.Errorf("with the port in use: %v", r)
 		}
-		busy.Close()
+		busy.freeItsPort(t)
 		expectGreeted(false)
 		nextCall()
 		expectGreeted(true)

@@ -115,11 +115,3 @@ func TestEverydayPNPM(t *testing.T) {
 		})
 	})
 }
-
-// freePort returns a port of loopback on which nothing listens.
-func freePort(t *testing.T) string {
-	t.Helper()
-	site := newSite(t)
-	site.Close()
-	return site.port
-}

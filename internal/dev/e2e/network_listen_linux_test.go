@@ -164,7 +164,7 @@ func TestAListenerOnAPortOfTheUsers(t *testing.T) {
 			t.Errorf("want both obstacles, and no advice to publish: %v", r)
 		}
 		expectNoListenerNote(t, s.Call("read_job", jobArgs{Job: job}))
-		users.Close()
+		users.freeItsPort(t)
 		expectAdviceToPublish(t, s.Call("read_job", jobArgs{Job: job}), users.port)
 	})
 }

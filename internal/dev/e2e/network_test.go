@@ -3,14 +3,11 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
@@ -35,29 +32,6 @@ func init() {
 		}
 		return nil
 	})
-}
-
-// A site is a server on the host's loopback, which gives back what it is sent.
-type site struct {
-	*httptest.Server
-	port string
-	hits atomic.Int32
-}
-
-func newSite(t *testing.T) *site {
-	s := &site{}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.hits.Add(1)
-		body, _ := io.ReadAll(r.Body)
-		_, _ = fmt.Fprintf(w, "got %s", body)
-	}))
-	t.Cleanup(s.Close)
-	_, s.port, _ = net.SplitHostPort(s.Listener.Addr().String())
-	return s
-}
-
-func (s *site) fetch(how string) string {
-	return harness.Child("fetch", how, "http://localhost:"+s.port)
 }
 
 // hasOnlyLandlock reports whether mode is a Linux mode with neither namespaces nor the broker.
@@ -182,7 +156,7 @@ func TestPublish(t *testing.T) {
 		if got := w.Run("true", "--publish", busy.port); got.Code != 0 || !strings.Contains(got.Stderr, "in use") {
 			t.Error(got)
 		}
-		busy.Close()
+		busy.freeItsPort(t)
 		address := "127.0.0.1:" + busy.port
 		s.Call("run_command", jobArgs{Command: harness.Child("listen", "tcp", address, "address"), Background: true})
 		harness.Eventually(t, "it listens", func() bool { return w.Read("address") != "" })
