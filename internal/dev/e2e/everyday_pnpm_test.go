@@ -115,3 +115,11 @@ func TestEverydayPNPM(t *testing.T) {
 		})
 	})
 }
+
+// freePort returns a port of loopback on which nothing listens.
+func freePort(t *testing.T) string {
+	t.Helper()
+	site := newSite(t)
+	site.freeItsPort(t)
+	return site.port
+}

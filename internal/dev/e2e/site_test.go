@@ -53,14 +53,6 @@ func (s *site) freeItsPort(t *testing.T) {
 	})
 }
 
-// freePort returns a port of loopback on which nothing listens.
-func freePort(t *testing.T) string {
-	t.Helper()
-	site := newSite(t)
-	site.freeItsPort(t)
-	return site.port
-}
-
 // portsTried counts the ports that listenOnUnusedPort has tried.
 var portsTried atomic.Int32
 
