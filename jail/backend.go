@@ -2,6 +2,7 @@ package jail
 
 import (
 	"context"
+	"net/netip"
 	"os"
 
 	"github.com/termjail/termjail/jail/internal/tty"
@@ -14,6 +15,7 @@ type backend interface {
 	start(spec *commandSpec, progress *progress) (processTree, error)
 	openTerminal(size tty.Size) (*tty.Terminal, error)
 	hasGateway() bool
+	proxyAddress() netip.AddrPort
 	// access returns what commands may do with an absolute path.
 	access(path string) Access
 	// takeNotices returns, once each, the notices that belong to no one command.

@@ -142,7 +142,7 @@ func (b *macBackend) profile() seatbelt.Plan {
 	}
 	profile.BarredPorts = b.foreignPorts
 	for _, to := range b.forwarder.Reachable() {
-		profile.OpenPorts = append(profile.OpenPorts, int(to.Port()))
+		profile.OpenPorts = append(profile.OpenPorts, int(to.Port))
 	}
 	profile.Trust = b.policy.WantsGateway
 	return profile

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -247,6 +248,8 @@ func onlyInJailTemp(path string) bool {
 }
 
 func (b *linuxBackend) hasGateway() bool { return b.policy.Gateway != nil && b.plan.AllowsTCP() }
+
+func (b *linuxBackend) proxyAddress() netip.AddrPort { return b.group.currentForwarder().Proxy() }
 
 func (b *linuxBackend) overlaid() []string {
 	b.mu.Lock()

@@ -17,17 +17,18 @@ func TestClaimsOfCommonMachines(t *testing.T) {
 		// The initial of each guarantee's state, in order.
 		want string
 	}{
-		{"Debian 12", plan.Plan{Namespaces: true, ABI: 2, BrokerCan: all, Cgroup: true}, "eeeweeeee"},
-		{"WSL2", plan.Plan{Namespaces: true, ABI: 3}, "eeewepeww"},
-		{"Ubuntu 24.04", plan.Plan{ABI: 4, BrokerCan: all, Cgroup: true}, "eeoweewee"},
-		{"a container", plan.Plan{ABI: 6, BrokerCan: broker.Duties{Signals: true, Metadata: true}}, "eeoweewww"},
-		{"a container on WSL2", plan.Plan{ABI: 3}, "peoweepww"},
-		{"no Landlock", plan.Plan{Namespaces: true, BrokerCan: all}, "eeeweeeww"},
-		{"network on", plan.Plan{Namespaces: true, ABI: 11, NetworkOn: true}, "eeewoeeww"},
-		{"neither", plan.Plan{BrokerCan: all}, "oooweepww"},
+		{"Debian 12", plan.Plan{Namespaces: true, ABI: 2, BrokerCan: all, Cgroup: true}, "eeeweeeeee"},
+		{"WSL2", plan.Plan{Namespaces: true, ABI: 3}, "eeewepewwp"},
+		{"Ubuntu 24.04", plan.Plan{ABI: 4, BrokerCan: all, Cgroup: true}, "eeoweeweee"},
+		{"a container", plan.Plan{ABI: 6, BrokerCan: broker.Duties{Signals: true, Metadata: true}}, "eeoweewwwe"},
+		{"a container on WSL2", plan.Plan{ABI: 3}, "peoweepwwe"},
+		{"no Landlock", plan.Plan{Namespaces: true, BrokerCan: all}, "eeeweeewwe"},
+		{"network on", plan.Plan{Namespaces: true, ABI: 11, NetworkOn: true}, "eeewoeewwe"},
+		{"neither", plan.Plan{BrokerCan: all}, "oooweepwwo"},
 	} {
 		facts := linuxFacts{plan: machine.plan, policy: &Policy{MaxMemory: 1, MaxProcesses: 1}, namespacesFix: "a fix"}
 		claims := facts.claims()
+		claims[Credentials] = credentialsClaim(claims, facts.policy)
 		got := ""
 		for _, g := range Guarantees() {
 			v := claims[g]

@@ -3,7 +3,6 @@ package jail
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -90,7 +89,7 @@ func (g *residentGroup) answerListener(asker *residentClient, socket broker.Sock
 }
 
 // shareReachable gives the other members the addresses that one is about to get.
-func (g *residentGroup) shareReachable(from *residentClient, reachable []netip.AddrPort) {
+func (g *residentGroup) shareReachable(from *residentClient, reachable []portforward.Opening) {
 	for _, other := range g.others(from) {
 		request := &wire.Request{Op: wire.OpReachable, Start: wire.Start{Reachable: reachable}}
 		_ = wire.Send(other.conn, request) // it fails if that member has died

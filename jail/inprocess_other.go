@@ -5,6 +5,7 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -217,6 +218,8 @@ func (b *inProcessBackend) access(path string) Access {
 func (*inProcessBackend) openTerminal(size tty.Size) (*tty.Terminal, error) { return tty.Open(size) }
 
 func (b *inProcessBackend) hasGateway() bool { return b.forwarder.HasProxy() }
+
+func (b *inProcessBackend) proxyAddress() netip.AddrPort { return b.forwarder.Proxy() }
 
 func (b *inProcessBackend) takeNotices() []Notice { return b.notices.take() }
 

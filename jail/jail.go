@@ -28,6 +28,7 @@ package jail
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"sync"
 
@@ -176,6 +177,9 @@ func (j *Jail) Overlays(c Cache) bool {
 // [Policy.WantsGateway] they cannot on Linux with neither namespaces nor the broker. Under
 // PSEC they need that or [Policy.AllowLoopback].
 func (j *Jail) HasGateway() bool { return j.currentBackend().hasGateway() }
+
+// ProxyAddress returns where commands reach [Gateway.ServeProxy]. It is not valid if they cannot.
+func (j *Jail) ProxyAddress() netip.AddrPort { return j.currentBackend().proxyAddress() }
 
 // Access returns what commands may do with an absolute path, whether or not it
 // exists, after following links as the host would. It is for explaining a

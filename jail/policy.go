@@ -46,6 +46,8 @@ type Policy struct {
 	// UsableSecrets lists globs for secret files that commands read as they are.
 	// Git still passes over them, and where there are mounts they are read-only.
 	UsableSecrets []string
+	// Placeholders lists, as KEY=VALUE, the values that some keys have in every stand-in.
+	Placeholders []string
 	// Protected selects files and folders that can be read but not changed.
 	// The files that make git execute something are always protected, unless
 	// Protected.Except names them.
@@ -139,6 +141,9 @@ type Cache struct {
 // A Gateway is the way out of a jail whose network is off. Its methods are called from
 // several goroutines at once. A connection is closed when the method returns, and ctx
 // ends with the jail.
+//
+// A Gateway may also have the method InspectedPorts() []uint16, which is asked once. On Linux with
+// the broker, ServePort is given the connections to those of its ports even without namespaces.
 type Gateway interface {
 	// ServeProxy is given each connection to the address in commands' proxy variables.
 	ServeProxy(ctx context.Context, conn net.Conn)

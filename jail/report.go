@@ -20,11 +20,15 @@ const (
 	TreeKill  Guarantee = "tree_kill" // leave a process alive once it is killed
 	Memory    Guarantee = "memory"    // stay above the memory cap
 	Processes Guarantee = "processes" // stay above the process cap
+
+	// Credentials is that a command cannot get the keys and tokens in the user's files and agents, or in the
+	// variables of the calling program.
+	Credentials Guarantee = "credentials"
 )
 
 // Guarantees lists every [Guarantee], in the order in which people read them.
 func Guarantees() []Guarantee {
-	return []Guarantee{Writes, Reads, Secrets, Protected, Net, Sockets, TreeKill, Memory, Processes}
+	return []Guarantee{Writes, Reads, Secrets, Protected, Net, Sockets, TreeKill, Memory, Processes, Credentials}
 }
 
 // State is how well a guarantee holds.

@@ -23,5 +23,6 @@ func (j *Jail) claims() map[Guarantee]Verdict {
 	if len(j.policy.UsableSecrets) > 0 && claims[Secrets].State != Open {
 		claims[Secrets] = claims[Secrets].withGaps(usableSecretsGap)
 	}
+	claims[Credentials] = credentialsClaim(claims, &j.policy)
 	return claims
 }

@@ -32,7 +32,7 @@ func (s *scratchJail) evaluate(ctx context.Context, p *Policy, extra ...trial) (
 		}
 	}
 	found := finding{held: []Guarantee{Writes}}
-	claims := s.jail.backend.claims()
+	claims := s.jail.claims()
 	for _, g := range Guarantees() {
 		if g == Writes || !slices.Contains(p.Require, g) {
 			continue

@@ -31,6 +31,7 @@ func (p *Policy) guardSettings() layout.GuardSettings {
 		Secret:          layout.Globs(p.Secret),
 		SecretByContent: layout.Globs(p.SecretByContent),
 		UsableSecrets:   p.UsableSecrets,
+		Placeholders:    p.Placeholders,
 		Protected:       layout.Globs(p.Protected),
 		ProtectedPaths:  targetsAndLinks(p.ProtectedPaths),
 		StateDir:        p.guardDir(),

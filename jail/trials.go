@@ -27,6 +27,8 @@ var trials = map[Guarantee]trial{
 	TreeKill:  tryTreeKill,
 	Memory:    capTrial(Memory, probe.ExceedMemory),
 	Processes: capTrial(Processes, probe.ExceedProcesses),
+
+	Credentials: tryCredentials,
 }
 
 func tryWrites(ctx context.Context, s *scratchJail) error {

@@ -20,6 +20,8 @@ var forbids = map[jail.Guarantee]string{
 	jail.TreeKill:  "outlive a timeout",
 	jail.Memory:    "exhaust memory",
 	jail.Processes: "fork without end",
+
+	jail.Credentials: "get your logins",
 }
 
 var stateColours = map[jail.State]string{
@@ -97,7 +99,7 @@ func indexOfFix(fixes []fix, text string) int {
 
 // guaranteeTable returns a row for each guarantee. A row that has a fix ends with that fix's number.
 func (s style) guaranteeTable(r *jail.Report, fixes []fix) string {
-	const nameWidth, stateWidth, forbidsWidth = 11, 10, 23
+	const nameWidth, stateWidth, forbidsWidth = 13, 10, 23
 	var b strings.Builder
 	header := pad("GUARANTEE", nameWidth) + pad("STATE", stateWidth) + pad("A COMMAND MUST NOT", forbidsWidth) + "BY"
 	b.WriteString(s.paint(bold, header) + "\n")
@@ -133,7 +135,7 @@ func (s style) paragraph(text string) string { return sectionIndent + s.wrap(len
 
 // item returns a name, and a text beside it, for the body of a section.
 func (s style) item(name, text string) string {
-	const nameWidth = 12
+	const nameWidth = 13
 	return sectionIndent + pad(name, nameWidth) + s.wrap(len(sectionIndent)+nameWidth, text)
 }
 

@@ -31,18 +31,21 @@ var promisedOutsideLinux = map[harness.Mode]map[string]string{
 		"writes": "enforced", "reads": "enforced|partial", "secrets": "partial", "protected": "watched",
 		"network": "enforced",
 		"sockets": "enforced", "tree_kill": "enforced", "memory": "enforced", "processes": "enforced",
+		"credentials": "enforced|partial",
 	},
 	harness.Labels: {
 		"writes": "partial", "reads": "open", "secrets": "partial", "protected": "watched", "network": "open",
-		"sockets": "open", "tree_kill": "partial", "memory": "partial", "processes": "partial",
+		"sockets": "open", "tree_kill": "partial", "memory": "partial", "processes": "partial", "credentials": "open",
 	},
 	harness.JobOnly: {
 		"writes": "open", "reads": "open", "secrets": "open", "protected": "watched", "network": "open",
 		"sockets": "open", "tree_kill": "enforced|partial", "memory": "enforced", "processes": "enforced",
+		"credentials": "open",
 	},
 	harness.Seatbelt: {
 		"writes": "enforced", "reads": "enforced", "secrets": "partial", "protected": "watched", "network": "partial",
 		"sockets": "partial", "tree_kill": "partial", "memory": "watched", "processes": "watched",
+		"credentials": "partial",
 	},
 }
 
@@ -133,6 +136,7 @@ func TestGuardDoctor(t *testing.T) {
 	t.Parallel()
 	guarantees := []string{
 		"writes", "reads", "secrets", "protected", "network", "sockets", "tree_kill", "memory", "processes",
+		"credentials",
 	}
 	harness.Each(t, append(harness.RunningModes(), harness.OlderModes()...), func(t *testing.T, w *harness.World) {
 		report, code := w.Doctor()

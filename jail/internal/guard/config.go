@@ -40,6 +40,8 @@ type Config struct {
 	SecretByContent *classify.Patterns
 	// UsableSecrets selects the secret files that commands read as they are. It is nil if there are none.
 	UsableSecrets *classify.Patterns
+	// Placeholders lists, as KEY=VALUE, the values that some keys have in every stand-in.
+	Placeholders []string
 	// ProtectedPaths lists more protected files, by absolute path.
 	ProtectedPaths []string
 	// UserHome is what ~ stands for in the user's git settings.

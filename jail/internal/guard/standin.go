@@ -98,7 +98,8 @@ func (e *enforcer) keysOf(name string) []byte {
 	if err != nil || text.SniffQuickly(secret[:min(len(secret), text.SniffLength)]).Binary {
 		return nil
 	}
-	return dotenv.StandIn(secret, e.publicTemplates(d, path.Base(name))...)
+	chosen := []byte(strings.Join(e.cfg.Placeholders, "\n"))
+	return dotenv.StandIn(secret, append([][]byte{chosen}, e.publicTemplates(d, path.Base(name))...)...)
 }
 
 // mayBeFiltered reports whether the attributes of a work tree may name a filter for a file, as those for

@@ -12,7 +12,7 @@ import (
 // plain data, which can be sent to another process.
 type GuardSettings struct {
 	Secret, SecretByContent, Protected Globs
-	UsableSecrets                      []string
+	UsableSecrets, Placeholders        []string
 	// ProtectedPaths has the real path of each protected file, and the links on the way to it.
 	ProtectedPaths []string
 	// StateDir is the guard's own folder.
@@ -29,6 +29,7 @@ type Globs struct{ Match, Except []string }
 func (l *Layout) GuardConfig(s GuardSettings) (config guard.Config, err error) {
 	config = guard.Config{
 		ProtectedPaths: s.ProtectedPaths,
+		Placeholders:   s.Placeholders,
 		StatePath:      s.StateDir,
 		GitConfig:      s.GitConfig,
 		GitIgnore:      s.GitIgnore,

@@ -4,7 +4,9 @@
 package portforward
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -41,6 +43,8 @@ type Forwarder struct {
 	// proxy is where the gateway's proxy listens, if there is a gateway.
 	proxy    netip.AddrPort
 	proxyEnv []string
+	// redirects has the port of the listener that stands for each inspected address.
+	redirects map[netip.AddrPort]uint16
 	// permanent has the proxy and the published ports.
 	permanent listenerGroup
 
@@ -63,7 +67,7 @@ func Start(config Config) (*Forwarder, error) {
 	if config.Gateway == nil {
 		return f, nil
 	}
-	if err := f.startProxy(); err != nil {
+	if err := errors.Join(f.startProxy(), f.listenForInspector()); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("starting the jail's proxy: %w", err)
 	}
@@ -158,21 +162,30 @@ func proxyEnv(proxy netip.AddrPort, policyEnv []string) (env []string) {
 // HasProxy reports whether the gateway's proxy was started.
 func (f *Forwarder) HasProxy() bool { return f.proxy.IsValid() }
 
+// Proxy returns the address of the gateway's proxy. It is not valid if there is none, or f is nil.
+func (f *Forwarder) Proxy() netip.AddrPort {
+	if f == nil {
+		return netip.AddrPort{}
+	}
+	return f.proxy
+}
+
 // ProxyEnv returns the variables that lead programs to the proxy.
 func (f *Forwarder) ProxyEnv() []string { return f.proxyEnv }
 
 // Reachable returns the addresses outside the jail to which commands may connect now. It is for
 // a jail that shares the host's loopback.
-func (f *Forwarder) Reachable() (addresses []netip.AddrPort) {
+func (f *Forwarder) Reachable() (openings []Opening) {
 	if !f.HasProxy() {
 		return nil
 	}
 	for _, port := range f.config.Gateway.Ports() {
 		for _, address := range relay.Loopbacks {
-			addresses = append(addresses, netip.AddrPortFrom(address, port))
+			at := netip.AddrPortFrom(address, port)
+			openings = append(openings, Opening{Address: at, Port: cmp.Or(f.redirects[at], port)})
 		}
 	}
-	return append(addresses, f.proxy)
+	return append(openings, Opening{Address: f.proxy, Port: f.proxy.Port()})
 }
 
 // SyncHostPorts makes the jail's own loopback lead to exactly the ports that the gateway allows

@@ -38,7 +38,14 @@ func (v brokerView) Owns(pid int) bool {
 
 func (v brokerView) OwnsGroup(group int) bool { return v.r.supervisor.OwnsGroup(group) }
 
-func (v brokerView) Opens(to netip.AddrPort) bool { return slices.Contains(*v.r.reachable.Load(), to) }
+func (v brokerView) Opens(to netip.AddrPort) (port uint16, isOpen bool) {
+	for _, opening := range *v.r.reachable.Load() {
+		if opening.Address == to {
+			return opening.Port, true
+		}
+	}
+	return 0, false
+}
 
 func (v brokerView) Binds(port uint16) {
 	if v.r.spec.Plan.HasOwnNetwork() {

@@ -50,7 +50,7 @@ func newRuleset(spec *wire.Spec, terminals []*os.File) (*os.File, error) {
 
 	if spec.Plan.AllowsTCPByPort() && spec.Plan.ABI >= plan.ABITCP {
 		for _, to := range spec.Reachable {
-			port := ll.NetPortAttr{AllowedAccess: ll.AccessNetConnectTCP, Port: uint64(to.Port())}
+			port := ll.NetPortAttr{AllowedAccess: ll.AccessNetConnectTCP, Port: uint64(to.Address.Port())}
 			err = errors.Join(err, ll.LandlockAddNetPortRule(fd, &port, 0))
 		}
 	}

@@ -13,13 +13,13 @@ package resident
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"sync/atomic"
 
 	"github.com/termjail/termjail/jail/internal/guard"
 	"github.com/termjail/termjail/jail/internal/linux/broker"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
+	"github.com/termjail/termjail/jail/internal/portforward"
 	"github.com/termjail/termjail/jail/internal/tempdir"
 	"github.com/termjail/termjail/jail/internal/wire"
 )
@@ -55,7 +55,7 @@ type resident struct {
 	// brokerFailed is nil if there is no broker.
 	brokerFailed <-chan error
 	// reachable has the addresses outside the jail to which the broker lets commands connect.
-	reachable atomic.Pointer[[]netip.AddrPort]
+	reachable atomic.Pointer[[]portforward.Opening]
 }
 
 // run is the process's main function, and returns its exit status.

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"errors"
-	"net/netip"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +14,7 @@ import (
 	"github.com/termjail/termjail/jail/internal/linux/sockdiag"
 	"github.com/termjail/termjail/jail/internal/linux/tree"
 	"github.com/termjail/termjail/jail/internal/linux/writes"
+	"github.com/termjail/termjail/jail/internal/portforward"
 )
 
 // A Spec describes the jail that the resident process is to build. Its paths are the host's.
@@ -47,7 +47,7 @@ type Spec struct {
 	// Terminals lists the host's terminals that are reserved for the jail.
 	Terminals []string
 	// Reachable lists the addresses outside the jail that commands may reach at first.
-	Reachable []netip.AddrPort
+	Reachable []portforward.Opening
 
 	// Inherited is set if mounts of another resident process come with the spec.
 	Inherited *Bequest
@@ -153,7 +153,7 @@ type Start struct {
 	// OnTerminal says that the command's descriptor 0 is to be its controlling terminal.
 	OnTerminal bool
 	// Reachable lists the addresses outside the jail that all commands may reach from now on.
-	Reachable []netip.AddrPort
+	Reachable []portforward.Opening
 	// Writes has an entry for each log in which the command's changes to files are recorded.
 	Writes []writes.Settings
 }

@@ -49,6 +49,9 @@ func (a address) ip() netip.AddrPort {
 	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(a[portOffset:]))
 }
 
+// setPort is for an address whose ip is valid.
+func (a address) setPort(port uint16) { binary.BigEndian.PutUint16(a[portOffset:], port) }
+
 // unixName returns a Unix socket's path, or its abstract name without the leading zero byte.
 func (a address) unixName() (name string, isAbstract bool) {
 	raw := a[unixNameOffset:]

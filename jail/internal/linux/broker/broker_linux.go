@@ -52,8 +52,9 @@ type Jail interface {
 	PIDs() []int
 	// OwnsGroup reports whether a process group is in the jail.
 	OwnsGroup(group int) bool
-	// Opens reports whether commands may connect to an address outside the jail.
-	Opens(to netip.AddrPort) bool
+	// Opens reports whether commands may connect to an address outside the jail, and to which of its ports
+	// they are then connected.
+	Opens(to netip.AddrPort) (port uint16, isOpen bool)
 	// Binds is called before a command binds a socket to a port other than 0, and only for the duty Writes.
 	// The command can still change the port, so no guard may rely on it.
 	Binds(port uint16)

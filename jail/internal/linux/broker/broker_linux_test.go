@@ -75,13 +75,13 @@ type fakeJail struct {
 	refusals []refusal
 }
 
-func (j *fakeJail) Writable(path string) bool    { return paths.Within(path, j.writable) }
-func (j *fakeJail) LeadsToGrant(string) bool     { return false }
-func (j *fakeJail) Substitutes() Substitutes     { return Substitutes{} }
-func (j *fakeJail) PIDs() []int                  { return []int{j.owned} }
-func (j *fakeJail) Owns(pid int) bool            { return pid == j.owned }
-func (j *fakeJail) OwnsGroup(group int) bool     { return group == j.owned }
-func (j *fakeJail) Opens(to netip.AddrPort) bool { return to == j.opened }
+func (j *fakeJail) Writable(path string) bool              { return paths.Within(path, j.writable) }
+func (j *fakeJail) LeadsToGrant(string) bool               { return false }
+func (j *fakeJail) Substitutes() Substitutes               { return Substitutes{} }
+func (j *fakeJail) PIDs() []int                            { return []int{j.owned} }
+func (j *fakeJail) Owns(pid int) bool                      { return pid == j.owned }
+func (j *fakeJail) OwnsGroup(group int) bool               { return group == j.owned }
+func (j *fakeJail) Opens(to netip.AddrPort) (uint16, bool) { return to.Port(), to == j.opened }
 
 func (j *fakeJail) Binds(uint16) {}
 

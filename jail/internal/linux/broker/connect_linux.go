@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"net/netip"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -50,7 +48,7 @@ func (b *broker) connect(c *call) answer {
 	case to.address.isIP() && b.isClosedSocket(c):
 		return unix.ENETUNREACH
 	case b.duties.IP && to.address.isIP():
-		err = b.checkIP(c, to.address.ip())
+		err = b.checkIP(c, to.address)
 	}
 	if err != nil {
 		return errnoOf(err)
@@ -78,12 +76,15 @@ func (b *broker) connectFor(c *call, to destination) answer {
 	return b.answerLater(c, closeBoth, func() answer { return errnoOf(connect(socket, to.address)) })
 }
 
-// checkIP allows an address that the jail has opened, or a local one where only the jail listens.
-func (b *broker) checkIP(c *call, to netip.AddrPort) error {
+// checkIP allows an address that the jail has opened, or a local one where only the jail listens. It changes the
+// port if the jail has another in its place.
+func (b *broker) checkIP(c *call, raw address) error {
+	to := raw.ip()
 	if !to.IsValid() {
 		return unix.EINVAL
 	}
-	if b.jail.Opens(to) {
+	if port, isOpen := b.jail.Opens(to); isOpen {
+		raw.setPort(port)
 		return nil
 	}
 	if !to.Addr().IsLoopback() && !to.Addr().IsUnspecified() {
