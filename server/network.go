@@ -1,7 +1,8 @@
 package server
 
-// The user is asked about a host that a command tries to reach, while the connection waits. That happens
-// only during a call, so that a server's background traffic puts no question on the screen.
+// The user is asked about a host that a command tries to reach, or a repository that git tries to use, while the
+// connection waits. That happens only during a call, so that a server's background traffic puts no question on
+// the screen.
 
 import (
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/jobs"
+	"github.com/termjail/termjail/internal/network/credential/remote"
 	"github.com/termjail/termjail/internal/network/gateway"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/permit/access"
@@ -46,16 +48,13 @@ type hostAsker struct {
 	call *tool.Call
 
 	mu sync.Mutex
-	// asked has, for each rule, a function that asks the first time, and waits for that answer.
-	asked map[proxy.Rule]func()
+	// asked has, for each grant, a function that asks the first time, and waits for that answer.
+	asked map[config.Grant]func()
 }
 
 // allowNetworkQuestions lets the proxy ask the user in the name of a call, until stop is called.
 func (s *Server) allowNetworkQuestions(call *tool.Call) (stop func()) {
-	if !s.cfg.AsksForNetwork {
-		return func() {}
-	}
-	asker := &hostAsker{call: call, asked: map[proxy.Rule]func(){}}
+	asker := &hostAsker{call: call, asked: map[config.Grant]func(){}}
 	all := &s.hostAskers
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -113,16 +112,35 @@ func (all *hostAskers) newest() *hostAsker {
 // askAboutConnection asks the user about a connection that the proxy is about to refuse. It reports
 // whether the rules may have changed.
 func (s *Server) askAboutConnection(g *gateway.Gateway, refusal *proxy.RefusalError) bool {
+	rule := refusal.Remedy()
+	grant := config.Grant{Setting: "allow-domain", Value: rule.String()}
+	// If the grant cannot be stored, it lasts as long as the gateway.
+	return s.cfg.AsksForNetwork && s.askOnce(grant, func() { g.AllowBriefly(rule) })
+}
+
+// askForGit asks the user about a fetch or a push that is about to be refused.
+func (s *Server) askForGit(need remote.Need) {
+	cfg := s.session.Config()
+	// A user who has closed the network, and has named no repository, has already said no.
+	isOpen := cfg.AsksForNetwork || len(cfg.Credentials.Git.Repositories()) > 0
+	if isOpen && cfg.Lasting() != "" {
+		setting, value := need.Grant()
+		s.askOnce(config.Grant{Setting: setting, Value: value}, func() {})
+	}
+}
+
+// askOnce asks for a grant at most once in a call, and reports whether it has. keep is called after a yes that
+// cannot be stored.
+func (s *Server) askOnce(grant config.Grant, keep func()) bool {
 	asker := s.hostAskers.newest()
 	if asker == nil {
 		return false
 	}
-	rule := refusal.Remedy()
 	asker.mu.Lock()
-	await := asker.asked[rule]
+	await := asker.asked[grant]
 	if await == nil && len(asker.asked) < maxHostsPerCall {
-		await = sync.OnceFunc(func() { s.askAboutHost(asker.call, g, rule) })
-		asker.asked[rule] = await
+		await = sync.OnceFunc(func() { s.askAboutHost(asker.call, grant, keep) })
+		asker.asked[grant] = await
 	}
 	asker.mu.Unlock()
 	if await == nil {
@@ -132,9 +150,8 @@ func (s *Server) askAboutConnection(g *gateway.Gateway, refusal *proxy.RefusalEr
 	return true
 }
 
-// askAboutHost returns when the connections that need a rule should wait no longer.
-func (s *Server) askAboutHost(call *tool.Call, g *gateway.Gateway, rule proxy.Rule) {
-	grant := config.Grant{Setting: "allow-domain", Value: rule.String()}
+// askAboutHost returns when the connections that need a grant should wait no longer.
+func (s *Server) askAboutHost(call *tool.Call, grant config.Grant, keep func()) {
 	if access.NewJudge(s.cfg.ChosenPolicy()).Refusal(grant) != nil {
 		return
 	}
@@ -148,7 +165,7 @@ func (s *Server) askAboutHost(call *tool.Call, g *gateway.Gateway, rule proxy.Ru
 		defer close(settled)
 		<-p.Ended()
 		if q.ID == "" && p.Outcome().Answer.IsYes() {
-			g.AllowBriefly(rule) // The grant cannot be stored, so it lasts as long as the gateway.
+			keep()
 		}
 	}()
 	wait := question.AnswerWait

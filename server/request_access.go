@@ -44,7 +44,8 @@ func (s *Server) requestAccessTool() tool.Tool {
 			var setting, value, reason string
 			params := schema.Params{
 				schema.Text(&setting, "setting", "workspace (another project, with undo), allow-read, allow-write, "+
-					"use-secret, reveal, unprotect, allow-domain, allow-port or publish (a job's port, for a browser).",
+					"use-secret, reveal, unprotect, allow-domain, allow-port, publish (a job's port, for a browser), "+
+					"git-remote (a URL to fetch) or git-push (URL#branch).",
 				).Require(),
 				schema.ID(&value, "value", "The folder, file, host or port.").Require(),
 				schema.Text(&reason, "reason", "One sentence for the user."),
@@ -122,7 +123,8 @@ func (s *Server) granted(note string) accessResult {
 
 // checkUsable refuses a grant that would change nothing in this server.
 func (s *Server) checkUsable(ctx context.Context, g config.Grant) error {
-	isForNetwork := g.Setting == "allow-domain" || g.Setting == "publish"
+	isForGit := g.Setting == "git-remote" || g.Setting == "git-push"
+	isForNetwork := g.Setting == "allow-domain" || g.Setting == "publish" || isForGit
 	isForCommands := isForNetwork || g.Setting == "use-secret"
 	if isForCommands && !s.runsCommands {
 		return errors.New("that is for commands, and this server runs none")
@@ -133,6 +135,9 @@ func (s *Server) checkUsable(ctx context.Context, g config.Grant) error {
 	j, err := s.session.Jail(ctx)
 	if err != nil {
 		return err
+	}
+	if isForGit && j.CanUseCredentials() {
+		return nil
 	}
 	if !j.HasGateway() {
 		return errors.New("this jail has no proxy, so it cannot open one host or port; " +

@@ -55,6 +55,7 @@ type infoResult struct {
 	AllowDomain []string `json:"allow_domain,omitempty"`
 	Publish     []uint16 `json:"publish,omitempty"`
 	Grants      []string `json:"grants,omitempty"`
+	Credentials []string `json:"credentials,omitempty"`
 	Shell       string   `json:"shell"`
 	Cwd         string   `json:"cwd"`
 	Limits      limits   `json:"limits"`
@@ -108,6 +109,7 @@ func infoFields() []schema.Field {
 		{Name: "allow_domain", Type: schema.Array, Items: tool.StringItems},
 		{Name: "publish", Type: schema.Array, Items: &schema.Field{Type: schema.Integer}},
 		{Name: "grants", Type: schema.Array, Items: tool.StringItems},
+		{Name: "credentials", Type: schema.Array, Items: tool.StringItems},
 		{Name: "shell", Type: schema.String, Required: true},
 		{Name: "cwd", Type: schema.String, Required: true, Description: "The current folder."},
 		{Name: "limits", Type: schema.Object, Required: true, Fields: limitFields,
@@ -125,14 +127,15 @@ func (s *Server) sandboxInfo(ctx context.Context) (*infoResult, error) {
 	}
 	cfg := s.session.Config()
 	info := &infoResult{
-		ReadOnly:   cfg.ReadOnly,
-		AllowRead:  cfg.AllowRead,
-		AllowWrite: cfg.AllowWrite,
-		Network:    "off",
-		Publish:    slices.Concat(cfg.Published, cfg.GrantedPorts),
-		Shell:      j.Shell.Path,
-		Cwd:        s.session.Cwd(),
-		Notes:      cfg.Notices,
+		ReadOnly:    cfg.ReadOnly,
+		AllowRead:   cfg.AllowRead,
+		AllowWrite:  cfg.AllowWrite,
+		Network:     "off",
+		Publish:     slices.Concat(cfg.Published, cfg.GrantedPorts),
+		Credentials: cfg.Credentials.Describe(),
+		Shell:       j.Shell.Path,
+		Cwd:         s.session.Cwd(),
+		Notes:       cfg.Notices,
 		Limits: limits{
 			TimeoutSecs:    cfg.Timeout.Seconds(),
 			MaxTimeoutSecs: cfg.MaxTimeout.Seconds(),

@@ -127,6 +127,7 @@ func New(cfg *config.Config, version string, log *slog.Logger) (s *Server, err e
 	s.offerPage(hooks)
 	s.questions.CheckJail = s.checkDialogsAreSafe
 	s.session.AskUser = s.askAboutConnection
+	s.session.AskForGit = s.askForGit
 	s.telemetry = telemetry.Start(version, log)
 	return s, nil
 }

@@ -129,6 +129,10 @@ func (s *Server) describePolicy() string {
 	}
 	b.WriteString(", and use the installed programs. " + privateFolders)
 	b.WriteString(s.describeNetwork(mode))
+	if uses := s.cfg.Credentials.Describe(); len(uses) > 0 {
+		fmt.Fprintf(&b, "With the user's credentials, which stay outside, commands can %s. ",
+			text.Clip(strings.Join(uses, "; "), maxListBytes))
+	}
 	b.WriteString("It does not allow the user's other files, sudo, or changes to git hooks and editor settings. ")
 	b.WriteString(s.describeSecrets())
 	if len(mode.Open) > 0 {

@@ -30,6 +30,8 @@ it in the workspace, or give --workspace.
   termjail allow --use-secret .env   a secret file, for commands alone
   termjail allow --reveal .env       a file that is not secret after all
   termjail allow --unprotect GLOB    files that are not protected after all
+  termjail allow --git-remote URL    a repository to fetch, with your login
+  termjail allow --git-push 'fix/*'  branches of those to push to
   termjail allow --remove ...        take back any of these
   termjail allow                     list them (also --list)
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/termjail/termjail"
 	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/network/credential"
 	"github.com/termjail/termjail/internal/network/gateway"
 	"github.com/termjail/termjail/internal/permit/approval"
 	"github.com/termjail/termjail/internal/permit/whitelist"
@@ -45,6 +46,8 @@ type Config struct {
 	GrantedPorts []uint16
 	// AsksForNetwork is set if the user may be asked to allow more than Gateway does.
 	AsksForNetwork bool
+	// Credentials are those of the user's that commands may use, without having them.
+	Credentials credential.Settings
 
 	// Timeout is for a call that gives none. Zero means no limit.
 	Timeout time.Duration

@@ -110,7 +110,8 @@ func TestEverySettingWorksFromEverySource(t *testing.T) {
 		"max-wait": "55", "without": "landlock", "landlock-abi": "2", "log-level": "debug", "log-dir": "~/logs",
 		"profile": "classic", "allow-python": "true", "open-with": "code", "whitelist": "git status",
 		"whitelist-file": "~/rules", "no-discover": "true", "no-dialogs": "true",
-		"allow-domain":   "*.example.com",
+		"git-remote": "git@example.com:app", "git-push": "agent/*", "sign-commits": "true",
+		"credential": "KEY=example.com", "allow-domain": "*.example.com",
 		"allow-loopback": "true", "allow-port": "5432", "publish": "3000", "undo-size": "0", "undo-total-size": "1G",
 	}
 	for _, name := range settingNames() {

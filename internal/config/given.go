@@ -26,6 +26,9 @@ func (c *Config) VariablesRead() []string {
 	for _, setting := range settingNames() {
 		names = append(names, variableFor(setting))
 	}
+	for _, t := range c.Credentials.Tokens {
+		names = append(names, t.Name)
+	}
 	for _, text := range c.Given("env") {
 		if !strings.Contains(text, "=") {
 			names = append(names, text)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
+	"github.com/termjail/termjail/internal/network/credential/remote"
 	"github.com/termjail/termjail/internal/network/proxy"
 )
 
@@ -54,6 +55,8 @@ const (
 	publishGrant
 	// A hostGrant is stored as a rule of the gateway, which reads it at each connection.
 	hostGrant
+	// A gitGrant is stored as a repository or a push. The gateway reads it at each request.
+	gitGrant
 )
 
 type grantable struct {
@@ -70,6 +73,8 @@ var grantables = []grantable{
 	{"use-secret", globGrant},
 	{"unprotect", globGrant},
 	{"publish", publishGrant},
+	{remote.FetchSetting, gitGrant},
+	{remote.PushSetting, gitGrant},
 	{"allow-domain", hostGrant},
 	{"allow-port", hostGrant},
 }
@@ -190,6 +195,8 @@ func (l *loader) storedValues(kind grantKind, v value) (texts []string, err erro
 				"grant its folder too, with --allow-read or --allow-write")
 		}
 		return texts, err
+	case gitGrant:
+		return gitValues(v)
 	default:
 		return networkValues(v)
 	}

@@ -92,6 +92,7 @@ func (c *Config) WithoutGrants(why error) *Config {
 	notice := fmt.Sprintf("The grants for files are not in force, because the jail cannot have them: %v.", why)
 	next := c.derive(c.plain(), append(slices.Clip(c.GrantNotices), notice))
 	next.GrantedPorts = c.GrantedPorts
+	next.Credentials = c.Credentials
 	next.grants.inForce = nil
 	return next
 }
@@ -136,7 +137,8 @@ func (c *Config) derive(loaded *Config, grantNotices []string) *Config {
 
 // FileGrants returns the grants in force that are part of [Config.Policy].
 func (c *Config) FileGrants() []Grant {
-	return slices.DeleteFunc(slices.Clone(c.grants.inForce), func(g Grant) bool { return g.kind() == publishGrant })
+	isForGateway := func(g Grant) bool { return g.kind() == publishGrant || g.kind() == gitGrant }
+	return slices.DeleteFunc(slices.Clone(c.grants.inForce), isForGateway)
 }
 
 // loadAgain loads the settings of the start, and the grants. It creates nothing.

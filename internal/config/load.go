@@ -93,6 +93,7 @@ func (l *loader) build(from sources) error {
 		l.protectOwnFiles,
 		l.denyLogDir,
 		l.finishNetwork,
+		l.addPlaceholders,
 		l.findOpenWith,
 		l.loadWhitelist,
 		l.addPatterns,

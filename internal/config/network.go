@@ -51,7 +51,8 @@ func addPorts(ports *[]uint16, v value) error {
 
 // finishNetwork combines the network's settings. It needs the state folder, which protectOwnFiles finds.
 func (l *loader) finishNetwork() error {
-	l.networkChosen = l.networkGiven || l.domainGiven
+	namesHosts := l.domainGiven || len(l.Credentials.Tokens) > 0
+	l.networkChosen = l.networkGiven || namesHosts
 	for _, port := range l.allowPorts {
 		l.Gateway.Rules = appendNew(l.Gateway.Rules, proxy.PortRule(port))
 	}
@@ -73,13 +74,13 @@ func (l *loader) finishNetwork() error {
 	if l.networkChosen {
 		l.policy.Require = appendNew(l.policy.Require, jail.Net)
 	}
-	allowsHosts := l.domainGiven || l.Gateway.Packages
+	allowsHosts := namesHosts || l.Gateway.Packages
 	// A user who gave only "--network off" has already said no.
 	l.AsksForNetwork = allowsHosts || !l.networkGiven
-	// On some backends a gateway costs the network guarantee, so ports alone ask for one only if the user
-	// accepts that.
-	usesPorts := len(l.allowPorts) > 0 || len(l.Published) > 0
-	portsWantGateway := usesPorts && slices.Contains(l.acceptOpen, jail.Net)
-	l.policy.WantsGateway = allowsHosts || portsWantGateway
+	// On some backends a gateway costs the network guarantee, so ports and git's credentials ask for one only
+	// if the user accepts that.
+	usesGateway := len(l.allowPorts) > 0 || len(l.Published) > 0 || !l.Credentials.IsEmpty()
+	acceptsCost := usesGateway && slices.Contains(l.acceptOpen, jail.Net)
+	l.policy.WantsGateway = allowsHosts || acceptsCost
 	return nil
 }

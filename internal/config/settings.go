@@ -143,6 +143,29 @@ var groups = []group{
 			set:  func(l *loader, v value) error { return v.storeIn(&l.shell) },
 		},
 	}},
+	{title: "Credentials", settings: []*setting{
+		{
+			name: "git-remote", arg: "URL...",
+			help: "Repositories that git may fetch with your login, which stays outside the jail.",
+			set:  (*loader).addGitRemote,
+		},
+		{
+			name: "git-push", arg: "GLOB...",
+			help: "Branches of those that git may push to, as in `'agent/*'`. `'URL#GLOB'` is for one repository.",
+			set:  (*loader).addGitPush,
+		},
+		{
+			name: "sign-commits",
+			help: "Sign commits and tags with your key, which stays outside the jail.",
+			set:  func(l *loader, v value) error { return parseInto(&l.Credentials.SignsCommits, v, parseSwitch) },
+		},
+		{
+			name: "credential", arg: "NAME=HOST[:PORT][/PATH]...",
+			help: "Send the value of your variable NAME, or else of that key in the workspace's `.env`, " +
+				"to this host alone, which it also allows. Commands get a placeholder.",
+			set: (*loader).addCredential,
+		},
+	}},
 	{title: "Tools", settings: []*setting{
 		{
 			name: "profile", arg: "NAME", defaultText: "`default`",

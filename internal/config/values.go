@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/termjail/termjail/internal/hostenv/mirrors"
 )
 
 const (
@@ -55,8 +57,20 @@ func (v value) wrap(err error) error { return &valueError{value: v, cause: err} 
 
 // shown returns the value's text for a message.
 func (v value) shown() string {
-	if name, _, hasValue := strings.Cut(v.text, "="); hasValue && v.setting.name == "env" {
-		return name + "=…" // the variable's value may be a secret
+	// Each of these may hold a secret, if only by mistake.
+	name, _, hasValue := strings.Cut(v.text, "=")
+	switch v.setting.name {
+	case "env":
+		if hasValue {
+			return name + "=…"
+		}
+	case "credential":
+		if hasValue {
+			return name + "=…"
+		}
+		return "…"
+	case "git-remote", "git-push":
+		return mirrors.WithoutSecrets(v.text)
 	}
 	return v.text
 }

@@ -6,8 +6,9 @@ const SecretsOnlyBlanked = "On this machine commands can read secret files such 
 
 // Marker says what a marker such as "[hidden: API_KEY]" is.
 func Marker(marker string) string {
-	return marker + " stands for a value from a secret file. Programs and files have the real value, " +
-		"and termjail blanks it in results. Do not try to get it shown, and do not write the marker anywhere."
+	return marker + " stands for a value from a secret file, or for a credential of the user's. " +
+		"Secret files keep the real value, and termjail blanks it in results. " +
+		"Do not try to get it shown, and do not write the marker anywhere."
 }
 
 // MarkerRefused says why a tool does not take an argument with a marker in it.

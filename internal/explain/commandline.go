@@ -23,6 +23,8 @@ type commandLine struct {
 	removed []string
 	// variables lists the names of the variables that are read.
 	variables []string
+	// gitCalls has the arguments of each run of git.
+	gitCalls [][]string
 }
 
 // maxScriptDepth bounds how many scripts within scripts, as in sh -c, are parsed.
@@ -92,6 +94,9 @@ var tarCreateOptions = lazyRegexp(`^-?[a-zA-Z]*c[a-zA-Z]*f$`)
 func (c *commandLine) addCall(words []string) {
 	for len(words) > 0 && slices.Contains(callPrefixes, words[0]) {
 		words = words[1:]
+	}
+	if i := slices.Index(words, "git"); i >= 0 {
+		c.gitCalls = append(c.gitCalls, words[i+1:])
 	}
 	for i := 1; i < len(words); i++ {
 		word, previous := words[i], words[i-1]

@@ -49,6 +49,7 @@ func (e *Explainer) diagnose(r Run, notes noteList, hasHeldNote bool) noteList {
 		commandLine:    sync.OnceValue(func() *commandLine { return readCommandLine(r.Command) }),
 		listeningPorts: sync.OnceValue(listeningPorts),
 	}
+	d.examineFailures()
 	d.examineOutput()
 	d.examineMirrors()
 	d.examineRepository()
@@ -79,8 +80,11 @@ func (d *diagnosis) examineOutput() {
 
 // examineLine adds the note of the first explanation that fits.
 func (d *diagnosis) examineLine(l line) {
+	if d.isAboutFailure(l) {
+		return
+	}
 	for _, explain := range []func(line) string{
-		d.explainKey, d.explainRepository,
+		d.explainKey, d.explainLocalRemote, d.explainTagMessage, d.explainRepository,
 		d.explainBrowser, d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
 		d.explainLoopback, d.explainLink, d.explainChangeOfFolder, d.explainNamespaces,
 		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,

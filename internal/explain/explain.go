@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/termjail/termjail/internal/config"
+	"github.com/termjail/termjail/internal/network/credential/forward"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/permit/access"
 	"github.com/termjail/termjail/jail"
@@ -42,6 +43,8 @@ type Explainer struct {
 	Told *Told
 	// AllowsPackages says that --network packages is given.
 	AllowsPackages bool
+	// SignsCommits says that --sign-commits is given.
+	SignsCommits bool
 	// CanRequest is set if the reader has request_access. It reports whether that would take a request.
 	CanRequest func(setting, value string) bool
 
@@ -61,6 +64,8 @@ type Run struct {
 	Notices []jail.Notice
 	// Refusals lists the connections that the proxy refused.
 	Refusals []*proxy.RefusalError
+	// Failures lists the uses of the user's credentials that were refused or have failed.
+	Failures []forward.Failure
 }
 
 // Explain returns a note, of one line, for each thing that the jail did to the command. An

@@ -14,18 +14,26 @@ import (
 
 const (
 	gitCredentialsNote = "The user's git credentials and ssh keys stay outside the jail, so git cannot log in to " +
-		"this remote. Ask the user to run this git command in a terminal of their own, where they have the same " +
-		"commits. A public repository needs no login at its https:// address."
+		"this remote. The user can let it fetch with --git-remote and the repository's address, and push with " +
+		"--git-push and the branch. Or they can run this git command in a terminal of their own."
 	sshKeysNote = "The user's ssh keys, agent and known hosts stay outside the jail. " +
 		"Ask the user to run this command in a terminal of their own."
-	signingFailedNote = "The user's signing key stays outside the jail, so nothing can be signed here. " +
-		"Do it without signing, or ask the user to run this git command in a terminal of their own."
-	unsignedNote = "Commits and tags that are made in the jail are unsigned, although the user's git settings ask " +
-		"for signing: the key stays outside. Tell the user, who can sign in a terminal of their own, " +
-		"with `git commit --amend --no-edit` or `git rebase --force-rebase BASE`."
 	lfsHookNote = "This repository has files in Git LFS but no pre-push hook, so a push would send only their " +
 		"pointers. Run `git lfs update`, whose hooks are held for the user to approve."
 )
+
+func signingFailedNote() string {
+	return "The user's signing key stays outside the jail, so nothing can be signed here. Do it without signing, " +
+		"or ask the user to run this git command in a terminal of their own. " + howToSign()
+}
+
+func unsignedNote() string {
+	return "Commits and tags that are made in the jail are unsigned, although the user's git settings ask " +
+		"for signing: the key stays outside. Tell the user, who can sign in a terminal of their own, " +
+		"with `git commit --amend --no-edit` or `git rebase --force-rebase BASE`. " + howToSign()
+}
+
+func howToSign() string { return "They can have termjail sign by " + signCommits.with() + "." }
 
 // GitCannotRead words a file or a folder that the user's git settings have come to name since the jail started.
 func (e *Explainer) GitCannotRead(path string) string {
@@ -43,7 +51,7 @@ type keyFailure struct {
 	// lines are phrases of the lines that the note then explains. Some of those lines name the file of a
 	// key, which no note may offer to grant.
 	lines []string
-	note  string
+	note  func(*diagnosis) string
 }
 
 var (
@@ -54,18 +62,18 @@ var (
 )
 
 var keyFailures = []keyFailure{
-	{signs: httpLoginPhrases, lines: httpLoginPhrases, note: gitCredentialsNote},
+	{signs: httpLoginPhrases, lines: httpLoginPhrases, note: (*diagnosis).gitLoginNote},
 	{
 		// Opening the network would not help ssh, which would then fail to log in.
 		signs: []string{"could not read from remote repository"},
 		lines: slices.Concat(sshPhrases, []string{"ssh: could not resolve", "ssh: connect to"}),
-		note:  gitCredentialsNote,
+		note:  (*diagnosis).gitLoginNote,
 	},
-	{signs: sshLoginPhrases, lines: sshPhrases, note: sshKeysNote},
+	{signs: sshLoginPhrases, lines: sshPhrases, note: func(*diagnosis) string { return sshKeysNote }},
 	{
 		signs: slices.Concat(signingPhrases, []string{"failed to write commit object"}),
 		lines: slices.Concat(signingPhrases, sshPhrases, []string{"gpg: "}),
-		note:  signingFailedNote,
+		note:  func(*diagnosis) string { return signingFailedNote() },
 	},
 }
 
@@ -73,7 +81,7 @@ var keyFailures = []keyFailure{
 func (d *diagnosis) explainKey(l line) string {
 	for _, failure := range keyFailures {
 		if l.has(failure.lines...) && d.outputHas(failure.signs...) {
-			return failure.note
+			return failure.note(d)
 		}
 	}
 	return ""
@@ -156,8 +164,8 @@ func (d *diagnosis) examineRepository() {
 		d.notes.add("Git takes the repository's files outside the workspace for deleted, so do not commit or " +
 			"stash them. " + d.repositoryNote(r))
 	}
-	if commits && !slices.Contains(d.notes, signingFailedNote) && r.AsksToSign(d.Policy) {
-		d.notes.add(d.Told.once(unsignedNote))
+	if commits && !d.SignsCommits && !slices.Contains(d.notes, signingFailedNote()) && r.AsksToSign(d.Policy) {
+		d.notes.add(d.Told.once(unsignedNote()))
 	}
 	if commits && r.LacksLFSHook(d.Policy) {
 		d.notes.add(d.Told.once(lfsHookNote))

@@ -35,6 +35,7 @@ const (
 	whitelist     setting = "whitelist"
 	allowPython   setting = "allow-python"
 	acceptOpen    setting = "accept-open"
+	signCommits   setting = "sign-commits"
 )
 
 // bundledProgram is termjail's path if it runs as an extension of Claude Desktop, and otherwise

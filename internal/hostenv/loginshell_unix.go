@@ -68,13 +68,18 @@ func (a *account) askLoginShell(ctx context.Context, shell string) environment {
 	if all == nil {
 		all = a.runLoginShell(ctx, shell, "-l")
 	}
-	wanted := slices.Concat(inheritedVariables, certificateVariables, proxyVariables, cacheVariables)
+	wanted := slices.Concat(inheritedVariables, certificateVariables, proxyVariables, cacheVariables, keyVariables)
 	wanted = slices.AppendSeq(append(wanted, mirrors.Variables...), maps.Values(placeVariables))
 	for _, chain := range toolchains {
 		wanted = append(wanted, chain.unix.variable)
 	}
 	kept := environment{}
 	kept.copyFrom(all, wanted...)
+	for _, name := range mirrors.Variables {
+		if value, isSet := kept[name]; isSet {
+			kept[name] = mirrors.WithoutSecrets(value)
+		}
+	}
 	return kept
 }
 

@@ -13,7 +13,7 @@ func Variables() []string {
 	names := slices.Concat(
 		inheritedVariables, localeVariables, proxyVariables, certificateVariables, cacheVariables,
 		mirrors.Variables, slices.Collect(maps.Values(placeVariables)), ownSystemVariables,
-		[]string{"GIT_CONFIG_GLOBAL"},
+		keyVariables, []string{"GIT_CONFIG_GLOBAL", "NETRC"},
 	)
 	for _, chain := range toolchains {
 		if name := chain.onThisSystem().variable; name != "" {

@@ -1,8 +1,11 @@
 package hostenv
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/internal/base/paths"
@@ -73,4 +76,31 @@ func (r Repository) LacksLFSHook(p *jail.Policy) bool {
 		return false
 	}
 	return len(globIn(r.CommonDir, "lfs/objects/??")) > 0 && r.values(p)["core.hookspath"] == ""
+}
+
+// Remotes returns the address of each remote and each submodule, by its name.
+func (r Repository) Remotes(p *jail.Policy) map[string]string {
+	remotes := map[string]string{}
+	for key, address := range r.values(p) {
+		kind, rest, _ := strings.Cut(key, ".")
+		name, isAddress := strings.CutSuffix(rest, ".url")
+		if isAddress && slices.Contains([]string{"remote", "submodule"}, kind) {
+			remotes[name] = address
+		}
+	}
+	return remotes
+}
+
+// DefaultRemote returns the name of the remote that git uses if it is given none.
+func (r Repository) DefaultRemote(p *jail.Policy) string {
+	return cmp.Or(r.values(p)["branch."+r.Branch()+".remote"], "origin")
+}
+
+// Branch returns the name of the branch that is checked out, or "".
+func (r Repository) Branch() string {
+	head, _ := readSmall(filepath.Join(r.gitDir, "HEAD"))
+	if branch, isBranch := strings.CutPrefix(head, "ref: refs/heads/"); isBranch && r.Top != "" {
+		return strings.TrimSpace(branch)
+	}
+	return ""
 }

@@ -29,6 +29,7 @@ type Jail struct {
 
 	told           *explain.Told
 	allowsPackages bool
+	signsCommits   bool
 	canRequest     func(setting, value string) bool
 	// unpublished has the ports of --publish that the jail has started without, and portNotes says why.
 	unpublished []uint16
@@ -50,6 +51,7 @@ func (j *Jail) Explainer() *explain.Explainer {
 		CanRequest: j.canRequest,
 
 		AllowsPackages: j.allowsPackages,
+		SignsCommits:   j.signsCommits,
 		NamespacesFix:  j.NamespacesFix,
 		HasGate:        j.TracksWrites(),
 
@@ -167,6 +169,8 @@ func changePolicy(ctx context.Context, j, running *Jail, cfg *config.Config) (er
 	j.Policy.Gateway = running.Policy.Gateway
 	j.Policy.Published = running.Policy.Published
 	j.Policy.WantsGateway = running.Policy.WantsGateway
+	// The gateway learns first of the folders that commands are about to be able to write.
+	j.Gateway.FollowPolicy(j.Policy)
 	return j.SetPolicy(ctx, j.Policy)
 }
 
@@ -182,10 +186,14 @@ func (s *Session) openFirstJail(ctx context.Context, j *Jail, cfg *config.Config
 	if j.Gateway, err = gateway.Attach(ctx, &j.Policy, s.cfg.Gateway, s.Audit); err != nil {
 		return err
 	}
+	if err := j.Gateway.UseCredentials(ctx, s.credentials()); err != nil {
+		return err
+	}
 	if s.AskUser != nil {
 		j.Gateway.AskUser = func(_ context.Context, r *proxy.RefusalError) bool { return s.AskUser(j.Gateway, r) }
 	}
 	j.allowsPackages = s.cfg.Gateway.Packages
+	j.signsCommits = s.cfg.Credentials.SignsCommits
 	j.Shell = s.cfg.Shell
 	if err := j.start(ctx); err != nil {
 		return err

@@ -159,6 +159,7 @@ func (s *jailStarter) close() error {
 	start.cancel()
 	<-start.done
 	if j := s.running(); j != nil {
+		defer j.Gateway.Close()
 		return j.Close()
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/termjail/termjail/internal/explain"
 	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/internal/hostenv/caches"
+	"github.com/termjail/termjail/internal/network/credential/forward"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/undo"
 	"github.com/termjail/termjail/jail"
@@ -100,9 +101,16 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	if paths.WithinAny(l.dir, projects) {
 		cmd.Env = append(hostenv.ProjectVariables(l.dir), cmd.Env...)
 	}
+	credentialNotes, err := s.addCredentials(ctx, j, l, cmd)
+	if err != nil {
+		return nil, err
+	}
 	cmd.MoreWrites = step.WriteLogs()
-	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes)
-	e := &Execution{Jail: j, step: step, notes: notes, newRefusals: j.Gateway.FollowRefusals()}
+	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes, credentialNotes)
+	e := &Execution{
+		Jail: j, step: step, notes: notes,
+		newRefusals: j.Gateway.FollowRefusals(), newFailures: j.Gateway.FollowFailures(),
+	}
 	if err := start(cmd, e); err != nil {
 		return nil, err
 	}
@@ -132,6 +140,8 @@ type Execution struct {
 	step *undo.Work
 	// newRefusals returns the connections that the proxy has refused since it was last called.
 	newRefusals func() []*proxy.RefusalError
+	// newFailures does the same for the uses of credentials that have failed.
+	newFailures func() []forward.Failure
 
 	mu    sync.Mutex
 	notes []string
@@ -151,9 +161,9 @@ func (e *Execution) TakeNotes() []string {
 func (e *Execution) End() { e.step.End() }
 
 // Explain is stage 6: it returns a note for each thing that the jail did to the command. It fills in
-// run.Refusals, with the connections that were refused since the last call.
+// run.Refusals and run.Failures, with those since the last call.
 func (e *Execution) Explain(run explain.Run) (notes []string) {
-	run.Refusals = e.newRefusals()
+	run.Refusals, run.Failures = e.newRefusals(), e.newFailures()
 	return e.Jail.Explainer().Explain(run)
 }
 

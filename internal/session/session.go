@@ -25,6 +25,7 @@ import (
 	"github.com/termjail/termjail/internal/base/blank"
 	"github.com/termjail/termjail/internal/config"
 	"github.com/termjail/termjail/internal/jobs"
+	"github.com/termjail/termjail/internal/network/credential/remote"
 	"github.com/termjail/termjail/internal/network/gateway"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/record/audit"
@@ -48,6 +49,9 @@ type Session struct {
 	// AskUser, if set before the jail starts, may ask the user about a connection that the proxy is
 	// about to refuse. It reports whether the gateway now allows the connection.
 	AskUser func(*gateway.Gateway, *proxy.RefusalError) bool
+	// AskForGit, if set before the jail starts, may ask the user to let git fetch or push. It returns when
+	// git should wait no longer.
+	AskForGit func(remote.Need)
 	// Jobs has the commands that run as jobs.
 	Jobs *jobs.Table
 	// Blank has the values that the assistant must not be shown; see blank.go.

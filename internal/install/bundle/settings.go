@@ -62,6 +62,20 @@ var Settings = []Setting{{
 	Flag: "publish", Title: "Published ports", Kind: List,
 	Description: "Ports in the jail that your browser may reach, as for a dev server: 5173",
 }, {
+	Flag: "git-remote", Title: "Git repositories", Kind: List,
+	Description: "Repositories that git may fetch with your login, which the assistant never sees, " +
+		"as in: https://example.com/team/app.git",
+}, {
+	Flag: "git-push", Title: "Branches to push to", Kind: List,
+	Description: "Branches of those repositories that the assistant may push to, as in: agent/*; drafts",
+}, {
+	Flag: "sign-commits", Title: "Sign commits", Kind: Switch,
+	Description: "Sign the assistant's commits and tags with your key, which it never sees.",
+}, {
+	Flag: "credential", Title: "Keys for services", Kind: List,
+	Description: "Keys of the workspace's .env, each with the one host that gets it. Commands see a placeholder. " +
+		"Write the key's name and not its value, as in: API_KEY=api.example.com",
+}, {
 	Flag: "allow-read", Title: "More folders to read", Kind: Folders,
 	Description: "Folders outside the workspace that commands may read.",
 }, {

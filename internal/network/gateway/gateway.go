@@ -8,8 +8,11 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/network/credential"
+	"github.com/termjail/termjail/internal/network/credential/forward"
 	"github.com/termjail/termjail/internal/network/proxy"
 	"github.com/termjail/termjail/internal/record/audit"
 	"github.com/termjail/termjail/jail"
@@ -42,7 +45,16 @@ type Gateway struct {
 	granted    func() proxy.Rules
 	registries []hostenv.Registry
 	log        *audit.Log
-	refusals   recentRefusals
+	refusals   recent[proxy.RefusalError]
+	// policy is the jail's latest.
+	policy         atomic.Pointer[jail.Policy]
+	allowsPackages bool
+
+	// These are set by [Gateway.UseCredentials].
+	credentials        *credential.Service
+	credentialSettings func() credential.Settings
+	failures           recent[forward.Failure]
+	onHost             hostListener
 
 	mu sync.Mutex
 	// rules are those in force beside the grants.
@@ -51,10 +63,12 @@ type Gateway struct {
 
 // Attach makes a gateway, and sets it in a policy from termjail.Policy. log may be nil.
 func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*Gateway, error) {
-	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules)}
+	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules), allowsPackages: s.Packages}
 	p.Gateway = g
-	if p.Network == jail.NetworkOn {
-		return g, nil // commands connect directly
+	g.FollowPolicy(*p)
+	g.proxy = proxy.Proxy{Rules: g.Rules, AskUser: g.askUser, Record: g.record, AllowsAll: p.Network == jail.NetworkOn}
+	if g.proxy.AllowsAll {
+		return g, nil // commands connect directly, unless they use a credential
 	}
 	user, err := hostenv.UserNetwork(ctx, p, s.Packages)
 	g.registries = user.Registries
@@ -65,7 +79,7 @@ func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*G
 			}
 		}
 	}
-	g.proxy = proxy.Proxy{Network: proxy.System(user.Proxy), Rules: g.Rules, AskUser: g.askUser, Record: g.record}
+	g.proxy.Network = proxy.System(user.Proxy)
 	return g, err
 }
 
@@ -148,7 +162,15 @@ func (g *Gateway) Ports() (ports []uint16) {
 
 // FollowRefusals returns a function that gives the refusals since it was made, or last called. They may be
 // those of any command in the jail, since the proxy cannot tell one from another.
-func (g *Gateway) FollowRefusals() func() []*proxy.RefusalError { return g.refusals.follow() }
+func (g *Gateway) FollowRefusals() func() []*proxy.RefusalError {
+	next := g.refusals.follow()
+	return func() (refusals []*proxy.RefusalError) {
+		for _, refusal := range next() {
+			refusals = append(refusals, &refusal)
+		}
+		return refusals
+	}
+}
 
 func (g *Gateway) askUser(ctx context.Context, refusal *proxy.RefusalError) bool {
 	return g.AskUser != nil && g.AskUser(ctx, refusal)
@@ -159,7 +181,7 @@ func (g *Gateway) record(t proxy.Target, verdict error) error {
 	outcome := "ok"
 	if refusal, isRefused := errors.AsType[*proxy.RefusalError](verdict); isRefused {
 		outcome = "blocked"
-		g.refusals.add(refusal)
+		g.refusals.add(*refusal)
 	} else if verdict != nil {
 		outcome = "error"
 	}

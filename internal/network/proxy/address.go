@@ -74,3 +74,9 @@ func (rules Rules) mayReach(t Target, a netip.Addr, own []netip.Addr) bool {
 	}
 	return a.IsGlobalUnicast() && !a.IsPrivate() && !within(a, specialRanges()) && !slices.Contains(own, a)
 }
+
+// IsOwnAddress reports whether an address leads to this machine.
+func IsOwnAddress(a netip.Addr) bool {
+	a = unwrapIPv4(a)
+	return a.IsLoopback() || a.IsUnspecified() || slices.Contains(interfaceAddresses(), a)
+}

@@ -19,12 +19,19 @@ import (
 // maxResponseHead bounds the status line and headers of a response, in bytes.
 const maxResponseHead = 256 << 10
 
+const tunnelIsOpen = "HTTP/1.1 200 Connection established\r\n\r\n"
+
 // hopHeaders are about one connection, and are not passed on.
 var hopHeaders = []string{"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Upgrade"}
 
 // serveHTTP serves a CONNECT, or one request for an http:// URL.
 func (p *Proxy) serveHTTP(ctx context.Context, c *client) {
 	request, t, err := readRequest(c.in)
+	if errors.Is(err, ErrNoProxyRequest) && p.Interceptor != nil {
+		c.liftLimits()
+		p.Interceptor.ServeDirect(ctx, c.whole())
+		return
+	}
 	if err != nil {
 		c.sendError(http.StatusBadRequest, err)
 		return
@@ -33,6 +40,15 @@ func (p *Proxy) serveHTTP(ctx context.Context, c *client) {
 	kind := PlainHTTP
 	if request.Method == http.MethodConnect {
 		kind = Tunnel
+	}
+	if serve := p.claim(connectionOf(request, t)); serve != nil {
+		conn := c.whole()
+		if kind == Tunnel {
+			_, _ = io.WriteString(c, tunnelIsOpen)
+			conn = c.rest()
+		}
+		serve(ctx, conn)
+		return
 	}
 	out, err := p.connect(ctx, t, kind)
 	switch {
@@ -43,7 +59,7 @@ func (p *Proxy) serveHTTP(ctx context.Context, c *client) {
 	case kind == PlainHTTP:
 		c.roundTrip(ctx, request, out)
 	default:
-		_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n")
+		_, _ = io.WriteString(c, tunnelIsOpen)
 		c.join(ctx, out.Conn)
 	}
 }
@@ -60,9 +76,9 @@ func readRequest(in *bufio.Reader) (*http.Request, Target, error) {
 		// The response would echo the request, with the password of the user's own proxy in it.
 		err = errors.New("TRACE is not passed on")
 	case request.Method == http.MethodConnect:
-		t, err = newTarget(request.URL.Hostname(), request.URL.Port())
+		t, err = NewTarget(request.URL.Hostname(), request.URL.Port())
 	case request.URL.Scheme != "http":
-		err = errors.New("this is a proxy; send CONNECT, or a request for a whole http:// URL")
+		err = ErrNoProxyRequest
 	default:
 		t, err = TargetOf(request.URL)
 	}

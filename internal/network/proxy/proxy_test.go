@@ -90,7 +90,7 @@ func TestNames(t *testing.T) {
 		"167772165:22": false, "127.0.0.2:5432": false, "localhost:80": false, "ex\u212Aample.com:443": false,
 	} {
 		host, port, _ := net.SplitHostPort(target)
-		if to, err := newTarget(host, port); (err == nil && rules.Allow(to)) != want {
+		if to, err := NewTarget(host, port); (err == nil && rules.Allow(to)) != want {
 			t.Errorf("%s: want %t (%v)", target, want, err)
 		}
 	}
@@ -177,7 +177,7 @@ func TestARemedyAllowsItsTarget(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const hosts = `([a-cA-C_-]{1,3}\.){0,3}[a-c0-9]{1,3}\.?|localhost|::[0-9a-f]{1,3}|10\.0\.0\.[0-9]`
 		host := rapid.StringMatching(hosts).Draw(t, "host")
-		target, err := newTarget(host, rapid.SampledFrom([]string{"80", "443", "1", "65535"}).Draw(t, "port"))
+		target, err := NewTarget(host, rapid.SampledFrom([]string{"80", "443", "1", "65535"}).Draw(t, "port"))
 		if err != nil {
 			return
 		}

@@ -32,13 +32,13 @@ func ParseRule(text string) (Rule, error) {
 	hasPort := err == nil
 	if !hasPort {
 		host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
-		port = strconv.Itoa(httpsPort) // newTarget wants one, and the rule does not keep it
+		port = strconv.Itoa(httpsPort) // NewTarget wants one, and the rule does not keep it
 	}
 	name, isWildcard := strings.CutPrefix(host, "*.")
 	if strings.ContainsFunc(name, isBeyondASCII) {
-		name, _ = idna.Lookup.ToASCII(name) // newTarget checks the result
+		name, _ = idna.Lookup.ToASCII(name) // NewTarget checks the result
 	}
-	t, err := newTarget(name, port)
+	t, err := NewTarget(name, port)
 	if err == nil && isWildcard && isAddress(t.Host) {
 		err = errors.New("an address has no subdomains")
 	}
@@ -70,6 +70,14 @@ func PortRule(port uint16) Rule { return Rule{host: localhost, port: port} }
 // TrustedRule allows a target even at a private address, as a company's package registry has.
 // The addresses of clouds' metadata services are still refused.
 func TrustedRule(t Target) Rule { return Rule{host: t.Host, port: t.Port, trusted: true} }
+
+// PublicRules returns the rules that allow a target only if it is a name, and only at its public addresses.
+func PublicRules(t Target) []Rule {
+	if isAddress(t.Host) || isLoopbackName(t.Host) {
+		return nil
+	}
+	return []Rule{{host: t.Host, port: t.Port}}
+}
 
 // String returns the rule as [ParseRule] reads it.
 func (r Rule) String() string {

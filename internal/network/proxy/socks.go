@@ -46,6 +46,11 @@ func (p *Proxy) serveSOCKS(ctx context.Context, c *client) {
 		return
 	}
 	c.liftLimits()
+	if serve := p.claim(Connection{Target: t}); serve != nil {
+		c.sendSOCKSReply(socksReplySucceeded)
+		serve(ctx, c.rest())
+		return
+	}
 	out, err := p.connect(ctx, t, Tunnel)
 	switch {
 	case isRefusal(err):
@@ -98,7 +103,7 @@ func (r *socksReader) readRequest() (Target, byte) {
 		host = string(r.readCounted())
 	}
 	port := binary.BigEndian.Uint16(r.read(2))
-	t, err := newTarget(host, strconv.Itoa(int(port)))
+	t, err := NewTarget(host, strconv.Itoa(int(port)))
 	switch {
 	case command != socksCommandConnect:
 		return Target{}, socksReplyUnsupported

@@ -25,6 +25,8 @@ const (
 	maxPartLength = 63
 )
 
+var webPorts = map[string]int{"http": httpPort, "https": httpsPort}
+
 // A Target is where a command wants to connect. Its host is an address in its shortest
 // form, or a name in lower case without a final dot.
 type Target struct {
@@ -34,8 +36,32 @@ type Target struct {
 
 func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(int(t.Port))) }
 
-// newTarget checks a host and a port, which may come from a command.
-func newTarget(host, port string) (Target, error) {
+// IsLocalhost reports whether the host is "localhost" or one of its two addresses.
+func (t Target) IsLocalhost() bool { return isLocalhost(t.Host) }
+
+// Is reports whether two targets are the same, or are the same port of localhost.
+func (t Target) Is(other Target) bool { return TrustedRule(t).Allows(other) }
+
+// Origin returns the target as a URL, which has no port if that is the usual one for its scheme.
+func (t Target) Origin(scheme string) *url.URL {
+	u := &url.URL{Scheme: scheme, Host: t.String()}
+	if usual, isWeb := webPorts[scheme]; isWeb && int(t.Port) == usual {
+		u.Host = strings.TrimSuffix(net.JoinHostPort(t.Host, ""), ":")
+	}
+	return u
+}
+
+// ParseTarget reads HOST:PORT.
+func ParseTarget(address string) (Target, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return Target{}, err
+	}
+	return NewTarget(host, port)
+}
+
+// NewTarget checks a host and a port, which may come from a command.
+func NewTarget(host, port string) (Target, error) {
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil || number == 0 {
 		return Target{}, errors.New("a port is a number from 1 to 65535")
@@ -46,11 +72,11 @@ func newTarget(host, port string) (Target, error) {
 
 // TargetOf returns where an http or https URL leads.
 func TargetOf(u *url.URL) (Target, error) {
-	defaultPort, isWeb := map[string]int{"http": httpPort, "https": httpsPort}[u.Scheme]
+	defaultPort, isWeb := webPorts[u.Scheme]
 	if !isWeb {
 		return Target{}, errors.New("the URL must start with http:// or https://")
 	}
-	return newTarget(u.Hostname(), cmp.Or(u.Port(), strconv.Itoa(defaultPort)))
+	return NewTarget(u.Hostname(), cmp.Or(u.Port(), strconv.Itoa(defaultPort)))
 }
 
 // canonicalHost returns the one spelling of a name or an address, so that rules can compare strings.

@@ -2,7 +2,7 @@
 //
 // [Check] turns a request into grants, [IsGiven] says whether anyone need be asked, and [Describe] words a
 // grant for the question. [Judge.Refusal] is the one rule on what no question may grant. The notes follow it
-// too, and "termjail allow" warns by it. Its parts are in paths.go, globs.go and hosts.go, and its tables
+// too, and "termjail allow" warns by it. Its parts are in paths.go, globs.go, hosts.go and git.go, and its tables
 // in places.go.
 package access
 
@@ -27,6 +27,8 @@ const (
 	publish     = "publish"
 	allowDomain = "allow-domain"
 	allowPort   = "allow-port"
+	gitRemote   = "git-remote"
+	gitPush     = "git-push"
 )
 
 // Bounds on one request, so that a question can show all of it.
@@ -118,6 +120,8 @@ func (j *Judge) Refusal(g config.Grant) *RefusalError {
 		refusal = j.protectedGlob(g.Value)
 	case allowDomain:
 		refusal = judgeHost(g.Value)
+	case gitRemote, gitPush:
+		refusal = judgeGit(g)
 	}
 	if refusal != nil {
 		refusal.Grant = g

@@ -83,6 +83,8 @@ func (j *Judge) describe(cfg *config.Config, g config.Grant) (lines []string) {
 			"Other computers cannot.",
 			"A page from there runs in your browser, which can reach the internet.",
 		}
+	case gitRemote, gitPush:
+		return describeGit(cfg.Credentials.Git, g)
 	default:
 		return describeHost(g.Value)
 	}

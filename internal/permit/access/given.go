@@ -35,6 +35,8 @@ func IsGiven(cfg *config.Config, g config.Grant) bool {
 	case allowDomain:
 		rules := slices.Concat(cfg.Gateway.Rules, cfg.Gateway.Granted())
 		return cfg.Network == jail.NetworkOn || allowsAll(rules, g.Value)
+	case gitRemote, gitPush:
+		return isGitGiven(cfg.Credentials.Git, g)
 	default:
 		return false
 	}

@@ -47,6 +47,8 @@ func readRequest(cfg *config.Config, cwd, setting, value string) (config.Grant, 
 		g.Value, err = readGlob(cfg, cwd, g.Setting, strings.TrimSpace(value))
 	case allowDomain:
 		g.Value = readHost(strings.TrimSpace(value))
+	case gitRemote, gitPush:
+		g.Value = strings.TrimSpace(value)
 	default:
 		g.Value = readPort(strings.TrimSpace(value))
 	}

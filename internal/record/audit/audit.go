@@ -103,6 +103,14 @@ func (l *Log) Connection(target, outcome string) error {
 	return explainRefusal(l.write(record{Event: eventConnect}, []Field{{"to", target}, {"outcome", outcome}}))
 }
 
+// Credential records a use of one of the user's credentials. After an error, it must not be used.
+func (l *Log) Credential(fields ...Field) error {
+	if l == nil {
+		return nil
+	}
+	return explainRefusal(l.write(record{Event: eventUse}, fields))
+}
+
 // Held records a change to protected files that waits for the user. inDoubt says that it may have
 // been the user's own.
 func (l *Log) Held(id string, inDoubt bool, paths []string) error {

@@ -30,6 +30,7 @@ const (
 	eventConnect = "CONNECT" // the proxy gave a verdict
 	eventHeld    = "HELD"    // a change to protected files waits for the user
 	eventAnswer  = "ANSWER"  // the user has answered a question
+	eventUse     = "USE"     // a command has used a credential, or was refused one
 	eventEnd     = "END"     // the log was closed
 )
 

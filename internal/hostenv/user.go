@@ -1,0 +1,182 @@
+package hostenv
+
+// This file runs the user's own programs outside the jail, for what needs their credentials.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/termjail/termjail/internal/base/gitconfig"
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/jail"
+)
+
+// keyVariables say how the user's git finds their keys. Commands get none of them.
+var keyVariables = []string{"SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND", "GNUPGHOME"}
+
+// A User has the user's programs and settings, as far as no command of a jail can have chosen them.
+type User struct {
+	account *account
+	policy  *jail.Policy
+	// git returns the user's global git settings, with those that they keep for the workspace's repository.
+	git func() []gitconfig.Entry
+}
+
+// NewUser may wait for the user's login shell. The policy must come from [Policy].
+func NewUser(ctx context.Context, p *jail.Policy) (*User, error) {
+	a, err := newAccount(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	readGit := func() []gitconfig.Entry {
+		gitDir := RepositoryAround(paths.Real(p.Workspace[0])).gitDir
+		reader := gitConfigReader{account: a}
+		return gitEntriesWhere(reader.readGlobal(), func(condition string) bool { return matchesGitDir(condition, gitDir) })
+	}
+	return &User{account: a, policy: p, git: sync.OnceValue(readGit)}, nil
+}
+
+// Variable returns one of the user's variables.
+func (u *User) Variable(name string) string { return u.account.env[name] }
+
+// GitSetting returns the value of a key, which is given in lower case. No repository's own config counts.
+func (u *User) GitSetting(key string) string {
+	values := gitValues{}
+	values.override(u.git())
+	return values[key]
+}
+
+// CommandsCanWrite reports whether a command may have chosen what a path names. A path that is not absolute
+// starts at the user's home folder.
+func (u *User) CommandsCanWrite(path string) bool {
+	if strings.HasPrefix(path, "~") {
+		_, path, _ = strings.Cut(path, "/")
+	}
+	return u.account.isExposed(paths.From(u.account.home, path))
+}
+
+// TrustedFile returns the absolute form of a path in the user's settings, unless commands can write there.
+func (u *User) TrustedFile(path string) (string, error) {
+	path = u.account.expandHome(path)
+	if !u.account.isTrusted(path) {
+		return "", fmt.Errorf("%s is not an absolute path, or lies where commands can write", path)
+	}
+	return path, nil
+}
+
+// PrivateFolder makes a temporary folder that commands cannot reach.
+func (u *User) PrivateFolder(prefix string) (string, error) {
+	return os.MkdirTemp(u.policy.StateDir, prefix)
+}
+
+// Command returns a run of a program, which is given by its name or its path. The program has no terminal, is
+// told not to ask anything, and starts away from the workspace. It is killed with its children when ctx ends.
+func (u *User) Command(ctx context.Context, program string, args ...string) (_ *exec.Cmd, err error) {
+	path := TrustedProgram(u.policy, program)
+	if program != filepath.Base(program) {
+		if path, err = u.TrustedFile(program); err != nil {
+			return nil, err
+		}
+	}
+	if path == "" {
+		return nil, fmt.Errorf("%s is not installed, or only where commands can write", program)
+	}
+	env := u.account.trustedEnvironment()
+	for name := range env {
+		// These name a repository, or a file that would get a copy of each secret.
+		if slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_PROTOCOL"}, name) || strings.HasPrefix(name, "GIT_TRACE") {
+			delete(env, name)
+		}
+	}
+	env.override(environment{
+		"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never",
+		"SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never",
+	})
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Dir = filepath.VolumeName(path) + string(filepath.Separator)
+	cmd.Env = env.list()
+	cmd.WaitDelay = time.Second
+	detach(cmd)
+	return cmd, nil
+}
+
+// Git returns a run of git that has the settings of [User.GitSetting] in the place of the user's files.
+func (u *User) Git(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	cmd, err := u.Command(ctx, "git", args...)
+	if err != nil {
+		return nil, err
+	}
+	entries := u.git()
+	for i, entry := range entries {
+		if strings.HasPrefix(entry.Section, "credential") && entry.Name == "helper" {
+			err = errors.Join(err, u.checkScript(strings.TrimPrefix(entry.Value, "!")))
+		}
+		if entry.Bare {
+			entry.Value = "true"
+		}
+		n := strconv.Itoa(i)
+		cmd.Env = append(cmd.Env, "GIT_CONFIG_KEY_"+n+"="+entry.Key(), "GIT_CONFIG_VALUE_"+n+"="+entry.Value)
+	}
+	// Git takes this name for an empty file on Windows too.
+	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_COUNT="+strconv.Itoa(len(entries)))
+	return cmd, err
+}
+
+// Script returns a run of a command line from the user's git settings, with more arguments. Git runs it, since
+// on Windows only git knows where its shell is.
+func (u *User) Script(ctx context.Context, script string, args ...string) (*exec.Cmd, error) {
+	if err := u.checkScript(script); err != nil {
+		return nil, err
+	}
+	const alias = "termjail-script"
+	return u.Command(ctx, "git", append([]string{"-c", "alias." + alias + "=!" + script, alias}, args...)...)
+}
+
+// checkScript refuses a command line that names a file which commands can write.
+func (u *User) checkScript(script string) error {
+	script = strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(script)
+	for _, word := range strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=;", r) }) {
+		if path := u.account.expandHome(word); filepath.IsAbs(path) && u.account.isExposed(path) {
+			return fmt.Errorf("their git settings would run or read %s, which commands can write", path)
+		}
+	}
+	return nil
+}
+
+// Output runs a command of [User.Command], whose context was ctx. Its error has the program's own last words.
+func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var messages LastWords
+	cmd.Stderr = &messages
+	output, err := cmd.Output()
+	switch name := filepath.Base(cmd.Path); {
+	case err == nil:
+		return string(output), nil
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("%s has not answered in time, and may be waiting for a person", name)
+	default:
+		return "", fmt.Errorf("%s says %q (%w)", name, messages.String(), err)
+	}
+}
+
+// LastWords keeps the end of what a program prints.
+type LastWords struct{ kept []byte }
+
+func (w *LastWords) Write(p []byte) (int, error) {
+	const maxBytes = 600
+	w.kept = append(w.kept, p...)
+	w.kept = w.kept[max(0, len(w.kept)-maxBytes):]
+	return len(p), nil
+}
+
+func (w *LastWords) String() string {
+	return strings.TrimSpace(strings.ToValidUTF8(string(w.kept), ""))
+}

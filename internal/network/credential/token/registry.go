@@ -1,0 +1,124 @@
+package token
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/network/credential/forward"
+	"github.com/termjail/termjail/internal/network/proxy"
+)
+
+// registryCredential names a registry's login in markers and in the audit log.
+const registryCredential = "registry"
+
+// Registries serves the requests to the package registries at which the user has a login.
+type Registries struct {
+	outside *forward.Outside
+	client  *forward.Client
+	// logins are those of the jail's start. They say only which hosts are served.
+	logins []hostenv.RegistryLogin
+}
+
+// NewRegistries returns a route for the hosts of logins. client must be able to reach them.
+func NewRegistries(outside *forward.Outside, client *forward.Client, logins []hostenv.RegistryLogin) *Registries {
+	return &Registries{outside: outside, client: client, logins: logins}
+}
+
+// Targets returns the hosts that are served.
+func (r *Registries) Targets() (targets []proxy.Target) {
+	for _, login := range r.logins {
+		if t, isSafe := targetOf(login); isSafe && !slices.Contains(targets, t) {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// targetOf reports whether a login can be sent without showing it to the network.
+func targetOf(login hostenv.RegistryLogin) (_ proxy.Target, isSafe bool) {
+	t, err := proxy.TargetOf(login.Prefix)
+	isPrivate := login.Prefix.Scheme == "https" || t.IsLocalhost()
+	return t, err == nil && isPrivate
+}
+
+// Serves reports whether a target is one of [Registries.Targets].
+func (r *Registries) Serves(t proxy.Target) bool { return slices.ContainsFunc(r.Targets(), t.Is) }
+
+// Serve sends on a request for a target. Only a download gets the user's login.
+func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy.Target) {
+	login, isDownload := r.loginFor(request, t)
+	if !isDownload {
+		r.client.Send(w, request, forward.Reply{Check: r.explainLackOfLogin})
+		return
+	}
+	for _, secret := range login.Secrets {
+		r.outside.Hide(registryCredential, secret)
+	}
+	use := forward.Use{
+		Credential: registryCredential, To: t.String(), Method: request.Method, Path: request.URL.EscapedPath(),
+	}
+	if err := r.outside.Record(use, nil); err != nil {
+		r.outside.Refuse(w, err)
+		return
+	}
+	// Only these headers are kept, since others can make a server take the request for one that writes.
+	kept := http.Header{"Authorization": {login.Authorization}}
+	for _, name := range []string{"Accept", "User-Agent", "Range", "If-Range", "If-None-Match", "If-Modified-Since"} {
+		if value := request.Header.Get(name); value != "" {
+			kept.Set(name, value)
+		}
+	}
+	request.Header = kept
+	r.client.Send(w, request, forward.Reply{Check: func(response *http.Response) error {
+		response.Header.Del("Set-Cookie")
+		if response.StatusCode == http.StatusUnauthorized {
+			r.outside.Report(forward.Fail(request.URL.Host+" has not accepted the user's login.",
+				"It may have expired. Ask the user to renew it in "+login.Source+"."))
+		}
+		return nil
+	}})
+}
+
+// loginFor returns the login with the longest prefix that a download lies beneath. The user's files are read
+// again, so that a renewed login counts at once.
+func (r *Registries) loginFor(request *http.Request, t proxy.Target) (best hostenv.RegistryLogin, isDownload bool) {
+	reads := request.Method == http.MethodGet || request.Method == http.MethodHead
+	hasOwnLogin := request.Header.Get("Authorization") != ""
+	hasMore := request.ContentLength != 0 || strings.Contains(strings.ToLower(request.URL.RawQuery), "method")
+	if !reads || hasOwnLogin || hasMore || !forward.HasPlainPath(request.URL) {
+		return best, false
+	}
+	user, err := r.outside.User(request.Context())
+	if err != nil {
+		return best, false
+	}
+	for _, login := range user.RegistryLogins() {
+		target, isSafe := targetOf(login)
+		prefix := strings.TrimSuffix(login.Prefix.Path, "/")
+		isBetter := !isDownload || len(login.Prefix.Path) > len(best.Prefix.Path)
+		if isSafe && target.Is(t) && isWithin(request.URL, prefix) && isBetter {
+			best, isDownload = login, true
+		}
+	}
+	return best, isDownload && !isAboutAccount(request.URL.Path)
+}
+
+// isAboutAccount reports whether a path is one of npm's under "/-/" that show the user's profile or tokens.
+func isAboutAccount(path string) bool {
+	for _, start := range []string{"/-/npm/", "/-/user", "/-/whoami", "/-/org/", "/-/team/", "/-/v1/done", "/-/v1/login"} {
+		if strings.Contains(strings.ToLower(path), start) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Registries) explainLackOfLogin(response *http.Response) error {
+	if response.StatusCode == http.StatusUnauthorized && response.Request.Header.Get("Authorization") == "" {
+		r.outside.Report(forward.Fail("The user's login at "+response.Request.URL.Host+" is used only to download "+
+			"packages.", "Ask the user to publish, or to manage their account, in a terminal of their own."))
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/termjail/termjail/internal/base/paths"
+	"github.com/termjail/termjail/internal/explain"
+	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/network/credential"
+	"github.com/termjail/termjail/internal/network/credential/remote"
+	"github.com/termjail/termjail/internal/network/gateway"
+	"github.com/termjail/termjail/jail"
+)
+
+// maxLikelyRemotes bounds the repositories that are looked for in a command and its folder.
+const maxLikelyRemotes = 20
+
+func (s *Session) credentials() gateway.Credentials {
+	return gateway.Credentials{
+		Settings: func() credential.Settings { return s.Config().Credentials },
+		Blank:    s.Blank,
+		Ask: func(need remote.Need) {
+			if s.AskForGit != nil {
+				s.AskForGit(need)
+			}
+		},
+	}
+}
+
+// addCredentials lets a command use the credentials that the user has given. The variables that the
+// command was given itself come last, and so win.
+func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string, _ error) {
+	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
+		Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env), Remotes: likelyRemotes(j, l),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the command was not started, because its way to the user's credentials failed: %w", err)
+	}
+	settings := s.Config().Credentials
+	cmd.Env = slices.Concat(cmd.Env, settings.Placeholders(), env, l.command.Env)
+	if !settings.IsEmpty() && !j.CanUseCredentials() && j.told.IsNew("no credentials") {
+		notes = append(notes, explain.NoWayToCredentials())
+	}
+	return notes, nil
+}
+
+// CanUseCredentials reports whether commands can reach the part of the server that has the user's credentials.
+func (j *Jail) CanUseCredentials() bool { return j.HasGateway() || j.Policy.Network == jail.NetworkOn }
+
+// likelyRemotes returns the repositories that a command which runs git names, and the remotes of its folder.
+// They come from what commands can write, and grant nothing.
+func likelyRemotes(j *Jail, l *Launch) (remotes []remote.Remote) {
+	words := strings.FieldsFunc(l.shown, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()'\"", r) })
+	if !slices.Contains(words, "git") {
+		return nil
+	}
+	addresses := slices.Sorted(maps.Values(hostenv.RepositoryAround(paths.Real(l.dir)).Remotes(&j.Policy)))
+	for _, address := range append(addresses, words...) {
+		if r, err := remote.Parse(address); err == nil && !r.IsSSH() && len(remotes) < maxLikelyRemotes {
+			remotes = append(remotes, r)
+		}
+	}
+	return remotes
+}
