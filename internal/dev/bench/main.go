@@ -55,6 +55,7 @@ var measurements = []measurement{
 	{"more-output", (*bench).moreOutput},
 	{"more-jobs", (*bench).moreJobs},
 	{"download", (*bench).download},
+	{"clone", (*bench).clone},
 	{"build", (*bench).build},
 	{"gate", (*bench).gate},
 }
