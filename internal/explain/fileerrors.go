@@ -202,7 +202,8 @@ func (d *diagnosis) explainPrivateHome(rel string, kind fileError) string {
 	if !paths.Exists(usersFile) || paths.Exists(filepath.Join(d.Policy.Home(), rel)) {
 		return ""
 	}
-	const private = "HOME is a private folder in the jail, which has only links to what the user has granted in theirs. "
+	const private = "HOME is a private folder in the jail, " +
+		"which has only links to what the user has granted in theirs. "
 	if note := d.denial(usersFile, reading); note != "" {
 		return private + note
 	}

@@ -62,19 +62,21 @@ func standInRefusedNote(path string) string {
 }
 
 func standInCopiedNote(path string) string {
-	return quote.Display(path) + " now holds a copy of a stand-in, and so placeholders where the user has real values. " +
-		"The user's own programs would read those too. Unless that is wanted, remove the file or undo the change."
+	return quote.Display(path) + " now holds a copy of a stand-in, and so placeholders where the user has " +
+		"real values. The user's own programs would read those too. " +
+		"Unless that is wanted, remove the file or undo the change."
 }
 
 func secretStagedNote(path string) string {
-	return "Git has staged or committed the secret file " + quote.Display(path) + " with the user's real values, since " +
-		"this machine cannot hide it. Unless the user wants that, undo the command, and leave the file out."
+	return "Git has staged or committed the secret file " + quote.Display(path) + " with the user's real values, " +
+		"since this machine cannot hide it. Unless the user wants that, undo the command, and leave the file out."
 }
 
 func editedSecretNote(path string) string {
 	name := quote.Display(filepath.Base(path))
-	return "Git now has another version of the secret file " + quote.Display(path) + ". The real file has edits of the " +
-		"user's, and stays as it was. Git passes over it for now, so that no commit reverts the other version. " +
+	return "Git now has another version of the secret file " + quote.Display(path) + ". The real file has edits " +
+		"of the user's, and stays as it was. Git passes over it for now, " +
+		"so that no commit reverts the other version. " +
 		"Tell the user to merge the two. In the file's folder, `git update-index --no-skip-worktree " + name +
 		" && git update-index --no-assume-unchanged " + name + " && git diff " + name + "` shows how they differ."
 }

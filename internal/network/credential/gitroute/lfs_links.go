@@ -52,7 +52,8 @@ func (s *linkSealer) aead() cipher.AEAD {
 
 func (r *Route) addressOf(l link) string {
 	plain, _ := json.Marshal(l) // it holds only text
-	return "http://" + r.Address().String() + LinkPath + linkEncoding.EncodeToString(r.links.aead().Seal(nil, nil, plain, nil))
+	sealed := r.links.aead().Seal(nil, nil, plain, nil)
+	return "http://" + r.Address().String() + LinkPath + linkEncoding.EncodeToString(sealed)
 }
 
 func (r *Route) openLink(path string) (l link, isValid bool) {

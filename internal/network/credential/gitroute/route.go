@@ -54,8 +54,9 @@ func (r *Route) permit(wanted remote.Remote, service string) (remote.Remote, err
 	if granted, isGranted := r.Grants().Find(wanted); isGranted {
 		return granted, nil
 	}
-	refusal := &forward.Failure{Text: "The user has not let git use the repository " + wanted.String() + ".", Need: need}
-	return wanted, r.Outside.Record(forward.Use{Credential: gitCredential, To: wanted.String(), Service: service}, refusal)
+	text := "The user has not let git use the repository " + wanted.String() + "."
+	use := forward.Use{Credential: gitCredential, To: wanted.String(), Service: service}
+	return wanted, r.Outside.Record(use, &forward.Failure{Text: text, Need: need})
 }
 
 // permitPush judges a push as a whole, and records the verdict.
@@ -101,6 +102,7 @@ func (r *Route) permitBranch(to remote.Remote, branch string) error {
 	if r.Grants().AllowsPush(to, branch) {
 		return nil
 	}
-	text := "Nothing was pushed, because the user has not let git push to the branch " + branch + " of " + to.String() + "."
+	text := "Nothing was pushed, because the user has not let git push to the branch " + branch +
+		" of " + to.String() + "."
 	return &forward.Failure{Text: text, Need: need}
 }

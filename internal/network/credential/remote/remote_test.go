@@ -37,7 +37,8 @@ func TestWhichAddressesAreTheSame(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		"https://me@example.com:8443/a%20b/c.git", "git@host:~/app", "ssh://[::1]:22/srv/app", "http://localhost/a", `C:\app`,
+		"https://me@example.com:8443/a%20b/c.git", "git@host:~/app", "ssh://[::1]:22/srv/app",
+		"http://localhost/a", `C:\app`,
 	} {
 		f.Add(seed)
 	}

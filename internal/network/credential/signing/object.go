@@ -12,14 +12,16 @@ const maxObjectBytes = 1 << 20
 // gitformat-signature(5). Nothing else that the user's key signs starts in either way.
 var objectForms = sync.OnceValue(func() map[string]*regexp.Regexp {
 	const (
-		id     = `([0-9a-f]{40}|[0-9a-f]{64})\n`
-		person = `[^<>\n]*<[^<>\n]*> -?\d+ [+-]\d{4}\n`
+		id      = `([0-9a-f]{40}|[0-9a-f]{64})\n`
+		person  = `[^<>\n]*<[^<>\n]*> -?\d+ [+-]\d{4}\n`
+		parents = `(parent ` + id + `)*`
+		kind    = `(commit|tree|blob|tag)\n`
 		// These are further headers, such as encoding, and their continued lines.
 		more = `([^\n]+\n)*\n`
 	)
 	return map[string]*regexp.Regexp{
-		"commit": regexp.MustCompile(`^tree ` + id + `(parent ` + id + `)*author ` + person + `committer ` + person + more),
-		"tag":    regexp.MustCompile(`^object ` + id + `type (commit|tree|blob|tag)\ntag [^\n]+\ntagger ` + person + more),
+		"commit": regexp.MustCompile(`^tree ` + id + parents + `author ` + person + `committer ` + person + more),
+		"tag":    regexp.MustCompile(`^object ` + id + `type ` + kind + `tag [^\n]+\ntagger ` + person + more),
 	}
 })
 

@@ -28,7 +28,10 @@ func init() {
 	// Git gives gpg no argument of the user's choice, so its own arguments tell that it wants gpg.
 	args := os.Args[1:]
 	isForGPG := strings.HasPrefix(args[0], "--status-fd=") || strings.HasPrefix(args[0], "--keyid-format=")
-	own := Call{Args: args[1:], Protocol: os.Getenv("GIT_PROTOCOL"), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	own := Call{
+		Args: args[1:], Protocol: os.Getenv("GIT_PROTOCOL"),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	switch {
 	case args[0] == SSHFlag:
 		exit(call(SSHPath, own))
