@@ -147,13 +147,18 @@ func gitEntriesWhere(settings []gitSetting, holds func(condition string) bool) (
 	return entries
 }
 
+// gitEntriesFor returns the entries of settings that hold in a repository.
+func gitEntriesFor(settings []gitSetting, gitDir string) []gitconfig.Entry {
+	return gitEntriesWhere(settings, func(condition string) bool { return matchesGitDir(condition, gitDir) })
+}
+
 // gitValues has the last value of each key, as [gitconfig.Entry.Key] spells it.
 type gitValues map[string]string
 
 // gitValuesFor returns the values that settings have in a repository.
 func gitValuesFor(settings []gitSetting, gitDir string) gitValues {
 	values := gitValues{}
-	values.override(gitEntriesWhere(settings, func(condition string) bool { return matchesGitDir(condition, gitDir) }))
+	values.override(gitEntriesFor(settings, gitDir))
 	return values
 }
 

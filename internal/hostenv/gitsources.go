@@ -18,6 +18,8 @@ type gitSources struct {
 	Stamps map[string]string `json:"stamps"`
 	// Granted lists what commands must be able to read because the settings name it.
 	Granted []string `json:"granted"`
+	// Rewrites are those that hold in the first workspace.
+	Rewrites GitRewrites `json:"rewrites,omitempty"`
 }
 
 func (s gitSources) save(p *jail.Policy) error {

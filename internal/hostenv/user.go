@@ -38,9 +38,8 @@ func NewUser(ctx context.Context, p *jail.Policy) (*User, error) {
 		return nil, err
 	}
 	readGit := func() []gitconfig.Entry {
-		gitDir := RepositoryAround(paths.Real(p.Workspace[0])).gitDir
 		reader := gitConfigReader{account: a}
-		return gitEntriesWhere(reader.readGlobal(), func(condition string) bool { return matchesGitDir(condition, gitDir) })
+		return gitEntriesFor(reader.readGlobal(), RepositoryAround(paths.Real(p.Workspace[0])).gitDir)
 	}
 	return &User{account: a, policy: p, git: sync.OnceValue(readGit)}, nil
 }
@@ -93,7 +92,8 @@ func (u *User) Command(ctx context.Context, program string, args ...string) (_ *
 	env := u.account.trustedEnvironment()
 	for name := range env {
 		// These name a repository, or a file that would get a copy of each secret.
-		if slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_PROTOCOL"}, name) || strings.HasPrefix(name, "GIT_TRACE") {
+		isForOneCall := slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_PROTOCOL"}, name)
+		if isForOneCall || strings.HasPrefix(name, "GIT_TRACE") {
 			delete(env, name)
 		}
 	}
@@ -109,17 +109,26 @@ func (u *User) Command(ctx context.Context, program string, args ...string) (_ *
 	return cmd, nil
 }
 
-// Git returns a run of git that has the settings of [User.GitSetting] in the place of the user's files.
-func (u *User) Git(ctx context.Context, args ...string) (*exec.Cmd, error) {
+// GitCredential returns a run of `git credential`, unless commands can write one of the user's helpers.
+func (u *User) GitCredential(ctx context.Context, action string) (*exec.Cmd, error) {
+	for _, entry := range u.git() {
+		if strings.HasPrefix(entry.Section, "credential") && entry.Name == "helper" {
+			if err := u.checkScript(strings.TrimPrefix(entry.Value, "!")); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return u.gitCommand(ctx, "credential", action)
+}
+
+// gitCommand returns a run of git that has the settings of [User.GitSetting] in the place of the user's files.
+func (u *User) gitCommand(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	cmd, err := u.Command(ctx, "git", args...)
 	if err != nil {
 		return nil, err
 	}
 	entries := u.git()
 	for i, entry := range entries {
-		if strings.HasPrefix(entry.Section, "credential") && entry.Name == "helper" {
-			err = errors.Join(err, u.checkScript(strings.TrimPrefix(entry.Value, "!")))
-		}
 		if entry.Bare {
 			entry.Value = "true"
 		}
@@ -128,7 +137,7 @@ func (u *User) Git(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	}
 	// Git takes this name for an empty file on Windows too.
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_COUNT="+strconv.Itoa(len(entries)))
-	return cmd, err
+	return cmd, nil
 }
 
 // Script returns a run of a command line from the user's git settings, with more arguments. Git runs it, since
@@ -138,15 +147,19 @@ func (u *User) Script(ctx context.Context, script string, args ...string) (*exec
 		return nil, err
 	}
 	const alias = "termjail-script"
-	return u.Command(ctx, "git", append([]string{"-c", "alias." + alias + "=!" + script, alias}, args...)...)
+	return u.gitCommand(ctx, append([]string{"-c", "alias." + alias + "=!" + script, alias}, args...)...)
 }
 
 // checkScript refuses a command line that names a file which commands can write.
 func (u *User) checkScript(script string) error {
 	script = strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(script)
-	for _, word := range strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=;", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"=;&|<>()`", r) }
+	for _, word := range strings.FieldsFunc(script, isSeparator) {
+		if strings.HasPrefix(word, "-") {
+			word = word[min(len(word), len("-F")):] // the value of an option may follow its letter
+		}
 		if path := u.account.expandHome(word); filepath.IsAbs(path) && u.account.isExposed(path) {
-			return fmt.Errorf("their git settings would run or read %s, which commands can write", path)
+			return writableSettingError(path)
 		}
 	}
 	return nil
@@ -158,7 +171,7 @@ func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	cmd.Stderr = &messages
 	output, err := cmd.Output()
 	switch name := filepath.Base(cmd.Path); {
-	case err == nil:
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // it has succeeded, and has left an agent running
 		return string(output), nil
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("%s has not answered in time, and may be waiting for a person", name)

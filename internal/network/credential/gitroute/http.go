@@ -50,7 +50,7 @@ func parseCall(request *http.Request) (c call, isKnown bool) {
 func (r *Route) ServeHTTP(w http.ResponseWriter, request *http.Request) (isServed bool) {
 	c, isKnown := parseCall(request)
 	if !isKnown {
-		return false
+		return r.refuseLocks(w, request.URL)
 	}
 	if _, isGranted := r.Grants().Find(c.repository); !isGranted && r.Outside.Allows(c.repository.Target) {
 		return false
@@ -109,7 +109,7 @@ func requestFor(request *http.Request, u *url.URL, headers ...string) *http.Requ
 func (r *Route) push(w http.ResponseWriter, out *http.Request, to remote.Remote) error {
 	p, err := readPush(out.Body)
 	if err != nil {
-		return forward.Fail("Nothing was pushed, because " + err.Error() + ".")
+		return unreadPush(err)
 	}
 	const resultType = "application/x-" + pushService + "-result"
 	// Before a large push, git sends an empty one to see whether it needs a login.

@@ -36,6 +36,8 @@ const (
 	maxLFSCallBytes = 4 << 20
 )
 
+var errNoTransfer = forward.Fail("From the jail, Git LFS can only download and upload files.")
+
 // An lfsRequest has the members of both endpoints. It is written anew, so the server reads what was judged.
 type lfsRequest struct {
 	Operation string      `json:"operation,omitempty"`
@@ -91,7 +93,7 @@ func (r *Route) ServeSSHLFS(w http.ResponseWriter, request *http.Request) {
 	endpoint = "/" + endpoint
 	isKnown := endpoint == batchEndpoint || endpoint == locksEndpoint
 	if err != nil || !isKnown || request.Method != http.MethodPost {
-		r.refuseLFS(w, forward.Fail("From the jail, Git LFS can only download and upload files."))
+		r.refuseLFS(w, errNoTransfer)
 		return
 	}
 	r.serveLFS(w, request, wanted, endpoint)
@@ -121,6 +123,17 @@ func (r *Route) refuseLFS(w http.ResponseWriter, err error) {
 	}{r.Outside.Report(err)})
 }
 
+// refuseLocks refuses to list, take or release the locks of a granted repository, which no grant would allow.
+func (r *Route) refuseLocks(w http.ResponseWriter, u *url.URL) (isRefused bool) {
+	path, _, isForLocks := strings.Cut(u.Path, lfsPath+"/locks")
+	wanted, err := remote.OverHTTP(u, path)
+	if _, isGranted := r.Grants().Find(wanted); !isForLocks || err != nil || !isGranted {
+		return false
+	}
+	r.refuseLFS(w, errNoTransfer)
+	return true
+}
+
 // permitLFS returns the repository as it is granted. An upload needs the grant of the push that it is for.
 func (r *Route) permitLFS(wanted remote.Remote, endpoint string, body lfsRequest) (remote.Remote, error) {
 	branch, isBranch := strings.CutPrefix(body.Ref.Name, remote.BranchPrefix)
@@ -134,15 +147,14 @@ func (r *Route) permitLFS(wanted remote.Remote, endpoint string, body lfsRequest
 	case err != nil, isDownload, endpoint == locksEndpoint:
 		return granted, err
 	case body.Operation != upload:
-		return granted, forward.Fail("From the jail, Git LFS can only download and upload files.")
+		return granted, errNoTransfer
 	case isBranch && remote.IsBranchName(branch):
 		return granted, r.permitBranch(granted, branch)
 	case r.Grants().AllowsAnyPush(granted):
 		return granted, nil // a file that no branch names changes nothing
 	}
-	return granted, &forward.Failure{
-		Text: "The user has not let git push to " + granted.String() + ".", Need: remote.Need{Remote: granted, IsPush: true},
-	}
+	need := remote.Need{Remote: granted, IsPush: true}
+	return granted, &forward.Failure{Text: "The user has not let git push to " + granted.String() + ".", Need: need}
 }
 
 func (r *Route) callLFS(
@@ -150,7 +162,8 @@ func (r *Route) callLFS(
 ) (status int, answer []byte, _ error) {
 	to, verdict := r.permitLFS(wanted, endpoint, body)
 	use := forward.Use{
-		Credential: gitCredential, To: to.String(), Method: http.MethodPost, Path: lfsPath + endpoint, Service: body.Operation,
+		Credential: gitCredential, To: to.String(), Method: http.MethodPost,
+		Path: lfsPath + endpoint, Service: body.Operation,
 	}
 	if err := r.Outside.Record(use, verdict); err != nil {
 		return 0, nil, err
@@ -223,7 +236,10 @@ func (r *Route) replaceActions(answer []byte, to remote.Remote, operation string
 			if methods[name] == "" {
 				continue
 			}
-			l := link{Repository: to.String(), Object: object.ID, Method: methods[name], URL: action.URL, Header: action.Header}
+			l := link{
+				Repository: to.String(), Object: object.ID,
+				Method: methods[name], URL: action.URL, Header: action.Header,
+			}
 			l.NeedsLogin = !object.Authenticated && isAtOrigin(action.URL, to)
 			action.URL, action.Header = r.addressOf(l), nil
 			replaced[name] = action

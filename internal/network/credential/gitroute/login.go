@@ -90,12 +90,12 @@ func (r *Route) askHelper(ctx context.Context, to remote.Remote) (authorization 
 
 // runCredential returns an error without the helper's own words, which may hold a secret that is not known yet.
 func runCredential(ctx context.Context, user *hostenv.User, action, input string) (string, error) {
-	cmd, err := user.Git(ctx, "credential", action)
+	cmd, err := user.GitCredential(ctx, action)
 	if err != nil {
 		return "", err
 	}
 	cmd.Stdin = strings.NewReader(input)
-	answer, err := cmd.Output()
+	answer, err := hostenv.Output(ctx, cmd)
 	switch {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("their credential helper has not answered within %.0f seconds, "+
@@ -103,7 +103,7 @@ func runCredential(ctx context.Context, user *hostenv.User, action, input string
 	case err != nil:
 		return "", errors.New("no credential helper in their global git settings has one that it gives without asking")
 	}
-	return string(answer), nil
+	return answer, nil
 }
 
 func (l login) addTo(header http.Header) {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/termjail/termjail/internal/network/credential/forward"
 	"github.com/termjail/termjail/internal/network/credential/remote"
 )
 
@@ -52,7 +53,15 @@ type push struct {
 	raw []byte
 }
 
-var errMalformedPush = errors.New("the push is malformed or signed, or its list of refs is over 1 MiB")
+var (
+	errMalformedPush = errors.New("the push is malformed or signed, or its list of refs is over 1 MiB")
+	errNoPush        = errors.New("git has sent no list of refs")
+)
+
+// unreadPush words an error of [readPush].
+func unreadPush(err error) error {
+	return forward.Fail("Nothing was pushed, because " + err.Error() + ".")
+}
 
 // readPush reads up to the end of the list of updates, and no further.
 func readPush(r io.Reader) (p push, _ error) {
@@ -60,6 +69,9 @@ func readPush(r io.Reader) (p push, _ error) {
 	r = io.TeeReader(io.LimitReader(r, maxPushStartBytes), &raw)
 	for {
 		line, isFlush, err := readPacket(r)
+		if err != nil && raw.Len() == 0 {
+			return push{}, errNoPush
+		}
 		if err != nil {
 			return push{}, err
 		}

@@ -111,6 +111,9 @@ func (r *Route) pushOverSSH(ctx context.Context, run sshRun, call stub.Call) (st
 	refused, answered := make(chan struct{}), make(chan struct{})
 	run.feed = func(stdin io.Writer) {
 		p, err := readPush(call.Stdin)
+		if errors.Is(err, errMalformedPush) {
+			fmt.Fprintln(call.Stderr, r.Outside.Report(unreadPush(err)))
+		}
 		if err != nil || len(p.updates) == 0 {
 			_, _ = io.WriteString(stdin, flushPacket)
 			return
@@ -158,7 +161,8 @@ func (r *Route) runSSH(ctx context.Context, run sshRun) (status byte, _ error) {
 	defer cancel(nil)
 	cmd, err := sshCommand(ctx, user, run.to, sshOptions, run.command)
 	if err != nil {
-		return 0, sshError(run.to, err.Error())
+		return 0, forward.Fail("The user's ssh is not run for "+run.to.String()+": "+err.Error()+".",
+			"Ask the user to run this git command in a terminal of their own.")
 	}
 	if run.wantsVersion2 {
 		cmd.Env = append(cmd.Env, "GIT_PROTOCOL=version=2")
@@ -166,7 +170,7 @@ func (r *Route) runSSH(ctx context.Context, run sshRun) (status byte, _ error) {
 	silence := time.AfterFunc(sshTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer silence.Stop()
 	var messages hostenv.LastWords
-	cmd.Stdout, cmd.Stderr = timerStopper{run.stdout, silence}, &messages
+	cmd.Stderr = &messages
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return 0, err
@@ -178,7 +182,7 @@ func (r *Route) runSSH(ctx context.Context, run sshRun) (status byte, _ error) {
 		}
 	}()
 
-	err = cmd.Run()
+	err = runToEnd(ctx, cmd, timerStopper{run.stdout, silence})
 	exited, hasExited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
@@ -196,6 +200,26 @@ func (r *Route) runSSH(ctx context.Context, run sshRun) (status byte, _ error) {
 	return byte(cmd.ProcessState.ExitCode()), nil
 }
 
+// runToEnd passes on all of a program's output. [exec.Cmd.Run] would drop what is still unread shortly after the
+// program has ended.
+func runToEnd(ctx context.Context, cmd *exec.Cmd, stdout io.Writer) error {
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = output.Close() })
+	defer stop()
+	_, _ = io.Copy(stdout, output) // ctx ends if git has gone
+	// A program that ssh has left running may still have its stderr.
+	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+		return err
+	}
+	return nil
+}
+
 func sshError(to remote.Remote, cause string) error {
 	const maxCauseBytes = 300
 	return forward.Fail("The user's ssh has failed for "+to.String()+": "+quote.Short(cause, maxCauseBytes)+".",
@@ -207,6 +231,9 @@ func sshError(to remote.Remote, cause string) error {
 func sshCommand(
 	ctx context.Context, user *hostenv.User, to remote.Remote, options []string, command ...string,
 ) (*exec.Cmd, error) {
+	if err := user.CheckSSHSettings(); err != nil {
+		return nil, err
+	}
 	args := slices.Clone(options)
 	if to.Target.Port != 0 {
 		args = append(args, "-p", strconv.Itoa(int(to.Target.Port)))

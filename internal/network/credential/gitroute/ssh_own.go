@@ -15,7 +15,10 @@ import (
 // checkNotOwnFolder refuses a repository on this machine that commands can write. Git would run its hooks and
 // obey its settings outside the jail.
 func checkNotOwnFolder(ctx context.Context, user *hostenv.User, to remote.Remote) error {
-	isWritable := user.CommandsCanWrite(to.Path) || user.CommandsCanWrite(to.Path+".git")
+	// Git tries each of these endings.
+	isWritable := slices.ContainsFunc([]string{"", ".git", "/.git", ".git/.git"}, func(ending string) bool {
+		return user.CommandsCanWrite(to.Path + ending)
+	})
 	if !isWritable || !mayBeThisMachine(ctx, user, to) {
 		return nil
 	}

@@ -50,7 +50,7 @@ func ShowPublicKey(ctx context.Context, outside *forward.Outside, call stub.Call
 	}
 	key := gpgKey(user)
 	cmd, err := user.Command(ctx, "gpg", "--batch", "--export-options=export-minimal", "--export", "--", key)
-	if err != nil || key == "" {
+	if err != nil || key == "" || user.CheckGPGSettings() != nil {
 		return 1
 	}
 	cmd.Stdout = call.Stdout
@@ -61,7 +61,12 @@ func ShowPublicKey(ctx context.Context, outside *forward.Outside, call stub.Call
 }
 
 func gpgKey(user *hostenv.User) string {
-	return cmp.Or(user.GitSetting("user.signingkey"), user.GitSetting("user.email"))
+	key, email := user.GitSetting("user.signingkey"), user.GitSetting("user.email")
+	if key == "" && email != "" {
+		// Without the brackets, gpg takes the first key whose address merely contains this one.
+		return "<" + email + ">"
+	}
+	return key
 }
 
 func signObject(ctx context.Context, outside *forward.Outside, input io.Reader) (string, error) {
@@ -69,7 +74,8 @@ func signObject(ctx context.Context, outside *forward.Outside, input io.Reader) 
 	if err != nil {
 		return "", err
 	}
-	use := forward.Use{Credential: "signing", Service: typeOf(content), Object: fmt.Sprintf("%x", sha256.Sum256(content))}
+	digest := fmt.Sprintf("%x", sha256.Sum256(content))
+	use := forward.Use{Credential: "signing", Service: typeOf(content), Object: digest}
 	var verdict error
 	if use.Service == "" {
 		verdict = forward.Fail("The user's key signs only git's commits and tags, of up to 1 MiB.")
@@ -111,6 +117,9 @@ func signWithGPG(ctx context.Context, user *hostenv.User, program string, conten
 	key := gpgKey(user)
 	if key == "" {
 		return "", errors.New("neither user.signingkey nor user.email is set")
+	}
+	if err := user.CheckGPGSettings(); err != nil {
+		return "", err
 	}
 	args := []string{"--status-fd=2", "-bsau", key}
 	// Other programs that stand in for gpg take only git's arguments.

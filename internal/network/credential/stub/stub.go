@@ -68,11 +68,13 @@ func Serve(ctx context.Context, w http.ResponseWriter, request *http.Request, ru
 	defer cancel()
 
 	frames := &frameSender{to: conn, onFailure: cancel}
+	go frames.keepAlive(ctx)
 	query := request.URL.Query()
 	status := run(ctx, Call{
 		Args: query[argParameter], Protocol: query.Get(protocolParameter), Stdin: conn,
 		Stdout: frameWriter{frames, stdoutFrame}, Stderr: frameWriter{frames, stderrFrame},
 	})
+	cancel()
 	_ = frames.send(exitFrame, []byte{status}) // a stub that is gone needs no status
 
 	// Closing with input unread would reset the connection, and the stub could lose the end of the answer.
@@ -86,6 +88,20 @@ type frameSender struct {
 	mu        sync.Mutex
 	to        io.Writer
 	onFailure func()
+}
+
+// keepAlive sends empty frames until ctx ends. Only a failed write shows that a stub was killed, since the end of
+// its input does not.
+func (s *frameSender) keepAlive(ctx context.Context) {
+	const interval = 500 * time.Millisecond
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			_ = s.send(stdoutFrame, nil) // it calls onFailure
+		}
+	}
 }
 
 func (s *frameSender) send(kind byte, content []byte) error {
