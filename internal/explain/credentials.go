@@ -3,7 +3,6 @@ package explain
 // This file explains why a command could not use a credential, and which grant would let git use one.
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,8 @@ import (
 
 // NoWayToCredentials is for a jail whose commands cannot reach the server's proxy.
 func NoWayToCredentials() string {
-	const start = "Commands cannot use the user's credentials, since this jail has no proxy. The user can give it one by "
+	const start = "Commands cannot use the user's credentials, since this jail has no proxy. " +
+		"The user can give it one by "
 	if onWindows {
 		return start + allowLoopback.with() + "."
 	}
@@ -95,16 +95,15 @@ func (d *diagnosis) guessNeed() (need remote.Need) {
 	r := d.repository()
 	subcommand, operands := d.commandLine().lastGitTransfer()
 	operands = append(operands, "", "")
-	remotes := r.Remotes(d.Policy)
-	address := cmp.Or(remotes[operands[0]], operands[0], remotes[r.DefaultRemote(d.Policy)])
+	need.IsPush = subcommand == "push"
+	operand := operands[0]
 	if match := quotedRemote().FindStringSubmatch(d.Stderr + d.Stdout); match != nil {
-		address = match[1]
+		operand = match[1]
 	}
-	need.Remote, _ = remote.Parse(address)
-	if subcommand != "push" {
+	need.Remote, _ = remote.Parse(r.AddressOf(d.Policy, operand, need.IsPush))
+	if !need.IsPush {
 		return need
 	}
-	need.IsPush = true
 	// A refspec has the form [+]SOURCE[:DESTINATION].
 	refspec := strings.TrimPrefix(operands[1], "+")
 	branch := strings.TrimPrefix(refspec[strings.LastIndex(refspec, ":")+1:], remote.BranchPrefix)

@@ -78,22 +78,32 @@ func (r Repository) LacksLFSHook(p *jail.Policy) bool {
 	return len(globIn(r.CommonDir, "lfs/objects/??")) > 0 && r.values(p)["core.hookspath"] == ""
 }
 
-// Remotes returns the address of each remote and each submodule, by its name.
-func (r Repository) Remotes(p *jail.Policy) map[string]string {
-	remotes := map[string]string{}
+// Addresses returns those of all remotes and submodules, as they are written.
+func (r Repository) Addresses(p *jail.Policy) (addresses []string) {
 	for key, address := range r.values(p) {
-		kind, rest, _ := strings.Cut(key, ".")
-		name, isAddress := strings.CutSuffix(rest, ".url")
+		kind, _, _ := strings.Cut(key, ".")
+		isAddress := strings.HasSuffix(key, ".url") || strings.HasSuffix(key, ".pushurl")
 		if isAddress && slices.Contains([]string{"remote", "submodule"}, kind) {
-			remotes[name] = address
+			addresses = append(addresses, address)
 		}
 	}
-	return remotes
+	slices.Sort(addresses)
+	return addresses
 }
 
-// DefaultRemote returns the name of the remote that git uses if it is given none.
-func (r Repository) DefaultRemote(p *jail.Policy) string {
-	return cmp.Or(r.values(p)["branch."+r.Branch()+".remote"], "origin")
+// AddressOf returns the address that the user's git would use for an operand, which is a remote's name, an
+// address, or empty.
+func (r Repository) AddressOf(p *jail.Policy, operand string, isPush bool) string {
+	values, rewrites := r.values(p), UserGitRewrites(p)
+	branch := "branch." + r.Branch()
+	if isPush {
+		operand = cmp.Or(operand, values[branch+".pushremote"], values["remote.pushdefault"])
+	}
+	operand = cmp.Or(operand, values[branch+".remote"], "origin")
+	if forPush := values["remote."+operand+".pushurl"]; isPush && forPush != "" {
+		return rewrites.Apply(forPush, false)
+	}
+	return rewrites.Apply(cmp.Or(values["remote."+operand+".url"], operand), isPush)
 }
 
 // Branch returns the name of the branch that is checked out, or "".

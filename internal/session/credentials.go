@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -34,8 +33,10 @@ func (s *Session) credentials() gateway.Credentials {
 // addCredentials lets a command use the credentials that the user has given. The variables that the
 // command was given itself come last, and so win.
 func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string, _ error) {
+	rewrites := hostenv.UserGitRewrites(&j.Policy)
 	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
-		Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env), Remotes: likelyRemotes(j, l),
+		Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env),
+		Remotes: likelyRemotes(j, l, rewrites), Rewrites: rewrites,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the command was not started, because its way to the user's credentials failed: %w", err)
@@ -53,15 +54,17 @@ func (j *Jail) CanUseCredentials() bool { return j.HasGateway() || j.Policy.Netw
 
 // likelyRemotes returns the repositories that a command which runs git names, and the remotes of its folder.
 // They come from what commands can write, and grant nothing.
-func likelyRemotes(j *Jail, l *Launch) (remotes []remote.Remote) {
+func likelyRemotes(j *Jail, l *Launch, rewrites hostenv.GitRewrites) (remotes []remote.Remote) {
 	words := strings.FieldsFunc(l.shown, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()'\"", r) })
 	if !slices.Contains(words, "git") {
 		return nil
 	}
-	addresses := slices.Sorted(maps.Values(hostenv.RepositoryAround(paths.Real(l.dir)).Remotes(&j.Policy)))
+	addresses := hostenv.RepositoryAround(paths.Real(l.dir)).Addresses(&j.Policy)
 	for _, address := range append(addresses, words...) {
-		if r, err := remote.Parse(address); err == nil && !r.IsSSH() && len(remotes) < maxLikelyRemotes {
-			remotes = append(remotes, r)
+		for _, spelling := range slices.Compact([]string{address, rewrites.Apply(address, false)}) {
+			if r, err := remote.Parse(spelling); err == nil && !r.IsSSH() && len(remotes) < maxLikelyRemotes {
+				remotes = append(remotes, r)
+			}
 		}
 	}
 	return remotes

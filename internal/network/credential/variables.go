@@ -12,6 +12,7 @@ import (
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
 	"github.com/termjail/termjail/internal/hostenv"
+	"github.com/termjail/termjail/internal/network/credential/gitroute"
 	"github.com/termjail/termjail/internal/network/credential/remote"
 	"github.com/termjail/termjail/internal/network/credential/stub"
 	"github.com/termjail/termjail/internal/network/proxy"
@@ -26,6 +27,8 @@ type Command struct {
 	// Remotes are the repositories that it is likely to use. Git's requests for them come to the server even
 	// without a grant, so that the user is asked about the repository and not about its whole host.
 	Remotes []remote.Remote
+	// Rewrites are those of the user's own git.
+	Rewrites hostenv.GitRewrites
 }
 
 // IsNeeded reports whether [Service.Variables] would return any for a command without likely repositories.
@@ -88,9 +91,7 @@ func (b *variableBuilder) addRepositories(grants remote.Grants) {
 	for _, r := range grants.Repositories() {
 		switch {
 		case r.IsSSH():
-			b.set(stub.ServerVariable, b.key+"@"+b.Proxy.String())
-			b.set("GIT_SSH_COMMAND", quote.POSIX(b.self)+" "+stub.SSHFlag)
-			b.set("GIT_SSH_VARIANT", "ssh")
+			b.replaceSSH()
 		case canKeepAddress(r):
 			b.sendThroughProxy(r)
 		default:
@@ -102,6 +103,18 @@ func (b *variableBuilder) addRepositories(grants remote.Grants) {
 			b.sendThroughProxy(r)
 		}
 	}
+	isOpen := func(r remote.Remote) bool { return b.outside.Allows(r.Target) }
+	closed := slices.DeleteFunc(slices.Clone(b.Remotes), isOpen)
+	for _, rewrite := range gitroute.RewritesToSSH(b.Rewrites, grants, closed) {
+		b.setForGit(rewrite.Key(), rewrite.From)
+		b.replaceSSH()
+	}
+}
+
+func (b *variableBuilder) replaceSSH() {
+	b.set(stub.ServerVariable, b.key+"@"+b.Proxy.String())
+	b.set("GIT_SSH_COMMAND", quote.POSIX(b.self)+" "+stub.SSHFlag)
+	b.set("GIT_SSH_VARIANT", "ssh")
 }
 
 // canKeepAddress reports whether git can be sent through the proxy for a repository. It uses none for localhost,

@@ -61,6 +61,14 @@ func refsOf(w *harness.World, name string) string {
 	return w.MustOutside("git -C " + filepath.Join(repositories(w), name) + " for-each-ref")
 }
 
+// expectOneNote is expectRefused for a command that may have no other note.
+func expectOneNote(t *testing.T, s *harness.Server, command string, phrases ...string) {
+	t.Helper()
+	if r := expectRefused(t, s, command, phrases...); len(ownNotes(r)) != 1 {
+		t.Errorf("%s: want one note: %v", command, r)
+	}
+}
+
 // checkFetchAndPush does a day's work with a remote that is granted with the branches agent/*.
 func checkFetchAndPush(t *testing.T, w *harness.World, s *harness.Server, address string) {
 	t.Helper()
@@ -95,7 +103,7 @@ func checkRefusedPushes(t *testing.T, w *harness.World, s *harness.Server, addre
 		{other + " HEAD:refs/heads/agent/x", `"value":"` + other + `#agent/x"`},
 	} {
 		before := refsOf(w, "app.git") + refsOf(w, "other.git")
-		expectRefused(t, s, "git push "+push.operands, push.note)
+		expectOneNote(t, s, "git push "+push.operands, push.note)
 		if after := refsOf(w, "app.git") + refsOf(w, "other.git"); after != before {
 			t.Errorf("git push %s has changed\n%s to\n%s", push.operands, before, after)
 		}
@@ -229,8 +237,24 @@ func TestGitExplainsALoginThatFails(t *testing.T) {
 		t.Error("a program in the workspace has run outside the jail")
 	}
 	storeLogin(w, site, canary)
-	w.MustOutside("git config --global credential.helper store; git config --unset credential.helper")
+	// This helper leaves a program running, as one that starts an agent does.
+	const helper = "!sleep 5 >/dev/null & git credential-store"
+	w.MustOutside("git config --global credential.helper '" + helper + "'; git config --unset credential.helper")
 	mustRun(t, s, "git fetch -q")
+}
+
+func TestGitNamesTheAddressThatItWouldUse(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	makeRepositories(w, appAddress)
+	startGitSite(t, w, nil)
+	const other = "https://" + sites.Name + "/other.git"
+	w.MustOutside("git config --global url.https://" + sites.Name + "/.insteadOf site: && " +
+		"git remote add fork site:app.git && git config remote.fork.pushurl site:other.git")
+	s := serve(t, w, "--allow-domain", sites.Name)
+	expectOneNote(t, s, "git fetch fork", `"value":"`+appAddress+`"`)
+	expectOneNote(t, s, "git push fork", `"value":"`+other+`#main"`)
+	expectOneNote(t, s, "git config remote.pushDefault fork; git push", `"value":"`+other+`#main"`)
 }
 
 type request struct {
@@ -249,7 +273,8 @@ func answerForm(t *testing.T, s *harness.Server, choice string, phrases ...strin
 	if form.Method != "elicitation/create" || !hasAll(string(form.Line), phrases...) {
 		t.Fatalf("want a question with %q, got %s", phrases, form.Line)
 	}
-	s.SendLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"accept","content":{"allow":%q}}}`, form.ID, choice))
+	const answer = `{"jsonrpc":"2.0","id":%s,"result":{"action":"accept","content":{"allow":%q}}}`
+	s.SendLine(fmt.Sprintf(answer, form.ID, choice))
 }
 
 func serveWithForms(w *harness.World) *harness.Server {

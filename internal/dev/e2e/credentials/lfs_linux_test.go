@@ -47,7 +47,8 @@ func (s *lfsServer) serveBatch(w http.ResponseWriter, request *http.Request) {
 	var objects []string
 	for _, object := range call.Objects {
 		objects = append(objects, fmt.Sprintf(
-			`{"oid":%q,"size":%d,"actions":{%q:{"href":"https://%s/app.git/info/lfs/files/%[1]s","header":{"Authorization":%[5]q}}}}`,
+			`{"oid":%q,"size":%d,"actions":{%q:{"href":"https://%s/app.git/info/lfs/files/%[1]s",`+
+				`"header":{"Authorization":%[5]q}}}}`,
 			object.OID, object.Size, call.Operation, sites.Name, request.Header.Get("Authorization")))
 	}
 	w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
@@ -85,7 +86,8 @@ func TestGitLFS(t *testing.T) {
 				ssh := startSSH(t, w)
 				address = ssh.address(w)
 				w.WriteProgram(filepath.Join(ssh.programs, "git-lfs-authenticate"), fmt.Sprintf(
-					"#!/bin/sh\necho '{\"href\":\"%s/info/lfs\",\"header\":{\"Authorization\":\"Basic '$(printf me:%s | base64)'\"}}'\n",
+					"#!/bin/sh\necho '{\"href\":\"%s/info/lfs\","+
+						"\"header\":{\"Authorization\":\"Basic '$(printf me:%s | base64)'\"}}'\n",
 					appAddress, canary))
 			}
 			makeRepositories(w, address)
@@ -106,10 +108,14 @@ func checkLFS(t *testing.T, w *harness.World, lfs *lfsServer, address string) {
 		return true
 	})
 	mustRun(t, s, "git push -q origin main:agent/large")
+	if strings.HasPrefix(address, "https") {
+		expectOneNote(t, s, "git lfs locks", "can only download and upload")
+	}
 
-	clone := `cd "$(mktemp -d)" && GIT_TRACE=1 GIT_CURL_VERBOSE=1 GIT_TRANSFER_TRACE=1 git clone -qb agent/large ` + address +
-		" . 2>../trace && cmp large.bin " + w.Path("large.bin")
-	if r := s.Run(clone + " && grep -a -e HTTP -e '^[<>]' -e href ../trace | rev"); !r.OK() || showsCanary(reverseLines(r.Stdout)) {
+	clone := `cd "$(mktemp -d)" && GIT_TRACE=1 GIT_CURL_VERBOSE=1 GIT_TRANSFER_TRACE=1 ` +
+		"git clone -qb agent/large " + address + " . 2>../trace && cmp large.bin " + w.Path("large.bin")
+	r := s.Run(clone + " && grep -a -e HTTP -e '^[<>]' -e href ../trace | rev")
+	if !r.OK() || showsCanary(reverseLines(r.Stdout)) {
 		t.Errorf("the clone has failed, or has seen a login: %v\n%s", r, s.Run("tail -n 30 $TMPDIR/trace").Stdout)
 	}
 	if after := w.Read(".git/config"); after != settings {

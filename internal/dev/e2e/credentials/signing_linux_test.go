@@ -16,7 +16,8 @@ func useSSHKey(w *harness.World) string {
 	key := makeKey(w, "signing")
 	signers := w.Write(filepath.Join(w.Home, "signers"), "test@example.com "+w.Read(key+".pub"))
 	w.MustOutside(`set -e; git init -q; git config --global gpg.format ssh
-		git config --global user.signingKey '~/.ssh/signing'; git config --global gpg.ssh.allowedSignersFile ` + signers)
+		git config --global user.signingKey '~/.ssh/signing'
+		git config --global gpg.ssh.allowedSignersFile ` + signers)
 	return key
 }
 
@@ -38,9 +39,7 @@ func TestSigningExplainsALockedKeyAndUsesTheAgent(t *testing.T) {
 	open := lock(w, key)
 	s := serve(t, w, "--sign-commits")
 	const commit = "git commit -qm one --allow-empty && git verify-commit HEAD"
-	if r := expectRefused(t, s, commit, "Signing with the user's key has failed", "ssh-add"); len(ownNotes(r)) != 1 {
-		t.Errorf("want one note: %v", r)
-	}
+	expectOneNote(t, s, commit, "Signing with the user's key has failed", "ssh-add")
 	w.MustOutside("ssh-add -q " + open)
 	for _, setting := range []string{key + ".pub", "key::" + strings.TrimSpace(w.Read(key+".pub"))} {
 		w.MustOutside("git config --global user.signingKey " + harness.Quote(setting))
@@ -59,11 +58,20 @@ func TestSigningWithGPG(t *testing.T) {
 		w.MustOutside("gpg -q --batch --pinentry-mode loopback --passphrase '" + passphrase + "' --s2k-count 1024 " +
 			"--quick-generate-key " + address + " ed25519 sign")
 	}
+	// This address contains that of the user.
+	makeGPGKey("latest@example.com", "")
 	makeGPGKey("test@example.com", "")
 	w.MustOutside("git init -q")
 	s := serve(t, w, "--sign-commits")
 	mustRun(t, s, commitAndTag+" && git verify-tag v1")
 	w.MustOutside("git verify-commit HEAD && git verify-tag v1")
+	if signer := w.MustOutside("git log -1 --format=%GS"); signer != "test@example.com\n" {
+		t.Errorf("the commit is signed by %s", signer)
+	}
+
+	link := w.Symlink(w.Write("dotfiles/gpg", ""), filepath.Join(w.Home, ".gnupg", "gpg.conf"))
+	expectOneNote(t, s, "git commit -m two --allow-empty", "gpg.conf, which commands can write")
+	w.MustOutside("git commit -q -Stest@example.com -m two --allow-empty && rm " + link)
 
 	makeGPGKey("locked@example.com", "passphrase")
 	w.MustOutside("gpgconf --reload gpg-agent && git config --global user.signingKey locked@example.com")
@@ -94,7 +102,8 @@ func TestGuardOnlyCommitsAndTagsAreSigned(t *testing.T) {
 
 		// A grant for a repository gives commands the same way to the server, and no signature.
 		unsigned := w.Serve("--git-remote", "git@example.test:app.git")
-		if r := unsigned.Run("git cat-file commit HEAD | " + w.Binary + " --status-fd=2 -bsau any"); r.OK() || r.Stdout != "" {
+		r := unsigned.Run("git cat-file commit HEAD | " + w.Binary + " --status-fd=2 -bsau any")
+		if r.OK() || r.Stdout != "" {
 			t.Errorf("a commit is signed without the flag: %v", r)
 		}
 	})

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
+	"github.com/termjail/termjail/internal/dev/e2e/sites"
 )
 
 const sshd = "/usr/sbin/sshd"
@@ -47,12 +49,15 @@ func startSSH(t *testing.T, w *harness.World) sshSite {
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	address := listener.Addr().String()
-	s := sshSite{origin: "ssh://" + account.Username + "@" + address, key: makeKey(w, "id"), programs: w.Mkdir("../programs")}
+	s := sshSite{
+		origin: "ssh://" + account.Username + "@" + address, key: makeKey(w, "id"), programs: w.Mkdir("../programs"),
+	}
 	hostKey := makeKey(w, "host")
 	settings := w.Write("../sshd_config", fmt.Sprintf("HostKey %s\nAuthorizedKeysFile %s.pub\nStrictModes no\n"+
 		"PasswordAuthentication no\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME=%s PATH=%s:/usr/bin:/bin\nLogLevel QUIET\n"+
 		"ForceCommand eval \"$SSH_ORIGINAL_COMMAND\"\n", hostKey, s.key, w.Out, s.programs))
-	known := w.Write(filepath.Join(w.Home, ".ssh", "known"), "["+strings.Replace(address, ":", "]:", 1)+" "+w.Read(hostKey+".pub"))
+	known := w.Write(filepath.Join(w.Home, ".ssh", "known"),
+		"["+strings.Replace(address, ":", "]:", 1)+" "+w.Read(hostKey+".pub"))
 	w.MustOutside("git config --global core.sshCommand " +
 		harness.Quote("ssh -F /dev/null -A -i "+s.key+" -oUserKnownHostsFile="+known))
 
@@ -64,7 +69,8 @@ func startSSH(t *testing.T, w *harness.World) sshSite {
 				return
 			}
 			socket, _ := conn.File() // without it, the client fails
-			process, err := os.StartProcess(sshd, template.Args, &os.ProcAttr{Env: template.Env, Files: []*os.File{socket, socket}})
+			attributes := &os.ProcAttr{Env: template.Env, Files: []*os.File{socket, socket}}
+			process, err := os.StartProcess(sshd, template.Args, attributes)
 			_, _ = socket.Close(), conn.Close()
 			if err == nil {
 				go func() { _, _ = process.Wait() }()
@@ -158,13 +164,98 @@ func TestSSHExplainsALockedKeyAndUsesTheAgent(t *testing.T) {
 	startAgent(t, w)
 	open := lock(w, site.key)
 	s := serve(t, w, "--git-remote", address)
-	r := expectRefused(t, s, "git fetch", "Permission denied", "ssh-add")
-	if len(ownNotes(r)) != 1 {
-		t.Errorf("want one note: %v", r)
-	}
+	expectOneNote(t, s, "git fetch", "Permission denied", "ssh-add")
 	w.MustOutside("ssh-add -q " + open)
 	mustRun(t, s, "git fetch -q")
 
 	w.Write(filepath.Join(w.Home, ".ssh", "known"), "")
 	expectRefused(t, s, "git fetch", "Host key verification failed", "unknown host")
+}
+
+func TestGitFollowsTheUsersRewriteToSSH(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"insteadOf", "pushInsteadOf"} {
+		t.Run(setting, func(t *testing.T) {
+			t.Parallel()
+			w := harness.New(t)
+			base := startSSH(t, w).origin + repositories(w) + "/"
+			site := startGitSite(t, w, nil)
+			makeRepositories(w, appAddress)
+			w.MustOutside("git config --global url." + base + "." + setting + " https://" + sites.Name + "/")
+			const push = "git push -q origin main:agent/x"
+			expectOneNote(t, w.Serve(), push, `"value":"`+base+`app.git#agent/x"`)
+
+			s := serve(t, w, "--git-push", base+"app.git#agent/*", "--allow-domain", sites.Name)
+			mustRun(t, s, push)
+			if requests := site.take(); len(requests) > 0 || !strings.Contains(refsOf(w, "app.git"), "agent/x") {
+				t.Errorf("the push has not gone through ssh: %v", requests)
+			}
+			// Another repository may be public, and so is tried at the address as it is given.
+			s.Run("git ls-remote https://" + sites.Name + "/other.git")
+			if len(site.take()) == 0 {
+				t.Error("another repository was not tried over https")
+			}
+		})
+	}
+}
+
+func TestGuardSSHSettingsThatCommandsCanWrite(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	address := startSSH(t, w).address(w)
+	makeRepositories(w, address)
+	// ssh would look for its config in the account's real home folder.
+	w.MustOutside(`git config --global core.sshCommand "cd && $(git config core.sshCommand) -F .ssh/config"`)
+	marker := filepath.Join(w.Out, "ran")
+	planted := w.Write("dotfiles/ssh", `Match exec "touch `+marker+`"`+"\n")
+	program := w.WriteProgram("dotfiles/check", "#!/bin/sh\ntouch "+marker+"\n")
+	s := serve(t, w, "--git-remote", address)
+	for _, setUp := range []string{
+		"ln -s " + planted + " config",
+		"echo 'Include " + filepath.Dir(planted) + "/s*' >config",
+		"echo 'Match exec " + program + "' >../real && ln -s ../real config",
+	} {
+		w.MustOutside("rm -f " + marker + " && cd ~/.ssh && rm -f config && " + setUp)
+		expectOneNote(t, s, "git fetch", "which commands can write")
+		if w.Exists(marker) {
+			t.Errorf("after %s, a command has run outside the jail", setUp)
+		}
+		if w.MustOutside("git fetch -q"); !w.Exists(marker) {
+			t.Errorf("after %s, the control has not run", setUp)
+		}
+	}
+}
+
+func TestSSHEndsWithItsCommand(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	const address = "git@code.example.test:team/app.git"
+	makeRepositories(w, address)
+	// This ssh starts to answer, and then stalls.
+	record := filepath.Join(w.Out, "pid")
+	stalling := w.WriteProgram("../ssh", "#!/bin/sh\necho $$ >"+record+"\nprintf 00; touch "+w.Path("started")+
+		"\nexec sleep 100\n")
+	w.MustOutside("git config --global core.sshCommand " + stalling)
+	s := serve(t, w, "--git-remote", address)
+	mustRun(t, s, "setsid git fetch & until test -e started; do sleep 0.05; done; kill -9 -$!")
+	pid, err := strconv.Atoi(strings.TrimSpace(w.Read(record)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	harness.Eventually(t, "ssh has ended", func() bool { return !harness.Running(pid) })
+}
+
+func TestSSHOutputIsWholeForASlowReader(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	const address = "git@code.example.test:team/app.git"
+	// This ssh ends while its output is still on the way.
+	early := w.WriteProgram("../ssh", "#!/bin/sh\nhead -c 30000000 /dev/zero &\n")
+	w.Env = append(w.Env, "GIT_SSH="+early)
+	s := serve(t, w, "--git-remote", address)
+	r := mustRun(t, s, `eval "$GIT_SSH_COMMAND" git@code.example.test '"git-upload-pack team/app.git"' </dev/null |
+		(sleep 2; wc -c)`)
+	if r.Stdout != "30000000\n" {
+		t.Errorf("the output was cut short: %v", r)
+	}
 }
