@@ -34,6 +34,8 @@ type gitConfigReader struct {
 	files []string
 	// stamps, if not nil, gets the [fileStamp] that each of those had before it was read.
 	stamps map[string]string
+	// skipsExposed leaves out the whole of a file that a command may have written.
+	skipsExposed bool
 }
 
 // readGlobal returns the user's global git settings.
@@ -73,7 +75,7 @@ func (r *gitConfigReader) read(file string) (settings []gitSetting) {
 // readExposed reads a file that a command may have written, as in a workspace of dotfiles. It leaves
 // out whatever could name another file, since that file would then be shown to commands.
 func (r *gitConfigReader) readExposed(file string) (settings []gitSetting) {
-	if !paths.WithinAny(paths.Real(file), r.writable) {
+	if r.skipsExposed || !paths.WithinAny(paths.Real(file), r.writable) {
 		return nil
 	}
 	for _, entry := range gitEntriesIn(file) {

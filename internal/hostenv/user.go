@@ -38,7 +38,8 @@ func NewUser(ctx context.Context, p *jail.Policy) (*User, error) {
 		return nil, err
 	}
 	readGit := func() []gitconfig.Entry {
-		reader := gitConfigReader{account: a}
+		// Even user.email can choose a key.
+		reader := gitConfigReader{account: a, skipsExposed: true}
 		return gitEntriesFor(reader.readGlobal(), RepositoryAround(paths.Real(p.Workspace[0])).gitDir)
 	}
 	return &User{account: a, policy: p, git: sync.OnceValue(readGit)}, nil

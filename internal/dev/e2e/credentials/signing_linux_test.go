@@ -65,6 +65,9 @@ func TestSigningWithGPG(t *testing.T) {
 	s := serve(t, w, "--sign-commits")
 	mustRun(t, s, commitAndTag+" && git verify-tag v1")
 	w.MustOutside("git verify-commit HEAD && git verify-tag v1")
+	// A file of the user's settings that commands can write does not choose the key.
+	w.MustOutside("git config --global include.path " + w.Write("dotfiles/git", "[user]\nemail = latest@example.com\n"))
+	mustRun(t, s, "git commit -qm two --allow-empty")
 	if signer := w.MustOutside("git log -1 --format=%GS"); signer != "test@example.com\n" {
 		t.Errorf("the commit is signed by %s", signer)
 	}

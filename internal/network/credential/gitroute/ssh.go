@@ -223,8 +223,9 @@ func runToEnd(ctx context.Context, cmd *exec.Cmd, stdout io.Writer) error {
 func sshError(to remote.Remote, cause string) error {
 	const maxCauseBytes = 300
 	return forward.Fail("The user's ssh has failed for "+to.String()+": "+quote.Short(cause, maxCauseBytes)+".",
-		"It runs outside the jail, and cannot ask for a passphrase or about an unknown host. Ask the user to run "+
-			"ssh-add if their key is locked, and git fetch once in a terminal of their own. Then try again.")
+		"It runs outside the jail, and cannot ask for a passphrase or about an unknown host. Unless the server is "+
+			"out of reach, ask the user to run ssh-add if their key is locked, and git fetch once in a terminal of "+
+			"their own. Then try again.")
 }
 
 // sshCommand returns the ssh that the user's git would run for a repository.
