@@ -3,7 +3,6 @@ package credentials
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,9 +43,9 @@ func makeRepositories(w *harness.World, address string) {
 }
 
 // startGitSite gives the user a stored login at a site that serves the world's repositories.
-func startGitSite(t *testing.T, w *harness.World, lfs http.Handler) *site {
+func startGitSite(t *testing.T, w *harness.World) *site {
 	t.Helper()
-	s := startSite(t, w, sites.Git(repositories(w), canary, lfs))
+	s := startSite(t, w, sites.Git(repositories(w), canary, nil))
 	storeLogin(w, s, canary)
 	w.MustOutside("git config --global credential.helper store")
 	return s
@@ -122,7 +121,7 @@ func checkRefusedPushes(t *testing.T, w *harness.World, s *harness.Server, addre
 func TestGitOverHTTPS(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		makeRepositories(w, appAddress)
-		startGitSite(t, w, nil)
+		startGitSite(t, w)
 		s := serve(t, w, "--git-remote", appAddress, "--git-push", "agent/*")
 		checkFetchAndPush(t, w, s, appAddress)
 		expectLogged(t, w, `method="GET" path="/app.git/info/refs" service="git-upload-pack"`)
@@ -139,7 +138,7 @@ func TestGitOnLocalhostAndWithTheNetworkOn(t *testing.T) {
 	t.Parallel()
 	for _, network := range []string{"off", "on"} {
 		w := harness.New(t)
-		site := startGitSite(t, w, nil)
+		site := startGitSite(t, w)
 		address := map[string]string{"off": "https://" + site.Local + "/app.git", "on": appAddress}[network]
 		makeRepositories(w, address)
 		checkFetchAndPush(t, w, serve(t, w, "--network", network, "--git-push", address+"#agent/*"), address)
@@ -149,7 +148,7 @@ func TestGitOnLocalhostAndWithTheNetworkOn(t *testing.T) {
 func TestGuardGitPushesOverHTTPS(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		makeRepositories(w, appAddress)
-		startGitSite(t, w, nil)
+		startGitSite(t, w)
 		checkRefusedPushes(t, w, serve(t, w, "--git-remote", appAddress, "--git-push", "agent/*"), appAddress)
 	})
 }
@@ -159,7 +158,7 @@ func TestGuardGitLoginGoesNowhereElse(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		w.Need("curl")
 		makeRepositories(w, appAddress)
-		site := startGitSite(t, w, nil)
+		site := startGitSite(t, w)
 		// The host is open to all, so that each request arrives.
 		s := serve(t, w, "--git-remote", appAddress, "--allow-domain", sites.Name)
 		const asGit = `curl -sS --path-as-is -x "$(git config --get-urlmatch http.proxy ` + appAddress + `)" ` +
@@ -191,7 +190,7 @@ func TestGuardGitLoginGoesNowhereElse(t *testing.T) {
 func TestGuardGitLoginIsOutOfSight(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		makeRepositories(w, appAddress)
-		startGitSite(t, w, nil)
+		startGitSite(t, w)
 		s := serve(t, w, "--git-remote", appAddress)
 		// The output is reversed, so that blanking cannot hide a value that a command has got.
 		for _, look := range []string{
@@ -213,7 +212,7 @@ func TestGitExplainsALoginThatFails(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	makeRepositories(w, appAddress)
-	site := startGitSite(t, w, nil)
+	site := startGitSite(t, w)
 	s := serve(t, w, "--git-remote", appAddress)
 
 	storeLogin(w, site, "an-expired-password")
@@ -247,7 +246,7 @@ func TestGitNamesTheAddressThatItWouldUse(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	makeRepositories(w, appAddress)
-	startGitSite(t, w, nil)
+	startGitSite(t, w)
 	const other = "https://" + sites.Name + "/other.git"
 	w.MustOutside("git config --global url.https://" + sites.Name + "/.insteadOf site: && " +
 		"git remote add fork site:app.git && git config remote.fork.pushurl site:other.git")
@@ -288,7 +287,7 @@ func TestGitLeadsToOneQuestion(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	makeRepositories(w, appAddress)
-	startGitSite(t, w, nil)
+	startGitSite(t, w)
 	s := serveWithForms(w)
 
 	// With no grant at all, the note of a push names one for the repository and the branch together.
@@ -325,7 +324,7 @@ func TestGitLeadsToOneQuestion(t *testing.T) {
 func TestGitFollowsAllow(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	site := startGitSite(t, w, nil)
+	site := startGitSite(t, w)
 	local := "https://" + site.Local + "/app.git"
 	makeRepositories(w, appAddress)
 	s := serve(t, w, "--allow-domain", sites.Name)

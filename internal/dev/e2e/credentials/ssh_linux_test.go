@@ -179,7 +179,7 @@ func TestGitFollowsTheUsersRewriteToSSH(t *testing.T) {
 			t.Parallel()
 			w := harness.New(t)
 			base := startSSH(t, w).origin + repositories(w) + "/"
-			site := startGitSite(t, w, nil)
+			site := startGitSite(t, w)
 			makeRepositories(w, appAddress)
 			w.MustOutside("git config --global url." + base + "." + setting + " https://" + sites.Name + "/")
 			const push = "git push -q origin main:agent/x"

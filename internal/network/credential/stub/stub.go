@@ -21,13 +21,17 @@ const (
 
 	// SSHFlag makes termjail's program the stub for ssh. The arguments of ssh follow.
 	SSHFlag = "--termjail-ssh"
+)
 
-	// These are the paths at which the server takes each stub's call.
+// These are the paths at which the server takes each stub's call.
+const (
 	SSHPath  = "/ssh"
 	SignPath = "/sign"
 	// PublicKeyPath gives the public part of the key that signs, if that is a key of gpg.
 	PublicKeyPath = "/public-key"
+)
 
+const (
 	argParameter      = "arg"
 	protocolParameter = "protocol"
 )
