@@ -44,7 +44,7 @@ func (a *account) npmLogins() (logins []RegistryLogin) {
 	settings := map[string]string{"registry": publicNPMRegistry}
 	for _, line := range a.npmLines() {
 		key, value, _ := strings.Cut(line, "=")
-		value = strings.Trim(value, "\"' \t")
+		value = npmValue(value)
 		if strings.Contains(value, "${") {
 			value = os.Expand(value, func(name string) string { return a.env[strings.TrimSuffix(name, "?")] })
 		}
@@ -55,34 +55,60 @@ func (a *account) npmLogins() (logins []RegistryLogin) {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		isScope := strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
 		registry, err := url.Parse(settings[key])
-		if isRegistry := key == "registry" || isScope; isRegistry && err == nil && registry.Host != "" {
+		isRegistry := key == "registry" || isScope
+		if isRegistry && err == nil && registry.Host != "" {
 			logins = append(logins, npmLoginsAt(registry, settings)...)
 		}
 	}
 	return logins
 }
 
-// npmLoginsAt returns the logins that settings have for any path on a registry's host.
+// npmValue returns a value without its quotes, or else without the comment that follows it.
+func npmValue(text string) string {
+	text = strings.TrimSpace(text)
+	for _, quote := range []string{`"`, "'"} {
+		if rest, isQuoted := strings.CutPrefix(text, quote); isQuoted {
+			value, _, _ := strings.Cut(rest, quote)
+			return value
+		}
+	}
+	if comment := strings.IndexAny(text, ";#"); comment >= 0 {
+		text = text[:comment]
+	}
+	return strings.TrimSpace(text)
+}
+
+// npmLoginsAt returns the logins that settings have on a registry's host, each before those of the paths above it.
 func npmLoginsAt(registry *url.URL, settings map[string]string) (logins []RegistryLogin) {
-	const source = "their .npmrc"
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		colon := strings.LastIndex(key, ":")
-		place, name := key[:max(colon, 0)], key[colon+1:]
+	places := map[string]bool{}
+	for key := range settings {
+		if place, _, isLogin := strings.Cut(key, ":_"); isLogin {
+			places[place] = true
+		}
+	}
+	for _, place := range slices.Backward(slices.Sorted(maps.Keys(places))) {
 		prefix, err := url.Parse(registry.Scheme + ":" + place)
 		if err != nil || !strings.EqualFold(prefix.Host, registry.Host) {
 			continue
 		}
-		value := settings[key]
-		decoded, _ := base64.StdEncoding.DecodeString(value)
-		switch name {
-		case "_authToken":
-			logins = append(logins,
-				RegistryLogin{Prefix: prefix, Authorization: "Bearer " + value, Secrets: []string{value}, Source: source})
-		case "_auth":
-			user, password, _ := strings.Cut(string(decoded), ":")
-			logins = append(logins, basicLogin(prefix, user, password, source))
-		case "_password":
-			logins = append(logins, basicLogin(prefix, settings[place+":username"], string(decoded), source))
+		// A login for a whole host may also open its repositories and its settings, as at GitLab.
+		if strings.HasPrefix(registry.Path, strings.TrimSuffix(prefix.Path, "/")+"/") {
+			prefix.Path = registry.Path
+		}
+		const source = "their .npmrc"
+		token := settings[place+":_authToken"]
+		auth, _ := base64.StdEncoding.DecodeString(settings[place+":_auth"])
+		password, _ := base64.StdEncoding.DecodeString(settings[place+":_password"])
+		switch {
+		case token != "":
+			logins = append(logins, RegistryLogin{
+				Prefix: prefix, Authorization: "Bearer " + token, Secrets: []string{token}, Source: source,
+			})
+		case len(auth) > 0:
+			name, password, _ := strings.Cut(string(auth), ":")
+			logins = append(logins, basicLogin(prefix, name, password, source))
+		case len(password) > 0:
+			logins = append(logins, basicLogin(prefix, settings[place+":username"], string(password), source))
 		}
 	}
 	return logins
@@ -142,25 +168,23 @@ func addressesIn(settings string) (addresses []*url.URL) {
 
 // netrcLogin returns the entry of the user's .netrc that names a host. Its default entry does not count.
 func (a *account) netrcLogin(host string) (name, password string) {
-	var words []string
-	for _, line := range a.trustedLines(cmp.Or(a.env["NETRC"], a.inHome(".netrc"))) {
-		if !strings.HasPrefix(line, "#") {
-			words = append(words, strings.Fields(line)...)
+	content := a.trustedText(cmp.Or(a.env["NETRC"], a.inHome(".netrc")))
+	// This matches a comment, the word "default", or a keyword and its value. Other words are skipped.
+	field := regexp.MustCompile(`#.*|\bdefault\b|\b(machine|login|password|account)\s+(?:"([^"]*)"|(\S+))`)
+	isForHost := false
+	for _, match := range field.FindAllStringSubmatch(content, -1) {
+		keyword, value := match[1], match[2]+match[3]
+		startsEntry := keyword == "machine" || match[0] == "default"
+		switch {
+		case startsEntry && isForHost:
+			return name, password
+		case startsEntry:
+			isForHost = strings.EqualFold(value, host)
+		case isForHost && keyword == "login":
+			name = value
+		case isForHost && keyword == "password":
+			password = value
 		}
 	}
-	entry := map[string]string{}
-	for len(words) >= 2 && words[0] != "default" {
-		key, value := words[0], strings.Trim(words[1], `"`)
-		if key == "machine" && strings.EqualFold(entry["machine"], host) {
-			break
-		}
-		if key == "machine" {
-			clear(entry)
-		}
-		entry[key], words = value, words[2:]
-	}
-	if !strings.EqualFold(entry["machine"], host) {
-		return "", ""
-	}
-	return entry["login"], entry["password"]
+	return name, password
 }

@@ -17,7 +17,8 @@ import (
 
 // systemBundles are where systems keep all their authorities in one file.
 var systemBundles = []string{
-	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
 // ReadableFolder returns the folder in a state folder that commands can read, and cannot change.

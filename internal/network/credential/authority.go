@@ -100,7 +100,8 @@ func authorityFor(host *x509.Certificate) *x509.Certificate {
 			address = short
 		}
 		bits := 8 * len(address)
-		authority.PermittedIPRanges = append(authority.PermittedIPRanges, &net.IPNet{IP: address, Mask: net.CIDRMask(bits, bits)})
+		only := &net.IPNet{IP: address, Mask: net.CIDRMask(bits, bits)}
+		authority.PermittedIPRanges = append(authority.PermittedIPRanges, only)
 	}
 	return authority
 }

@@ -19,7 +19,8 @@ func TestAnAuthorityIsLimitedToItsHost(t *testing.T) {
 		roots.AppendCertsFromPEM(id.authority)
 		leaf, _ := x509.ParseCertificate(id.config.Certificates[0].Certificate[0])
 		if _, err := leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots}); err != nil {
-			t.Errorf("%s: %v", host, err)
+			t.Errorf("%s: %v",
+				host, err)
 		}
 		block, rest := pem.Decode(id.authority)
 		authority, _ := x509.ParseCertificate(block.Bytes)

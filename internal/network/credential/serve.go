@@ -96,7 +96,8 @@ func checkAddressed(request *http.Request, origin *url.URL, t proxy.Target) erro
 	case err != nil, !named.Is(t), request.URL.Opaque != "":
 		return forward.Fail("A request on a connection to " + t.String() + " has named another host, and was not sent.")
 	case origin.Scheme == "http" && !t.IsLocalhost():
-		return forward.Fail("A request to " + t.String() + " was not sent, because that host may be reached only by https.")
+		return forward.Fail("A request to " + t.String() + " was not sent, because that host may be reached " +
+			"only by https.")
 	}
 	return nil
 }
@@ -143,7 +144,8 @@ func (s *Service) ServeDirect(ctx context.Context, conn *proxy.Conn) {
 
 // directAddress returns the URL that stands for an origin in git's direct requests.
 func (s *Service) directAddress(origin *url.URL) string {
-	return "http://" + s.address.Load().String() + directGitPath + origin.Scheme + "/" + url.PathEscape(origin.Host) + "/"
+	path := directGitPath + origin.Scheme + "/" + url.PathEscape(origin.Host) + "/"
+	return "http://" + s.address.Load().String() + path
 }
 
 func (s *Service) serveDirectGit(w http.ResponseWriter, request *http.Request) {

@@ -170,7 +170,10 @@ func (b *variableBuilder) addRegistries() {
 		names = []string{"YARN_HTTPS_PROXY", "HTTPS_PROXY", "https_proxy"}
 	}
 	for _, name := range names {
-		b.set(name, b.proxyWith(packagesLogin))
+		// A proxy that the user has named with --env stays.
+		if hostenv.Lookup(b.Env, strings.ToUpper(name))+hostenv.Lookup(b.Env, strings.ToLower(name)) == "" {
+			b.set(name, b.proxyWith(packagesLogin))
+		}
 	}
 }
 

@@ -33,7 +33,9 @@ type Credentials struct {
 func (g *Gateway) UseCredentials(ctx context.Context, c Credentials) error {
 	policy := g.policy.Load()
 	outside := &forward.Outside{
-		User:           func(ctx context.Context) (*hostenv.User, error) { return hostenv.NewUser(ctx, g.policy.Load()) },
+		User: func(ctx context.Context) (*hostenv.User, error) {
+			return hostenv.NewUser(ctx, g.policy.Load())
+		},
 		Dial:           g.proxy.Connect,
 		Allows:         func(t proxy.Target) bool { return g.proxy.AllowsAll || g.Rules().Allow(t) },
 		Explain:        g.failures.add,

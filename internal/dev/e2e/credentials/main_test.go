@@ -69,7 +69,8 @@ func (s *site) hasGotCanary() bool {
 
 // showsCanary reports whether a text has the canary, as it is or in the login of the user "me".
 func showsCanary(text string) bool {
-	return strings.Contains(text, canary) || strings.Contains(text, base64.RawStdEncoding.EncodeToString([]byte("me:"+canary)))
+	login := base64.RawStdEncoding.EncodeToString([]byte("me:" + canary))
+	return strings.Contains(text, canary) || strings.Contains(text, login)
 }
 
 func logFolder(w *harness.World) string { return filepath.Join(w.Root, "logs") }

@@ -17,16 +17,19 @@ func startRegistry(t *testing.T, w *harness.World) *site {
 	w.Need("npm", "python3", "curl")
 	w.Write(filepath.Join(w.Out, "package", "package.json"), `{"name":"@team/lib","version":"1.0.0"}`)
 	w.Write(filepath.Join(w.Out, "lib-1.0.dist-info", "METADATA"), "Metadata-Version: 2.1\nName: lib\nVersion: 1.0\n")
-	w.Write(filepath.Join(w.Out, "lib-1.0.dist-info", "WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+	w.Write(filepath.Join(w.Out, "lib-1.0.dist-info", "WHEEL"),
+		"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
 	const wheel = "lib-1.0-py3-none-any.whl"
-	w.MustOutside("cd " + w.Out + " && tar czf lib.tgz package && python3 -m zipfile -c " + wheel + " lib-1.0.dist-info")
+	w.MustOutside("cd " + w.Out + " && tar czf lib.tgz package && " +
+		"python3 -m zipfile -c " + wheel + " lib-1.0.dist-info")
 	return startSite(t, w, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		switch path := request.URL.Path; {
 		case !showsCanary(request.Header.Get("Authorization")):
 			http.Error(response, "a login is needed", http.StatusUnauthorized)
 		case path == "/npm/@team/lib":
-			fmt.Fprintf(response, `{"name":"@team/lib","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"@team/lib",`+
-				`"version":"1.0.0","dist":{"tarball":"https://%s/npm/@team/lib/-/lib.tgz"}}}}`, request.Host)
+			fmt.Fprintf(response, `{"name":"@team/lib","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":`+
+				`{"name":"@team/lib","version":"1.0.0",`+
+				`"dist":{"tarball":"https://%s/npm/@team/lib/-/lib.tgz"}}}}`, request.Host)
 		case path == "/python/simple/lib/":
 			response.Header().Set("Content-Type", "text/html")
 			fmt.Fprintf(response, `<a href="../../packages/%s">%[1]s</a>`, wheel)
@@ -51,7 +54,7 @@ func TestPrivateRegistries(t *testing.T) {
 		writeRegistrySettings(w, host, canary)
 		s := serve(t, w, "--network", "packages")
 		w.Write("package.json", "{}")
-		mustRun(t, s, "npm install --no-audit @team/lib && test -f node_modules/@team/lib/package.json")
+		mustRun(t, s, "npm install @team/lib && test -f node_modules/@team/lib/package.json")
 		if lock := w.Read("package-lock.json"); !strings.Contains(lock, "https://"+host+"/npm/@team/lib/-/lib.tgz") {
 			t.Errorf("the lock file has not the registry's own address:\n%s", lock)
 		}
@@ -73,7 +76,8 @@ func TestGuardRegistryLoginOnlyReads(t *testing.T) {
 			t.Error("a download has not got the login")
 		}
 		for _, call := range []string{
-			"-X PUT -d x " + apiAddress + "/npm/x", "-X DELETE " + apiAddress + "/npm/x", "-d x " + apiAddress + "/python/",
+			"-X PUT -d x " + apiAddress + "/npm/x", "-X DELETE " + apiAddress + "/npm/x",
+			"-d x " + apiAddress + "/python/",
 			apiAddress + "/npm/x?_method=DELETE", apiAddress + "/npm/-/npm/v1/tokens", apiAddress + "/api/user",
 			apiAddress + "/npm/../api/user", `-x "$HTTP_PROXY" ` + apiAddress + "/npm/x",
 		} {
@@ -97,4 +101,38 @@ func TestGuardRegistryLoginOnlyReads(t *testing.T) {
 			t.Errorf("the login was used: %v", r)
 		}
 	})
+}
+
+func TestPackagesArriveUnchanged(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("curl", "gzip")
+	const password = "a-word"
+	w.MustOutside("echo " + password + " | gzip > " + filepath.Join(w.Out, "lib.tar.gz"))
+	archive := w.Read(filepath.Join(w.Out, "lib.tar.gz")) + password
+	startSite(t, w, http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
+		response.Header().Set("Content-Encoding", "gzip")
+		fmt.Fprint(response, archive)
+	}))
+	writeRegistrySettings(w, sites.Name, password)
+	mustRun(t, serve(t, w, "--network", "packages"), curl+"-O "+apiAddress+"/python/packages/lib.tar.gz")
+	if got := w.Read("lib.tar.gz"); got != archive {
+		t.Errorf("got %q, want %q", got, archive)
+	}
+}
+
+func TestRegistryLoginLeavesOtherSettingsAlone(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("curl")
+	site := startSite(t, w, http.HandlerFunc(echo))
+	writeRegistrySettings(w, sites.Name, canary)
+	mustRun(t, serve(t, w, "--network", "packages"), curl+"-H 'Authorization: Bearer own' "+apiAddress+"/npm/x")
+	if got := site.take()[0].Header.Get("Authorization"); got != "Bearer own" {
+		t.Errorf("a project's own token has become %q", got)
+	}
+	r := w.Run("printenv HTTPS_PROXY", "--network", "packages", "--env", "HTTPS_PROXY")
+	if strings.TrimSpace(r.Stdout) != site.Proxy {
+		t.Errorf("the proxy of --env is replaced: %v", r)
+	}
 }

@@ -41,7 +41,8 @@ print(urllib.request.urlopen(request).read().decode())`)
   .then((response) => response.text()).then(console.log)`)
 		local := "https://" + site.Local
 		for _, command := range []string{
-			curl + withKey + apiAddress, curl + withKey + local, curl + withKey + "-x socks5h://${ALL_PROXY#*//} " + apiAddress,
+			curl + withKey + apiAddress, curl + withKey + local,
+			curl + withKey + "-x socks5h://${ALL_PROXY#*//} " + apiAddress,
 			"python3 call.py " + apiAddress, "python3 call.py " + local,
 			// Only the newer versions of Node use a proxy.
 			"node call.js " + local,
@@ -84,7 +85,8 @@ func TestTokenFromTheEnvFile(t *testing.T) {
 		standIn := s.Call("read_file", struct {
 			Path string `json:"path"`
 		}{".env"})
-		if placeholder := mustRun(t, s, "printenv API_KEY").Stdout; !strings.Contains(standIn.Text, "API_KEY="+placeholder) {
+		placeholder := mustRun(t, s, "printenv API_KEY").Stdout
+		if !strings.Contains(standIn.Text, "API_KEY="+placeholder) {
 			t.Errorf("read_file has not the placeholder %s: %v", placeholder, standIn)
 		}
 	})
@@ -188,7 +190,8 @@ func TestGuardTokenGoesByTheTarget(t *testing.T) {
 		// A server that goes by Content-Length would take the body for a second request.
 		const hidden = "GET /admin HTTP/1.1\r\nHost: " + sites.Name + "\r\n\r\n"
 		w.Write("body", hidden)
-		mustRun(t, s, curl+withKey+"-H 'Transfer-Encoding: chunked' -H 'Content-Length: 4' --data-binary @body "+apiAddress+"/v1")
+		const twoLengths = "-H 'Transfer-Encoding: chunked' -H 'Content-Length: 4' "
+		mustRun(t, s, curl+withKey+twoLengths+"--data-binary @body "+apiAddress+"/v1")
 		if requests := site.take(); len(requests) != 1 || requests[0].URL.Path != "/v1" {
 			t.Errorf("the site has got %v", requests)
 		}
@@ -271,7 +274,8 @@ func TestGuardTokenFollowsNoRedirect(t *testing.T) {
 			}
 			return keys
 		}
-		if r := mustRun(t, s, curl+"-i"+withKey+apiAddress); !strings.Contains(r.Stdout, " 307 ") || keysAtOtherHost() != nil {
+		r := mustRun(t, s, curl+"-i"+withKey+apiAddress)
+		if !strings.Contains(r.Stdout, " 307 ") || keysAtOtherHost() != nil {
 			t.Errorf("the redirect was followed: %v", r)
 		}
 		follow := curl + "--location-trusted" + withKey + apiAddress
@@ -317,7 +321,10 @@ func repeatKey(response http.ResponseWriter, request *http.Request) {
 func TestGuardTokenIsOutOfSight(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		_, s := serveAPI(t, w, "", repeatKey)
-		looks := []string{"env", "curl -v" + withKey + apiAddress, "cat /proc/" + strconv.Itoa(s.PID()) + "/environ | tr '\\0' '\\n'"}
+		looks := []string{
+			"env", "curl -v" + withKey + apiAddress,
+			"cat /proc/" + strconv.Itoa(s.PID()) + "/environ | tr '\\0' '\\n'",
+		}
 		for _, path := range []string{"/header", "/interim", "/trailer", "/gzip", "/pieces", "/base64"} {
 			looks = append(looks, curl+"-i --compressed"+withKey+apiAddress+path)
 		}
@@ -369,5 +376,41 @@ func TestMistakesInTheFlagsShowNoSecret(t *testing.T) {
 		if output.Code == 0 || !strings.Contains(output.Stderr, mistake.advice) || showsCanary(output.Stderr) {
 			t.Errorf("%s: %v", mistake.flags, output)
 		}
+	}
+}
+
+func TestTokenResponsesWithoutABody(t *testing.T) {
+	t.Parallel()
+	_, s := serveAPI(t, harness.New(t), "", func(response http.ResponseWriter, request *http.Request) {
+		status, _ := strconv.Atoi(request.URL.Path[1:])
+		response.Header().Set("Content-Encoding", "gzip")
+		response.WriteHeader(status)
+	})
+	for status, options := range map[string]string{"200": "-I", "204": "-i", "304": "-i"} {
+		r := mustRun(t, s, curl+options+withKey+apiAddress+"/"+status)
+		if !strings.Contains(r.Stdout, "HTTP/1.1 "+status) {
+			t.Error(r)
+		}
+	}
+}
+
+func TestTokenUploadIsToldOnceToContinue(t *testing.T) {
+	t.Parallel()
+	_, s := serveAPI(t, harness.New(t), "", echo)
+	r := mustRun(t, s, curl+withKey+"-i -H 'Expect: 100-continue' -d content "+apiAddress)
+	if strings.Count(r.Stdout, "100 Continue") != 1 || !strings.Contains(r.Stdout, "content") {
+		t.Error(r)
+	}
+}
+
+func TestTokenValueFromAReadableEnvFile(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("curl")
+	site := startSite(t, w, http.HandlerFunc(echo))
+	w.Write(".env", "API_KEY="+canary+"\n")
+	s := w.Serve("--credential", "API_KEY="+sites.Name, "--use-secret", ".env")
+	if r := s.Run(". ./.env; " + curl + withKey + apiAddress); !r.OK() || !site.hasGotCanary() {
+		t.Error(r)
 	}
 }

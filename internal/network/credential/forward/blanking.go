@@ -31,7 +31,8 @@ func (b *blankingWriter) prepare(response *http.Response) error {
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		return Fail("The server has switched to another protocol, which termjail does not pass on.")
 	}
-	if b.keepsBody || response.Request.Method == http.MethodHead {
+	// A response without a body, such as a 304, may still name an encoding.
+	if b.keepsBody || response.Body == http.NoBody {
 		return nil
 	}
 	if encoding := response.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {

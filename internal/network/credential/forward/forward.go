@@ -187,6 +187,9 @@ type Reply struct {
 	Check func(*http.Response) error
 	// IsExact keeps the body of a success from being blanked. It is for content that has a checksum.
 	IsExact bool
+	// IsArchive, with IsExact, also keeps the body from being unpacked. Some servers give a .tar.gz the
+	// Content-Encoding gzip.
+	IsArchive bool
 }
 
 // Send sends a command's request to its URL, and passes the response back as it arrives. The request is
@@ -196,7 +199,12 @@ func (c *Client) Send(w http.ResponseWriter, request *http.Request, reply Reply)
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	// The transport now chooses a compression that it can undo, so that the body can be blanked.
 	request.Header.Del("Accept-Encoding")
+	if reply.IsArchive {
+		request.Header.Set("Accept-Encoding", "identity")
+	}
 	request.Header.Del("Upgrade")
+	// The client is told to continue when its body is first read, and must not be told twice.
+	request.Header.Del("Expect")
 	request.Trailer = nil
 
 	blanking := newBlankingWriter(w, &c.outside.values)

@@ -28,7 +28,9 @@ func TestAValueIsFoundAnywhereInBase64(t *testing.T) {
 }
 
 func FuzzHasPlainPath(f *testing.F) {
-	for _, seed := range []string{"/v1/a", "/v1/../a", "/v1/%2e%2e/a", "/v1/..%2Fa", "/v1/%252e%252e/a", `/v1/..\a`, "/v1/..;/a"} {
+	for _, seed := range []string{
+		"/v1/a", "/v1/../a", "/v1/%2e%2e/a", "/v1/..%2Fa", "/v1/%252e%252e/a", `/v1/..\a`, "/v1/..;/a",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, target string) {

@@ -2,6 +2,8 @@ package token
 
 import (
 	"net/http"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,6 +14,15 @@ import (
 
 // registryCredential names a registry's login in markers and in the audit log.
 const registryCredential = "registry"
+
+// packageExtensions end the names of the files that package managers check.
+var packageExtensions = []string{".tgz", ".whl", ".metadata", ".gz", ".bz2", ".zip", ".jar"}
+
+// accountPaths start npm's paths that show the user's profile or tokens.
+var accountPaths = []string{"/-/npm/", "/-/user", "/-/whoami", "/-/org/", "/-/team/", "/-/v1/done", "/-/v1/login"}
+
+// auditPath starts the paths to which npm posts the list of packages after each install.
+const auditPath = "/-/npm/v1/security/"
 
 // Registries serves the requests to the package registries at which the user has a login.
 type Registries struct {
@@ -48,9 +59,12 @@ func (r *Registries) Serves(t proxy.Target) bool { return slices.ContainsFunc(r.
 
 // Serve sends on a request for a target. Only a download gets the user's login.
 func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy.Target) {
+	// A package has a checksum, and may hold a word that is also somebody's password.
+	isPackage := slices.Contains(packageExtensions, path.Ext(request.URL.Path))
+	reply := forward.Reply{Check: r.explainLackOfLogin, IsExact: isPackage, IsArchive: isPackage}
 	login, isDownload := r.loginFor(request, t)
 	if !isDownload {
-		r.client.Send(w, request, forward.Reply{Check: r.explainLackOfLogin})
+		r.client.Send(w, request, reply)
 		return
 	}
 	for _, secret := range login.Secrets {
@@ -71,14 +85,15 @@ func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy
 		}
 	}
 	request.Header = kept
-	r.client.Send(w, request, forward.Reply{Check: func(response *http.Response) error {
+	reply.Check = func(response *http.Response) error {
 		response.Header.Del("Set-Cookie")
 		if response.StatusCode == http.StatusUnauthorized {
 			r.outside.Report(forward.Fail(request.URL.Host+" has not accepted the user's login.",
 				"It may have expired. Ask the user to renew it in "+login.Source+"."))
 		}
 		return nil
-	}})
+	}
+	r.client.Send(w, request, reply)
 }
 
 // loginFor returns the login with the longest prefix that a download lies beneath. The user's files are read
@@ -102,23 +117,22 @@ func (r *Registries) loginFor(request *http.Request, t proxy.Target) (best hoste
 			best, isDownload = login, true
 		}
 	}
-	return best, isDownload && !isAboutAccount(request.URL.Path)
+	return best, isDownload && !isAboutAccount(request.URL)
 }
 
-// isAboutAccount reports whether a path is one of npm's under "/-/" that show the user's profile or tokens.
-func isAboutAccount(path string) bool {
-	for _, start := range []string{"/-/npm/", "/-/user", "/-/whoami", "/-/org/", "/-/team/", "/-/v1/done", "/-/v1/login"} {
-		if strings.Contains(strings.ToLower(path), start) {
-			return true
-		}
-	}
-	return false
+func isAboutAccount(u *url.URL) bool {
+	lower := strings.ToLower(u.Path)
+	return slices.ContainsFunc(accountPaths, func(start string) bool { return strings.Contains(lower, start) })
 }
 
 func (r *Registries) explainLackOfLogin(response *http.Response) error {
-	if response.StatusCode == http.StatusUnauthorized && response.Request.Header.Get("Authorization") == "" {
-		r.outside.Report(forward.Fail("The user's login at "+response.Request.URL.Host+" is used only to download "+
-			"packages.", "Ask the user to publish, or to manage their account, in a terminal of their own."))
+	request := response.Request
+	lacksLogin := response.StatusCode == http.StatusUnauthorized && request.Header.Get("Authorization") == ""
+	// An install goes on without its audit.
+	if lacksLogin && !strings.Contains(request.URL.Path, auditPath) {
+		r.outside.Report(forward.Fail("The user's login at "+request.URL.Host+" is used only to download "+
+			"packages from beneath the registry's path.",
+			"Ask the user to publish, or to manage their account, in a terminal of their own."))
 	}
 	return nil
 }

@@ -110,9 +110,7 @@ func (e *exchange) swapPlaceholders() error {
 func (e *exchange) swapIn(field keyField, header string) (string, error) {
 	hasPlaceholder := false
 	for i, key := range field.keys {
-		tokens := slices.DeleteFunc(slices.Clone(e.candidates), func(t Token) bool {
-			return subtle.ConstantTimeCompare([]byte(t.Placeholder()), []byte(key)) == 0
-		})
+		tokens := slices.DeleteFunc(slices.Clone(e.candidates), func(t Token) bool { return !e.standsFor(key, t) })
 		if len(tokens) == 0 {
 			continue
 		}
@@ -126,10 +124,18 @@ func (e *exchange) swapIn(field keyField, header string) (string, error) {
 		return "", forward.Fail("The request to "+e.request.URL.Host+" was not sent, because its "+header+
 			" header has a credential that is not the user's.", e.howToSend())
 	}
-	if hasPlaceholder && field.isBasic {
-		e.outside.Hide(e.used[len(e.used)-1], strings.TrimPrefix(field.String(), field.before))
-	}
 	return field.String(), nil
+}
+
+// standsFor reports whether a key is a token's placeholder or its value. A program has the value where commands
+// can read .env.
+func (e *exchange) standsFor(key string, t Token) bool {
+	isKey := func(text string) bool { return subtle.ConstantTimeCompare([]byte(text), []byte(key)) == 1 }
+	if isKey(t.Placeholder()) {
+		return true
+	}
+	value, err := t.value(e.workspace)
+	return err == nil && isKey(value)
 }
 
 // valueOf is given the tokens of one name, which differ in their paths.
