@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// maxHostsPerCall bounds the hosts about which one call has the user asked.
-	maxHostsPerCall = 5
+	// maxQuestionsPerCall bounds the hosts, repositories and branches about which one call has the user asked.
+	maxQuestionsPerCall = 5
 	// maxConnectionWait is how long a connection waits for a dialog. The user may be away, and many commands
 	// go on without the host.
 	maxConnectionWait = 30 * time.Second
@@ -29,22 +29,22 @@ const (
 	formCheckInterval = 200 * time.Millisecond
 )
 
-// hostAskers has the running calls in whose name the user can be asked about a host, oldest first.
-type hostAskers struct {
+// networkAskers has the running calls in whose name the user can be asked, oldest first.
+type networkAskers struct {
 	mu    sync.Mutex
-	calls []*hostAsker
-	// forms has the questions about hosts that are open in a form.
-	forms map[*question.Pending]openHostForm
+	calls []*networkAsker
+	// forms has the questions that are open in a form.
+	forms map[*question.Pending]openForm
 }
 
-// An openHostForm says which commands may wait for the answer to a form. The proxy cannot tell which one has
+// An openForm says which commands may wait for the answer to a form. The proxy cannot tell which one has
 // connected, so those are all that ran when it was asked: the jobs, and the commands of the calls.
-type openHostForm struct {
+type openForm struct {
 	asked time.Time
-	calls []*hostAsker
+	calls []*networkAsker
 }
 
-type hostAsker struct {
+type networkAsker struct {
 	call *tool.Call
 
 	mu sync.Mutex
@@ -54,43 +54,43 @@ type hostAsker struct {
 
 // allowNetworkQuestions lets the proxy ask the user in the name of a call, until stop is called.
 func (s *Server) allowNetworkQuestions(call *tool.Call) (stop func()) {
-	asker := &hostAsker{call: call, asked: map[config.Grant]func(){}}
-	all := &s.hostAskers
+	asker := &networkAsker{call: call, asked: map[config.Grant]func(){}}
+	all := &s.networkAskers
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.calls = append(all.calls, asker)
-	return func() { s.stopAskingAboutHosts(call) }
+	return func() { s.stopNetworkQuestions(call) }
 }
 
-// stopAskingAboutHosts is for a call that no longer waits for its command. If that still runs, it must be a
+// stopNetworkQuestions is for a call that no longer waits for its command. If that still runs, it must be a
 // kept job by now.
-func (s *Server) stopAskingAboutHosts(call *tool.Call) {
-	all := &s.hostAskers
+func (s *Server) stopNetworkQuestions(call *tool.Call) {
+	all := &s.networkAskers
 	all.mu.Lock()
-	all.calls = slices.DeleteFunc(all.calls, func(asker *hostAsker) bool { return asker.call == call })
+	all.calls = slices.DeleteFunc(all.calls, func(asker *networkAsker) bool { return asker.call == call })
 	all.mu.Unlock()
 	s.withdrawNeedlessForms()
 }
 
 // watchForm has a form taken back once no command can be waiting for it.
-func (all *hostAskers) watchForm(p *question.Pending) {
+func (all *networkAskers) watchForm(p *question.Pending) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.forms == nil {
-		all.forms = map[*question.Pending]openHostForm{}
+		all.forms = map[*question.Pending]openForm{}
 	}
-	all.forms[p] = openHostForm{asked: time.Now(), calls: slices.Clone(all.calls)}
+	all.forms[p] = openForm{asked: time.Now(), calls: slices.Clone(all.calls)}
 }
 
-// withdrawNeedlessForms takes back the forms about hosts for which no command waits any more.
+// withdrawNeedlessForms takes back the forms for which no command waits any more.
 func (s *Server) withdrawNeedlessForms() {
-	all := &s.hostAskers
+	all := &s.networkAskers
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for p, form := range all.forms {
 		started, _ := s.session.Jobs.List()
 		jobMayWait := func(job *jobs.Job) bool { return job.IsRunning() && job.Age() >= time.Since(form.asked) }
-		callGoesOn := func(asker *hostAsker) bool { return slices.Contains(all.calls, asker) }
+		callGoesOn := func(asker *networkAsker) bool { return slices.Contains(all.calls, asker) }
 		isNeeded := slices.ContainsFunc(form.calls, callGoesOn) || slices.ContainsFunc(started, jobMayWait)
 		if !isNeeded || !p.Outcome().IsOpen {
 			p.WithdrawForEndedCommand()
@@ -100,7 +100,7 @@ func (s *Server) withdrawNeedlessForms() {
 }
 
 // newest returns the call that the host is most likely still waiting for, or nil.
-func (all *hostAskers) newest() *hostAsker {
+func (all *networkAskers) newest() *networkAsker {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if len(all.calls) == 0 {
@@ -132,14 +132,14 @@ func (s *Server) askForGit(need remote.Need) {
 // askOnce asks for a grant at most once in a call, and reports whether it has. keep is called after a yes that
 // cannot be stored.
 func (s *Server) askOnce(grant config.Grant, keep func()) bool {
-	asker := s.hostAskers.newest()
+	asker := s.networkAskers.newest()
 	if asker == nil {
 		return false
 	}
 	asker.mu.Lock()
 	await := asker.asked[grant]
-	if await == nil && len(asker.asked) < maxHostsPerCall {
-		await = sync.OnceFunc(func() { s.askAboutHost(asker.call, grant, keep) })
+	if await == nil && len(asker.asked) < maxQuestionsPerCall {
+		await = sync.OnceFunc(func() { s.askAndWait(asker.call, grant, keep) })
 		asker.asked[grant] = await
 	}
 	asker.mu.Unlock()
@@ -150,8 +150,8 @@ func (s *Server) askOnce(grant config.Grant, keep func()) bool {
 	return true
 }
 
-// askAboutHost returns when the connections that need a grant should wait no longer.
-func (s *Server) askAboutHost(call *tool.Call, grant config.Grant, keep func()) {
+// askAndWait returns when the connections that need a grant should wait no longer.
+func (s *Server) askAndWait(call *tool.Call, grant config.Grant, keep func()) {
 	if access.NewJudge(s.cfg.ChosenPolicy()).Refusal(grant) != nil {
 		return
 	}
@@ -175,7 +175,7 @@ func (s *Server) askAboutHost(call *tool.Call, grant config.Grant, keep func()) 
 	// A dialog stays, since the user may be away. A form that is a call's answer cannot be taken back.
 	var checks <-chan time.Time
 	if p.Outcome().Way == question.ByForm && !call.Asker.FormsArePartOfCall() {
-		s.hostAskers.watchForm(p)
+		s.networkAskers.watchForm(p)
 		checks = time.Tick(formCheckInterval)
 	}
 	timeout := time.After(wait)

@@ -26,7 +26,7 @@ func (s *Server) report(
 		result.Job = ""
 	}
 
-	s.stopAskingAboutHosts(call)
+	s.stopNetworkQuestions(call)
 	// The answers come first, so that no note says of a change that it waits when it has been applied.
 	explainer := execution.Jail.Explainer()
 	s.askAboutHeld(call, explainer.Held(r.Notices), d.forJob)

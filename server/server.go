@@ -67,10 +67,10 @@ type Server struct {
 	scriptToolsMu    sync.Mutex
 	scriptsWithTools []scripts.Script
 
-	questions   *question.Queue
-	suspensions asking.Suspensions
-	hostAskers  hostAskers
-	unfinished  unfinishedCommands
+	questions     *question.Queue
+	suspensions   asking.Suspensions
+	networkAskers networkAskers
+	unfinished    unfinishedCommands
 	// hostHasForm is set if the latest call came from a host that can show a form.
 	hostHasForm atomic.Bool
 	// noticesTold is set once a result has carried the notices of cfg. One must, as some hosts

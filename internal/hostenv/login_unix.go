@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -112,6 +113,9 @@ func readLoginCache(stateDir string) (loginCache, error) {
 	return cache, err
 }
 
+// askingLogin lets the callers that find no current cache share one run of the shell.
+var askingLogin sync.Mutex
+
 // loginVariables returns the variables of interest that the login shell sets, from the cache if that is
 // current. It returns none if the shell is not safe to run, or has never answered.
 func (a *account) loginVariables(ctx context.Context, stateDir string) environment {
@@ -124,6 +128,8 @@ func (a *account) loginVariables(ctx context.Context, stateDir string) environme
 		// A command could forge the cache, and so choose what the next jail grants.
 		return a.askLoginShell(ctx, shell)
 	}
+	askingLogin.Lock()
+	defer askingLogin.Unlock()
 	stamp := stampOf(append(profiles, shell))
 	old, err := readLoginCache(stateDir)
 	if err == nil && old.isCurrent(stamp) {

@@ -129,8 +129,16 @@ func (a *account) pythonLogins() (logins []RegistryLogin) {
 			}
 		}
 	}
+	// A host stands by itself only in trusted-host and allow-insecure-host, which turn off the check of its
+	// certificate. The server always checks that, so it must not answer for such a host.
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n=,\"'[]", r) }
+	words := strings.FieldsFunc(strings.Join(slices.Collect(maps.Values(settings)), " "), isSeparator)
 	for _, source := range slices.Sorted(maps.Keys(settings)) {
 		for _, index := range addressesIn(settings[source]) {
+			isUnchecked := slices.Contains(words, index.Host) || slices.Contains(words, index.Hostname())
+			if isUnchecked && index.Scheme == "https" {
+				continue
+			}
 			// The files lie beside the index, whose last name is usually "simple".
 			prefix := &url.URL{Scheme: index.Scheme, Host: index.Host, Path: strings.TrimSuffix(index.Path, "/")}
 			if strings.HasSuffix(prefix.Path, "simple") {

@@ -71,6 +71,10 @@ func TestRegistryLogins(t *testing.T) {
 			[]string{"/py me:p@ss"},
 		},
 		{"index in a comment", map[string]string{pip: "# index-url = https://me:p@example.test/simple"}, nil},
+		{
+			"host whose certificate is not checked",
+			map[string]string{pip: strings.Replace(index, "//", "//me:p@", 1) + "trusted-host =\n  example.test\n"}, nil,
+		},
 		{"netrc", netrc("machine example.test login me password p\nmachine b password y"), []string{"/py me:p"}},
 		{
 			"netrc with comments and quotes",

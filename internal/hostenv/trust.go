@@ -58,13 +58,14 @@ func TrustVariables(env []string) []TrustVariable {
 			variables = append(variables, TrustVariable{name, file})
 		}
 	}
-	for _, name := range []string{
-		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO",
-	} {
+	add("SSL_CERT_FILE", system)
+	for _, name := range []string{"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		add(name, system)
 	}
-	add("NIX_SSL_CERT_FILE", "")
-	add("NPM_CONFIG_CAFILE", "")
+	// These would override the authorities in a program's settings, and so are changed only if they are set.
+	for _, name := range []string{"GIT_SSL_CAINFO", "NIX_SSL_CERT_FILE", "NPM_CONFIG_CAFILE"} {
+		add(name, "")
+	}
 	return variables
 }
 

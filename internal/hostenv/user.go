@@ -81,33 +81,45 @@ func (u *User) PrivateFolder(prefix string) (string, error) {
 // Command returns a run of a program, which is given by its name or its path. The program has no terminal, is
 // told not to ask anything, and starts away from the workspace. It is killed with its children when ctx ends.
 func (u *User) Command(ctx context.Context, program string, args ...string) (_ *exec.Cmd, err error) {
-	path := TrustedProgram(u.policy, program)
-	if program != filepath.Base(program) {
-		if path, err = u.TrustedFile(program); err != nil {
-			return nil, err
-		}
+	path := program
+	if program == filepath.Base(program) {
+		path = TrustedProgram(u.policy, program)
 	}
 	if path == "" {
 		return nil, fmt.Errorf("%s is not installed, or only where commands can write", program)
 	}
+	if path, err = u.TrustedFile(path); err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Dir = filepath.VolumeName(path) + string(filepath.Separator)
+	cmd.Env = u.environment().list()
+	cmd.WaitDelay = time.Second
+	detach(cmd)
+	return cmd, nil
+}
+
+// environment returns the variables for the user's programs. None of them names a place that commands can write,
+// from which a program could load code, as by PYTHONPATH or LD_LIBRARY_PATH.
+func (u *User) environment() environment {
 	env := u.account.trustedEnvironment()
-	for name := range env {
+	isExposed := func(path string) bool { return filepath.IsAbs(path) && u.account.isExposed(path) }
+	for name, value := range env {
 		// These name a repository, or a file that would get a copy of each secret.
 		isForOneCall := slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_PROTOCOL"}, name)
-		if isForOneCall || strings.HasPrefix(name, "GIT_TRACE") {
+		switch places := filepath.SplitList(value); {
+		case isForOneCall, strings.HasPrefix(name, "GIT_TRACE"):
 			delete(env, name)
+		case name == "SSH_AUTH_SOCK": // it leads to no code, and is often in a shared temporary folder
+		case slices.ContainsFunc(places, isExposed):
+			env[name] = strings.Join(slices.DeleteFunc(places, isExposed), string(filepath.ListSeparator))
 		}
 	}
 	env.override(environment{
 		"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never",
 		"SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never",
 	})
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir = filepath.VolumeName(path) + string(filepath.Separator)
-	cmd.Env = env.list()
-	cmd.WaitDelay = time.Second
-	detach(cmd)
-	return cmd, nil
+	return env
 }
 
 // GitCredential returns a run of `git credential`, unless commands can write one of the user's helpers.
@@ -151,7 +163,7 @@ func (u *User) Script(ctx context.Context, script string, args ...string) (*exec
 	return u.gitCommand(ctx, append([]string{"-c", "alias." + alias + "=!" + script, alias}, args...)...)
 }
 
-// checkScript refuses a command line that names a file which commands can write.
+// checkScript refuses a command line that names a file which commands can write, by its path or as a program.
 func (u *User) checkScript(script string) error {
 	script = strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(script)
 	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"=;&|<>()`", r) }
@@ -159,11 +171,28 @@ func (u *User) checkScript(script string) error {
 		if strings.HasPrefix(word, "-") {
 			word = word[min(len(word), len("-F")):] // the value of an option may follow its letter
 		}
-		if path := u.account.expandHome(word); filepath.IsAbs(path) && u.account.isExposed(path) {
-			return writableSettingError(path)
+		helper := "git-credential-" + word
+		for _, path := range []string{u.account.expandHome(word), u.lookPath(word), u.lookPath(helper)} {
+			if filepath.IsAbs(path) && u.account.isExposed(path) {
+				return writableSettingError(path)
+			}
 		}
 	}
 	return nil
+}
+
+// lookPath returns the program that the user's programs would run for a name, or "". It may be a link to a file
+// that commands can write.
+func (u *User) lookPath(name string) string {
+	if name != filepath.Base(name) {
+		return ""
+	}
+	for _, dir := range filepath.SplitList(u.account.env["PATH"]) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && u.account.isTrusted(dir) {
+			return path
+		}
+	}
+	return ""
 }
 
 // Output runs a command of [User.Command], whose context was ctx. Its error has the program's own last words.

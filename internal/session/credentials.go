@@ -30,8 +30,7 @@ func (s *Session) credentials() gateway.Credentials {
 	}
 }
 
-// addCredentials lets a command use the credentials that the user has given. The variables that the
-// command was given itself come last, and so win.
+// addCredentials lets a command use the credentials that the user has given.
 func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string, _ error) {
 	rewrites := hostenv.UserGitRewrites(&j.Policy)
 	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
@@ -42,7 +41,7 @@ func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *j
 		return nil, fmt.Errorf("the command was not started, because its way to the user's credentials failed: %w", err)
 	}
 	settings := s.Config().Credentials
-	cmd.Env = slices.Concat(cmd.Env, settings.Placeholders(), env, l.command.Env)
+	cmd.Env = slices.Concat(cmd.Env, settings.Placeholders(), env)
 	if !settings.IsEmpty() && !j.CanUseCredentials() && j.told.IsNew("no credentials") {
 		notes = append(notes, explain.NoWayToCredentials())
 	}

@@ -183,10 +183,7 @@ func (s *Session) openFirstJail(ctx context.Context, j *Jail, cfg *config.Config
 	}
 	// A program that opens /dev/stderr opens its terminal by name.
 	j.Policy.Write = append(j.Policy.Write, s.terminals...)
-	if j.Gateway, err = gateway.Attach(ctx, &j.Policy, s.cfg.Gateway, s.Audit); err != nil {
-		return err
-	}
-	if err := j.Gateway.UseCredentials(ctx, s.credentials()); err != nil {
+	if j.Gateway, err = gateway.Attach(ctx, &j.Policy, s.cfg.Gateway, s.credentials(), s.Audit); err != nil {
 		return err
 	}
 	if s.AskUser != nil {

@@ -104,11 +104,14 @@ func checkAddressed(request *http.Request, origin *url.URL, t proxy.Target) erro
 
 // sendOn serves a request that gets none of git's credentials.
 func (s *Service) sendOn(w http.ResponseWriter, request *http.Request, t proxy.Target, isForRegistry bool) {
+	if isForRegistry && s.registries.ServeDownload(w, request, t) {
+		return
+	}
 	switch {
 	case s.tokens.Serves(t):
 		s.tokens.Serve(w, request, t)
 	case isForRegistry:
-		s.registries.Serve(w, request, t)
+		s.registries.ServeWithoutLogin(w, request)
 	default:
 		s.plain.Send(w, request, forward.Reply{IsExact: true})
 	}

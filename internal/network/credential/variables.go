@@ -1,6 +1,7 @@
 package credential
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/base/quote"
@@ -92,14 +95,15 @@ func (b *variableBuilder) addRepositories(grants remote.Grants) {
 		switch {
 		case r.IsSSH():
 			b.replaceSSH()
-		case canKeepAddress(r):
+		case b.canKeepAddress(r):
 			b.sendThroughProxy(r)
 		default:
 			b.sendDirectly(r)
 		}
 	}
 	for _, r := range b.Remotes {
-		if !r.IsSSH() && canKeepAddress(r) && !b.outside.Allows(r.Target) {
+		isClosed := !b.outside.Allows(r.Target) && !b.isGiven("HTTPS_PROXY") && !b.isGiven("ALL_PROXY")
+		if !r.IsSSH() && b.canKeepAddress(r) && isClosed {
 			b.sendThroughProxy(r)
 		}
 	}
@@ -117,11 +121,20 @@ func (b *variableBuilder) replaceSSH() {
 	b.set("GIT_SSH_VARIANT", "ssh")
 }
 
-// canKeepAddress reports whether git can be sent through the proxy for a repository. It uses none for localhost,
-// and on Windows it trusts only the system's authorities.
-func canKeepAddress(r remote.Remote) bool {
-	return runtime.GOOS != "windows" && !r.Target.IsLocalhost()
+// canKeepAddress reports whether git can be sent through the proxy for a repository. It uses none for localhost
+// and the hosts in NO_PROXY, and on Windows it trusts only the system's authorities.
+func (b *variableBuilder) canKeepAddress(r remote.Remote) bool {
+	settings := httpproxy.Config{HTTPSProxy: b.Proxy.String(), NoProxy: b.given("NO_PROXY")}
+	chosen, _ := settings.ProxyFunc()(r.Origin()) // the address is a valid one
+	return runtime.GOOS != "windows" && !r.Target.IsLocalhost() && chosen != nil
 }
+
+// given returns the value that the command already has for a variable about proxies, in either letter case.
+func (b *variableBuilder) given(name string) string {
+	return cmp.Or(hostenv.Lookup(b.Env, strings.ToLower(name)), hostenv.Lookup(b.Env, strings.ToUpper(name)))
+}
+
+func (b *variableBuilder) isGiven(name string) bool { return b.given(name) != "" }
 
 // sendThroughProxy names the whole host, as Git LFS looks up these settings by the host alone.
 func (b *variableBuilder) sendThroughProxy(r remote.Remote) {
@@ -171,7 +184,7 @@ func (b *variableBuilder) addRegistries() {
 	}
 	for _, name := range names {
 		// A proxy that the user has named with --env stays.
-		if hostenv.Lookup(b.Env, strings.ToUpper(name))+hostenv.Lookup(b.Env, strings.ToLower(name)) == "" {
+		if !b.isGiven(name) {
 			b.set(name, b.proxyWith(packagesLogin))
 		}
 	}
@@ -183,7 +196,7 @@ func (b *variableBuilder) addTrust() error {
 		if err != nil {
 			return err
 		}
-		b.setForGit("http."+t.Origin("https").String()+"/.sslCAInfo", file)
+		b.trustInGit(t, file)
 	}
 	var variables []hostenv.TrustVariable
 	if len(b.forAll) > 0 {
@@ -204,6 +217,16 @@ func (b *variableBuilder) addTrust() error {
 			bundles[v.File] = file
 		}
 		b.set(v.Name, bundles[v.File])
+		if v.Name == "SSL_CERT_FILE" { // git does not read it
+			for _, t := range b.forAll {
+				b.trustInGit(t, bundles[v.File])
+			}
+		}
 	}
 	return nil
+}
+
+// trustInGit names git's authorities for one host, and leaves the user's for all others.
+func (b *variableBuilder) trustInGit(t proxy.Target, file string) {
+	b.setForGit("http."+t.Origin("https").String()+"/.sslCAInfo", file)
 }

@@ -29,8 +29,7 @@ type Credentials struct {
 	Blank *blank.Set
 }
 
-// UseCredentials must be called once, before the jail starts.
-func (g *Gateway) UseCredentials(ctx context.Context, c Credentials) error {
+func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
 	policy := g.policy.Load()
 	outside := &forward.Outside{
 		User: func(ctx context.Context) (*hostenv.User, error) {
@@ -76,6 +75,7 @@ func (g *Gateway) CredentialVariables(ctx context.Context, c credential.Command)
 		}
 		if len(g.credentialSettings().Tokens) > 0 {
 			env = proxyVariables(c.Proxy)
+			c.Env = slices.Concat(c.Env, env)
 		}
 	}
 	isOfUse := g.credentials.IsNeeded() || len(c.Remotes) > 0

@@ -50,7 +50,6 @@ type Gateway struct {
 	policy         atomic.Pointer[jail.Policy]
 	allowsPackages bool
 
-	// These are set by [Gateway.UseCredentials].
 	credentials        *credential.Service
 	credentialSettings func() credential.Settings
 	failures           recent[forward.Failure]
@@ -62,15 +61,18 @@ type Gateway struct {
 }
 
 // Attach makes a gateway, and sets it in a policy from termjail.Policy. log may be nil.
-func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*Gateway, error) {
+func Attach(ctx context.Context, p *jail.Policy, s Settings, c Credentials, log *audit.Log) (*Gateway, error) {
 	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules), allowsPackages: s.Packages}
 	p.Gateway = g
 	g.FollowPolicy(*p)
 	g.proxy = proxy.Proxy{Rules: g.Rules, AskUser: g.askUser, Record: g.record, AllowsAll: p.Network == jail.NetworkOn}
 	if g.proxy.AllowsAll {
-		return g, nil // commands connect directly, unless they use a credential
+		return g, g.addCredentials(ctx, c) // commands connect directly, unless they use a credential
 	}
 	user, err := hostenv.UserNetwork(ctx, p, s.Packages)
+	if err != nil {
+		return nil, err
+	}
 	g.registries = user.Registries
 	if s.Packages {
 		for _, registry := range g.registries {
@@ -80,7 +82,7 @@ func Attach(ctx context.Context, p *jail.Policy, s Settings, log *audit.Log) (*G
 		}
 	}
 	g.proxy.Network = proxy.System(user.Proxy)
-	return g, err
+	return g, g.addCredentials(ctx, c)
 }
 
 // Rules returns the rules in force. It reads the grants afresh, since another process may have changed them.

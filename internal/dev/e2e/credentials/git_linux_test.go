@@ -134,6 +134,16 @@ func TestGitOverHTTPS(t *testing.T) {
 	})
 }
 
+func TestEachRefOfAPushIsLogged(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	makeRepositories(w, appAddress)
+	startGitSite(t, w)
+	long := "refs/heads/agent/" + strings.Repeat("x", 200)
+	mustRun(t, serve(t, w, "--git-push", appAddress+"#agent/*"), "git push -q origin $(seq -f HEAD:"+long+"%g 50)")
+	expectLogged(t, w, long+`1"`, long+`50"`, `outcome="ok"`)
+}
+
 func TestGitOnLocalhostAndWithTheNetworkOn(t *testing.T) {
 	t.Parallel()
 	for _, network := range []string{"off", "on"} {

@@ -136,3 +136,21 @@ func TestRegistryLoginLeavesOtherSettingsAlone(t *testing.T) {
 		t.Errorf("the proxy of --env is replaced: %v", r)
 	}
 }
+
+func TestRegistryOnTheHostOfAToken(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("curl")
+	site := startSite(t, w, http.HandlerFunc(echo))
+	writeRegistrySettings(w, sites.Name, "the-login-at-the-registry")
+	w.Env = append(w.Env, "API_KEY="+canary)
+	s := serve(t, w, "--network", "packages", "--credential", "API_KEY="+sites.Name)
+	mustRun(t, s, curl+apiAddress+"/npm/x")
+	if got := site.take()[0].Header.Get("Authorization"); got != "Bearer the-login-at-the-registry" {
+		t.Errorf("a download has got %q", got)
+	}
+	if mustRun(t, s, curl+withKey+apiAddress+"/npm/x"); !site.hasGotCanary() {
+		t.Error("the token has not arrived")
+	}
+	expectRefused(t, s, curl+apiAddress+"/npm/x?access_token=theirs", "was not sent")
+}

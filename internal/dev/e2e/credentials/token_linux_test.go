@@ -5,11 +5,13 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
@@ -143,6 +145,7 @@ func TestGuardTokenIsSwappedOnlyInKeyHeaders(t *testing.T) {
 		}
 		site.take()
 		expectRefused(t, s, curl+apiAddress+`/?key=$API_KEY`, "is in its URL")
+		expectRefused(t, s, curl+`-H "X-Amz-Meta-Api-Key: $API_KEY" `+apiAddress, "termjail does not know it")
 		expectRefused(t, s, curl+"-X TRACE"+withKey+apiAddress, "TRACE is not passed on")
 		if requests := site.take(); len(requests) > 0 {
 			t.Errorf("the site has got %v", requests)
@@ -340,6 +343,31 @@ func TestGuardTokenIsOutOfSight(t *testing.T) {
 	})
 }
 
+func TestGuardTelemetryHasNoToken(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	var exported []byte
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // the test waits for a whole one
+		mu.Lock()
+		defer mu.Unlock()
+		exported = append(exported, body...)
+	}))
+	defer collector.Close()
+	w := harness.New(t)
+	w.Env = append(w.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
+	site, s := serveAPI(t, w, "", echo)
+	if mustRun(t, s, curl+withKey+apiAddress); !site.hasGotCanary() {
+		t.Error("the key was not used")
+	}
+	s.Stop()
+	mu.Lock()
+	defer mu.Unlock()
+	if text := string(exported); !strings.Contains(text, "run_command") || showsCanary(text) {
+		t.Errorf("the telemetry lacks the call, or has the key: %q", text)
+	}
+}
+
 func TestGuardTokenNeedsATrustedHost(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
@@ -367,6 +395,7 @@ func TestMistakesInTheFlagsShowNoSecret(t *testing.T) {
 		{"--credential API_KEY=http://example.test", "plain http"},
 		{"--credential API_KEY=example.test --env API_KEY", "leave it out of --env"},
 		{"--git-remote https://me:" + canary + "@example.test/app.git", "leave the password out"},
+		{"--git-remote https://ghp_" + canary + "@example.test/app.git", "it may be a token"},
 		{"--git-remote origin", "write a repository's address"},
 		{"--git-remote https://example.test", "names a host alone"},
 		{"--git-push " + appAddress, "name the branches"},

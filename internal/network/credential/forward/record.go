@@ -2,7 +2,8 @@ package forward
 
 import (
 	"cmp"
-	"strings"
+	"slices"
+	"strconv"
 
 	"github.com/termjail/termjail/internal/record/audit"
 )
@@ -30,20 +31,22 @@ func (o *Outside) Record(use Use, verdict error) error {
 	if verdict != nil {
 		outcome = "blocked"
 	}
-	var fields []audit.Field
-	for _, field := range []audit.Field{
+	fields := []audit.Field{
 		{Name: "credential", Value: use.Credential},
 		{Name: "to", Value: use.To},
 		{Name: "method", Value: use.Method},
 		{Name: "path", Value: use.Path},
 		{Name: "service", Value: use.Service},
-		{Name: "refs", Value: strings.Join(use.Refs, "\n")},
 		{Name: "object", Value: use.Object},
-		{Name: "outcome", Value: outcome},
-	} {
-		if field.Value = o.Blank(field.Value); field.Value != "" {
-			fields = append(fields, field)
-		}
+	}
+	// Each ref has a field of its own, since the log cuts a long one.
+	for i, ref := range use.Refs {
+		fields = append(fields, audit.Field{Name: "ref_" + strconv.Itoa(i+1), Value: ref})
+	}
+	fields = append(fields, audit.Field{Name: "outcome", Value: outcome})
+	fields = slices.DeleteFunc(fields, func(field audit.Field) bool { return field.Value == "" })
+	for i := range fields {
+		fields[i].Value = o.Blank(fields[i].Value)
 	}
 	return cmp.Or(verdict, o.Log.Credential(fields...))
 }

@@ -97,13 +97,19 @@ func (r *Route) serveCall(w http.ResponseWriter, request *http.Request, c call) 
 // requestFor returns a request for u, with the method and the body of a command's, and only the named headers.
 func requestFor(request *http.Request, u *url.URL, headers ...string) *http.Request {
 	out := request.Clone(request.Context())
-	out.URL, out.Header = u, http.Header{}
-	for _, name := range headers {
-		if value := request.Header.Get(name); value != "" {
-			out.Header.Set(name, value)
+	out.URL, out.Header = u, only(request.Header, headers...)
+	return out
+}
+
+// only returns the named ones of some headers.
+func only(all http.Header, names ...string) http.Header {
+	kept := http.Header{}
+	for _, name := range names {
+		if value := all.Get(name); value != "" {
+			kept.Set(name, value)
 		}
 	}
-	return out
+	return kept
 }
 
 func (r *Route) push(w http.ResponseWriter, out *http.Request, to remote.Remote) error {
@@ -132,14 +138,12 @@ func (r *Route) send(w http.ResponseWriter, out *http.Request, to remote.Remote,
 	l := r.loginFor(out.Context(), to)
 	l.addTo(out.Header)
 	r.Client.Send(w, out, forward.Reply{IsExact: isPack, Check: func(response *http.Response) error {
-		// No other header is of use to git, and a cookie could be a login.
-		header := http.Header{}
-		for _, name := range []string{"Content-Type", "Content-Encoding", "Location", "Retry-After"} {
-			if value := response.Header.Get(name); value != "" {
-				header.Set(name, value)
-			}
+		isRejected := response.StatusCode == http.StatusUnauthorized && l.authorization != ""
+		if isRejected && out.URL.RawQuery == "service="+fetchService {
+			r.tryWithoutLogin(response, to)
 		}
-		response.Header = header
+		// No other header is of use to git, and a cookie could be a login.
+		response.Header = only(response.Header, "Content-Type", "Content-Encoding", "Location", "Retry-After")
 		return r.checkAccepted(response, to, l)
 	}})
 }

@@ -215,6 +215,11 @@ func (r *Route) findLFSServer(ctx context.Context, to remote.Remote, operation s
 	if status != 0 || json.Unmarshal(answer.Bytes(), &server) != nil {
 		return server, forward.Fail(fmt.Sprintf("%s has named no server for Git LFS: %.300q.", to, messages.String()))
 	}
+	for name, value := range server.Header {
+		if strings.EqualFold(name, "Authorization") {
+			r.Outside.Hide(gitCredential, value[strings.IndexByte(value, ' ')+1:])
+		}
+	}
 	server.URL = strings.TrimSuffix(server.URL, "/")
 	return server, nil
 }

@@ -99,13 +99,18 @@ func (r *Route) followLink(w http.ResponseWriter, request *http.Request, l link)
 		}
 	}
 	client.Send(w, out, forward.Reply{IsExact: l.Method == http.MethodGet, Check: func(response *http.Response) error {
-		response.Header.Del("Set-Cookie")
+		// Only the file is passed back. Anything else might repeat the link's address or its headers.
+		next, _ := response.Location()
+		response.Header = only(response.Header,
+			"Content-Type", "Content-Length", "Content-Range", "Content-Encoding", "Retry-After")
+		if l.Method != http.MethodGet || response.StatusCode/100 != 2 {
+			_ = response.Body.Close()
+			response.Body, response.Header = http.NoBody, only(response.Header, "Retry-After")
+		}
 		// The address that a download is sent on to may be signed. It gets none of the headers.
-		if next, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
+		if next != nil && response.StatusCode/100 == 3 {
 			onward := link{Repository: l.Repository, Object: l.Object, Method: l.Method, URL: next.String()}
 			response.Header.Set("Location", r.addressOf(onward))
-			_ = response.Body.Close()
-			response.Body = http.NoBody // it repeats the address
 		}
 		return r.checkAccepted(response, to, login)
 	}})
@@ -129,9 +134,7 @@ func (r *Route) requestOf(ctx context.Context, l link, body io.Reader) (*http.Re
 		out.Header.Set(name, value)
 	}
 	var used login
-	if given := out.Header.Get("Authorization"); given != "" {
-		r.Outside.Hide(gitCredential, given[strings.IndexByte(given, ' ')+1:])
-	} else if l.NeedsLogin {
+	if l.NeedsLogin && out.Header.Get("Authorization") == "" {
 		used = r.loginFor(ctx, to)
 		used.addTo(out.Header)
 	}

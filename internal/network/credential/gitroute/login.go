@@ -33,6 +33,8 @@ type login struct {
 
 // loginFor returns the user's login. Without one, a public repository can still be fetched.
 func (r *Route) loginFor(ctx context.Context, to remote.Remote) login {
+	r.askingHelper.Lock()
+	defer r.askingHelper.Unlock()
 	r.mu.Lock()
 	known := r.logins[to]
 	r.mu.Unlock()
@@ -110,6 +112,22 @@ func (l login) addTo(header http.Header) {
 	if l.authorization != "" {
 		header.Set("Authorization", l.authorization)
 	}
+}
+
+// tryWithoutLogin repeats the first request of a fetch, whose login was rejected. If the repository is public, the
+// new response takes the place of the old one, and the next requests get no login either.
+func (r *Route) tryWithoutLogin(rejection *http.Response, to remote.Remote) {
+	request := rejection.Request.Clone(rejection.Request.Context())
+	request.Header.Del("Authorization")
+	response, err := r.Client.Do(request)
+	if err != nil {
+		return
+	}
+	if response.StatusCode == http.StatusOK {
+		*rejection, *response = *response, *rejection
+		r.keepLogin(to, login{err: errors.New("the stored one has expired"), expires: time.Now().Add(loginLifetime)})
+	}
+	_ = response.Body.Close()
 }
 
 // checkAccepted returns an error if the server wants another login. Git in the jail would ask for one.

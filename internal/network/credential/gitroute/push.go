@@ -23,7 +23,7 @@ const (
 	// flushPacket ends a list of packets.
 	flushPacket = "0000"
 
-	// maxPushRefs keeps all refs of a push within one record of the audit log.
+	// maxPushRefs bounds a record of the audit log, which has every ref of a push that is allowed.
 	maxPushRefs = 50
 	// maxPushStartBytes bounds what is read before the pack.
 	maxPushStartBytes = 1 << 20
@@ -138,7 +138,7 @@ func (p push) hasOptions() bool {
 }
 
 func (p push) lines() (lines []string) {
-	for _, u := range p.updates {
+	for _, u := range p.updates[:min(len(p.updates), maxPushRefs)] {
 		lines = append(lines, u.String())
 	}
 	return lines

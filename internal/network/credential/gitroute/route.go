@@ -38,6 +38,9 @@ type Route struct {
 	Address func() netip.AddrPort
 	Key     string
 
+	// askingHelper lets requests share one run of the credential helper, which may use up a token to renew it.
+	askingHelper sync.Mutex
+
 	mu sync.Mutex
 	// logins has the latest answer of the credential helper for each repository.
 	logins map[remote.Remote]login

@@ -18,6 +18,8 @@ import (
 const (
 	maxAddressBytes = 1000
 	sshPort         = 22
+	// maxNameBytes is more than most names of accounts have, and less than tokens have.
+	maxNameBytes = 24
 )
 
 // A form is a way to write an address. See "Git URLs" in git-fetch(1).
@@ -73,6 +75,10 @@ func parseURL(address string) (Remote, error) {
 	}
 	switch u.Scheme {
 	case "https", "http":
+		if name := u.User.Username(); len(name) > maxNameBytes && !strings.Contains(name, "@") {
+			return Remote{}, errors.New("leave the part before the @ out of the address, since it may be a token; " +
+				"termjail gets the login from git's credential helper")
+		}
 		return OverHTTP(u, u.Path)
 	case "ssh", "git+ssh", "ssh+git":
 		r := Remote{form: sshForm, User: u.User.Username(), Path: u.Path}

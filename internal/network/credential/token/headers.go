@@ -4,21 +4,30 @@ package token
 
 import (
 	"encoding/base64"
+	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 )
 
-// keyHeaders carry a credential, as do those whose name ends in one of keyHeaderEndings. Servers do not
-// repeat them, as they may any other header.
-var (
-	keyHeaders = []string{
-		"authorization", "private-token", "job-token", "deploy-token", "circle-token", "x-auth-token", "x-auth-key",
-		"x-api-token", "x-vault-token", "x-consul-token", "x-figma-token", "x-postmark-server-token",
-		"x-subscription-token", "x-rapidapi-key", "x-functions-key", "dd-application-key",
-	}
-	keyHeaderEndings = []string{"api-key", "apikey", "access-token", "subscription-key"}
-)
+// keyHeaders are those in which a placeholder is swapped. Servers take each for a credential, and do not repeat it.
+var keyHeaders = []string{
+	"authorization", "api-key", "apikey", "x-api-key", "x-apikey", "access-token", "x-access-token", "x-api-token",
+	"x-auth-key", "x-auth-token",
+
+	// These belong to one service each.
+	"circle-token", "dd-api-key", "dd-application-key", "deploy-token", "fastly-key", "job-token",
+	"ocp-apim-subscription-key", "private-token", "x-algolia-api-key", "x-cg-pro-api-key", "x-cmc-pro-api-key",
+	"x-consul-token", "x-figma-token", "x-functions-key", "x-goog-api-key", "x-honeycomb-team", "x-jfrog-art-api",
+	"x-n8n-api-key", "x-nuget-apikey", "x-octopus-apikey", "x-portkey-api-key", "x-postmark-server-token",
+	"x-rapidapi-key", "x-redmine-api-key", "x-shopify-access-token", "x-shopify-storefront-access-token",
+	"x-subscription-token", "x-typesense-api-key", "x-vault-token", "xi-api-key",
+}
+
+// keyHeaderEndings end the names of further headers that may carry a credential. No value is put in those, since a
+// server may as well store one, as it does x-amz-meta-api-key.
+var keyHeaderEndings = []string{"api-key", "apikey", "access-token", "subscription-key"}
 
 // keyParameters are the names under which services take a credential in a URL.
 var keyParameters = []string{"access_token", "api_key", "apikey", "api-key", "private_token", "subscription-key"}
@@ -26,11 +35,20 @@ var keyParameters = []string{"access_token", "api_key", "apikey", "api-key", "pr
 // maxSchemeBytes is more than a word such as Bearer has, and less than a key.
 const maxSchemeBytes = 16
 
-func isKeyHeader(name string) bool {
-	// Some servers take an underscore for a dash.
-	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	isEnding := func(ending string) bool { return strings.HasSuffix(name, ending) }
-	return slices.Contains(keyHeaders, name) || slices.ContainsFunc(keyHeaderEndings, isEnding)
+// plainName returns a header's name as the lists have it. Some servers take an underscore for a dash.
+func plainName(header string) string { return strings.ReplaceAll(strings.ToLower(header), "_", "-") }
+
+func isKeyHeader(name string) bool { return slices.Contains(keyHeaders, plainName(name)) }
+
+func mayCarryKey(name string) bool {
+	isEnding := func(ending string) bool { return strings.HasSuffix(plainName(name), ending) }
+	return isKeyHeader(name) || slices.ContainsFunc(keyHeaderEndings, isEnding)
+}
+
+// hasKey reports whether a request may have a credential of its own.
+func hasKey(request *http.Request) bool {
+	names := slices.Collect(maps.Keys(request.Header))
+	return slices.ContainsFunc(names, mayCarryKey) || keyParameterIn(request.URL) != ""
 }
 
 // keyParameterIn returns the name of a parameter that carries a credential, or "".

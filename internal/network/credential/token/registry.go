@@ -57,15 +57,23 @@ func targetOf(login hostenv.RegistryLogin) (_ proxy.Target, isSafe bool) {
 // Serves reports whether a target is one of [Registries.Targets].
 func (r *Registries) Serves(t proxy.Target) bool { return slices.ContainsFunc(r.Targets(), t.Is) }
 
-// Serve sends on a request for a target. Only a download gets the user's login.
-func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy.Target) {
+// ServeWithoutLogin sends on a request that [Registries.ServeDownload] has not served.
+func (r *Registries) ServeWithoutLogin(w http.ResponseWriter, request *http.Request) {
+	r.client.Send(w, request, replyTo(request, r.explainLackOfLogin))
+}
+
+func replyTo(request *http.Request, check func(*http.Response) error) forward.Reply {
 	// A package has a checksum, and may hold a word that is also somebody's password.
 	isPackage := slices.Contains(packageExtensions, path.Ext(request.URL.Path))
-	reply := forward.Reply{Check: r.explainLackOfLogin, IsExact: isPackage, IsArchive: isPackage}
+	return forward.Reply{Check: check, IsExact: isPackage, IsArchive: isPackage}
+}
+
+// ServeDownload sends on a request for a target with the user's login. It reports false, and does nothing, if the
+// request is no download from one of their registries.
+func (r *Registries) ServeDownload(w http.ResponseWriter, request *http.Request, t proxy.Target) (isServed bool) {
 	login, isDownload := r.loginFor(request, t)
 	if !isDownload {
-		r.client.Send(w, request, reply)
-		return
+		return false
 	}
 	for _, secret := range login.Secrets {
 		r.outside.Hide(registryCredential, secret)
@@ -75,7 +83,7 @@ func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy
 	}
 	if err := r.outside.Record(use, nil); err != nil {
 		r.outside.Refuse(w, err)
-		return
+		return true
 	}
 	// Only these headers are kept, since others can make a server take the request for one that writes.
 	kept := http.Header{"Authorization": {login.Authorization}}
@@ -85,7 +93,7 @@ func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy
 		}
 	}
 	request.Header = kept
-	reply.Check = func(response *http.Response) error {
+	check := func(response *http.Response) error {
 		response.Header.Del("Set-Cookie")
 		if response.StatusCode == http.StatusUnauthorized {
 			r.outside.Report(forward.Fail(request.URL.Host+" has not accepted the user's login.",
@@ -93,16 +101,16 @@ func (r *Registries) Serve(w http.ResponseWriter, request *http.Request, t proxy
 		}
 		return nil
 	}
-	r.client.Send(w, request, reply)
+	r.client.Send(w, request, replyTo(request, check))
+	return true
 }
 
 // loginFor returns the login with the longest prefix that a download lies beneath. The user's files are read
 // again, so that a renewed login counts at once.
 func (r *Registries) loginFor(request *http.Request, t proxy.Target) (best hostenv.RegistryLogin, isDownload bool) {
 	reads := request.Method == http.MethodGet || request.Method == http.MethodHead
-	hasOwnLogin := request.Header.Get("Authorization") != ""
 	hasMore := request.ContentLength != 0 || strings.Contains(strings.ToLower(request.URL.RawQuery), "method")
-	if !reads || hasOwnLogin || hasMore || !forward.HasPlainPath(request.URL) {
+	if !reads || hasKey(request) || hasMore || !forward.HasPlainPath(request.URL) {
 		return best, false
 	}
 	user, err := r.outside.User(request.Context())

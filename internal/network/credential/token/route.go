@@ -93,8 +93,12 @@ func (e *exchange) howToSend() string {
 // else could have the user's files stored in their account.
 func (e *exchange) swapPlaceholders() error {
 	for _, name := range slices.Sorted(maps.Keys(e.request.Header)) {
-		if !isKeyHeader(name) {
+		if !mayCarryKey(name) {
 			continue
+		}
+		if !isKeyHeader(name) {
+			return forward.Fail("The request to "+e.request.URL.Host+" was not sent, because its header "+name+
+				" may carry a credential, and termjail does not know it.", e.howToSend())
 		}
 		for i, value := range e.request.Header[name] {
 			swapped, err := e.swapIn(parseKeyField(value), name)
