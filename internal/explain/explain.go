@@ -65,7 +65,7 @@ type Run struct {
 	// Refusals lists the connections that the proxy refused.
 	Refusals []*proxy.RefusalError
 	// Failures lists the uses of the user's credentials that were refused or have failed.
-	Failures []forward.Failure
+	Failures []forward.UseError
 }
 
 // Explain returns a note, of one line, for each thing that the jail did to the command. An

@@ -14,8 +14,8 @@ func loginsIn(t *testing.T, files map[string]string, isWritable bool) (logins []
 	t.Helper()
 	a := &account{home: t.TempDir(), env: environment{"TOKEN": "from-variable"}}
 	if isWritable {
-		real, _ := filepath.EvalSymlinks(a.home) // the folder exists
-		a.writable = []string{real}
+		resolved, _ := filepath.EvalSymlinks(a.home) // the folder exists
+		a.writable = []string{resolved}
 	}
 	for name, content := range files {
 		if err := os.MkdirAll(filepath.Dir(a.inHome(name)), 0o700); err != nil {

@@ -141,7 +141,7 @@ type Execution struct {
 	// newRefusals returns the connections that the proxy has refused since it was last called.
 	newRefusals func() []*proxy.RefusalError
 	// newFailures does the same for the uses of credentials that have failed.
-	newFailures func() []forward.Failure
+	newFailures func() []forward.UseError
 
 	mu    sync.Mutex
 	notes []string

@@ -27,7 +27,8 @@ func TestAnAuthorityIsLimitedToItsHost(t *testing.T) {
 		isLimited := len(authority.PermittedIPRanges) > 0 && len(authority.PermittedDNSDomains) == 1 &&
 			slices.Contains([]string{host, "invalid"}, authority.PermittedDNSDomains[0])
 		if !isLimited || len(rest) > 0 || len(leaf.AuthorityKeyId) == 0 {
-			t.Errorf("%s: the authority allows %q and %v", host, authority.PermittedDNSDomains, authority.PermittedIPRanges)
+			t.Errorf("%s: the authority allows %q and %v",
+				host, authority.PermittedDNSDomains, authority.PermittedIPRanges)
 		}
 	}
 }

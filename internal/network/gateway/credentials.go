@@ -123,7 +123,7 @@ func (g *Gateway) listenOnHost(ctx context.Context) (netip.AddrPort, error) {
 }
 
 // FollowFailures is like [Gateway.FollowRefusals], for the uses of credentials that have failed.
-func (g *Gateway) FollowFailures() func() []forward.Failure { return g.failures.follow() }
+func (g *Gateway) FollowFailures() func() []forward.UseError { return g.failures.follow() }
 
 // Close is for when the jail has ended.
 func (g *Gateway) Close() {

@@ -52,7 +52,7 @@ type Gateway struct {
 
 	credentials        *credential.Service
 	credentialSettings func() credential.Settings
-	failures           recent[forward.Failure]
+	failures           recent[forward.UseError]
 	onHost             hostListener
 
 	mu sync.Mutex

@@ -30,18 +30,18 @@ const (
 	maxIdlePerHost = 16
 )
 
-// A Failure says why a command did not get the use of a credential.
-type Failure struct {
+// A UseError says why a command did not get the use of a credential.
+type UseError struct {
 	// Text is whole sentences for the assistant.
 	Text string
 	// Need is set if a grant would have helped.
 	Need remote.Need
 }
 
-func (f *Failure) Error() string { return f.Text }
+func (e *UseError) Error() string { return e.Text }
 
-// Fail returns a [*Failure] with which no grant helps.
-func Fail(sentences ...string) error { return &Failure{Text: strings.Join(sentences, " ")} }
+// Fail returns a [*UseError] with which no grant helps.
+func Fail(sentences ...string) error { return &UseError{Text: strings.Join(sentences, " ")} }
 
 // An Outside is what lies outside the jail. All its exported fields but Log must be set.
 type Outside struct {
@@ -52,7 +52,7 @@ type Outside struct {
 	// Allows reports whether the user's rules let any command connect to a target.
 	Allows func(proxy.Target) bool
 	// Explain keeps a failure for the notes of the commands that are running.
-	Explain func(Failure)
+	Explain func(UseError)
 	// BlankInResults is given the values that are read.
 	BlankInResults func([]blank.Value)
 	Log            *audit.Log
@@ -94,8 +94,8 @@ func base64Forms(value string) (forms []string) {
 
 // Report keeps an error for the notes, and returns its text for the command.
 func (o *Outside) Report(err error) string {
-	failure := Failure{Text: err.Error()}
-	if known, isKnown := errors.AsType[*Failure](err); isKnown {
+	failure := UseError{Text: err.Error()}
+	if known, isKnown := errors.AsType[*UseError](err); isKnown {
 		failure = *known
 	}
 	failure.Text = o.Blank(failure.Text)
@@ -222,7 +222,7 @@ func (c *Client) Send(w http.ResponseWriter, request *http.Request, reply Reply)
 			return blanking.prepare(response)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if errors.As(err, new(*Failure)) || errors.As(err, new(*proxy.RefusalError)) {
+			if errors.As(err, new(*UseError)) || errors.As(err, new(*proxy.RefusalError)) {
 				c.outside.Refuse(w, err)
 			} else {
 				http.Error(w, c.outside.Report(unreachable(request, err)), http.StatusBadGateway)

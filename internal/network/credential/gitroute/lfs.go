@@ -154,7 +154,7 @@ func (r *Route) permitLFS(wanted remote.Remote, endpoint string, body lfsRequest
 		return granted, nil // a file that no branch names changes nothing
 	}
 	need := remote.Need{Remote: granted, IsPush: true}
-	return granted, &forward.Failure{Text: "The user has not let git push to " + granted.String() + ".", Need: need}
+	return granted, &forward.UseError{Text: "The user has not let git push to " + granted.String() + ".", Need: need}
 }
 
 func (r *Route) callLFS(

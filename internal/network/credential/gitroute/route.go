@@ -59,7 +59,7 @@ func (r *Route) permit(wanted remote.Remote, service string) (remote.Remote, err
 	}
 	text := "The user has not let git use the repository " + wanted.String() + "."
 	use := forward.Use{Credential: gitCredential, To: wanted.String(), Service: service}
-	return wanted, r.Outside.Record(use, &forward.Failure{Text: text, Need: need})
+	return wanted, r.Outside.Record(use, &forward.UseError{Text: text, Need: need})
 }
 
 // permitPush judges a push as a whole, and records the verdict.
@@ -107,5 +107,5 @@ func (r *Route) permitBranch(to remote.Remote, branch string) error {
 	}
 	text := "Nothing was pushed, because the user has not let git push to the branch " + branch +
 		" of " + to.String() + "."
-	return &forward.Failure{Text: text, Need: need}
+	return &forward.UseError{Text: text, Need: need}
 }
