@@ -266,6 +266,24 @@ func TestGitNamesTheAddressThatItWouldUse(t *testing.T) {
 	expectOneNote(t, s, "git config remote.pushDefault fork; git push", `"value":"`+other+`#main"`)
 }
 
+func TestGitOnTheHostOfAToken(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("curl")
+	makeRepositories(w, appAddress)
+	startGitSite(t, w)
+	w.Env = append(w.Env, "API_KEY=another-value")
+	s := serve(t, w, "--credential", "API_KEY="+sites.Name+"/app.git")
+	expectOneNote(t, s, "git fetch", `"value":"`+appAddress+`"`)
+	// The token is advised only where it would be sent.
+	expectOneNote(t, s, curl+appAddress, "Send the variable API_KEY")
+	if r := s.Run(curl + apiAddress + "/elsewhere"); r.OK() || len(r.Notes) > 0 {
+		t.Errorf("want a failure without a note: %v", r)
+	}
+	w.CLI("allow", "--git-remote", appAddress)
+	mustRun(t, s, "git fetch")
+}
+
 type request struct {
 	Setting string `json:"setting"`
 	Value   string `json:"value"`

@@ -94,6 +94,28 @@ func TestTokenFromTheEnvFile(t *testing.T) {
 	})
 }
 
+// TestGuardTokenInTheEnvFileIsStoredOnlyForUndo is about the copy with which undo can bring back the user's .env.
+func TestGuardTokenInTheEnvFileIsStoredOnlyForUndo(t *testing.T) {
+	t.Parallel()
+	harness.Each(t, []harness.Mode{harness.Full}, func(t *testing.T, w *harness.World) {
+		w.Need("curl")
+		startSite(t, w, http.HandlerFunc(echo))
+		w.Write(".env", "API_KEY="+canary+"\n")
+		s := w.Serve("--credential", "API_KEY="+sites.Name)
+		mustRun(t, s, curl+withKey+apiAddress+" | grep -F "+harness.Quote(blankedKey))
+		for name, content := range filesIn(w.State) {
+			if showsCanary(content) && !strings.Contains(name, "/undo-v2/packs/") {
+				t.Errorf("%s has the canary", name)
+			}
+		}
+		look := "grep -rlF " + canary[len("canary-"):] + " " + w.State
+		if r := s.Run(look); r.Stdout != "" {
+			t.Errorf("a command has read undo's copy: %v", r)
+		}
+		w.MustOutside(look)
+	})
+}
+
 func TestTokenWithTheNetworkOn(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)

@@ -148,7 +148,7 @@ func (e *exchange) valueOf(tokens []Token) (string, error) {
 	if !slices.Contains(e.used, token.Name) {
 		e.used = append(e.used, token.Name)
 	}
-	if !slices.ContainsFunc(tokens, func(t Token) bool { return isWithin(e.request.URL, t.Path) }) {
+	if !e.isBeneathAny(tokens) {
 		return "", forward.Fail("The user lets "+token.Name+" be sent only to "+token.Place()+" and the paths "+
 			"beneath it, so the request was not sent.", "Such a path must have no //, no .. and no escaped dot.")
 	}
@@ -166,11 +166,18 @@ func (e *exchange) checkResponse(response *http.Response) error {
 		return nil
 	}
 	host := e.request.URL.Host
-	if len(e.used) == 0 {
-		e.outside.Report(forward.Fail(host+" wants a credential, and the request had none.", e.howToSend()))
-	} else {
+	// Git has grants of its own, which are limited to branches, and a note that names them.
+	isFromGit := strings.HasPrefix(e.request.UserAgent(), "git")
+	switch {
+	case len(e.used) > 0:
 		e.outside.Report(forward.Fail(host+" has not accepted the user's value of "+strings.Join(e.used, " and ")+".",
 			"It may be wrong or have expired. Ask the user to renew it; a new value in .env takes effect at once."))
+	case e.isBeneathAny(e.candidates) && !isFromGit:
+		e.outside.Report(forward.Fail(host+" wants a credential, and the request had none.", e.howToSend()))
 	}
 	return nil
+}
+
+func (e *exchange) isBeneathAny(tokens []Token) bool {
+	return slices.ContainsFunc(tokens, func(t Token) bool { return isWithin(e.request.URL, t.Path) })
 }
