@@ -449,7 +449,7 @@ func TestAllowOnTheCommandLine(t *testing.T) {
 	for want, args := range map[string][]string{
 		"--network cannot be granted":  {"--network", "on"},
 		"--hide cannot be granted":     {"example.com", "--reveal", "a", "--hide", "b"},
-		"--git-push":                   {"--git-push", "agent/*"},
+		"no branch's name":             {"--git-push", "agent..*"},
 		"did you mean --reveal":        {"--reveall", "a"},
 		"--reveal needs a value":       {"--reveal"},
 		"a file or folder that exists": {"--reveal", "a", "--allow-read", "missing"},

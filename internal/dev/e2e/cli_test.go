@@ -251,7 +251,7 @@ func TestCLIDoctorTableAgreesWithJSON(t *testing.T) {
 			refused != strings.Contains(table.Stdout, "Commands are refused") {
 			t.Errorf("--json exits %d, and the table gives %v", status, table)
 		}
-		if len(report.Guarantees) != 9 || strings.Contains(table.Stdout, "\x1b") {
+		if len(report.Guarantees) != 10 || strings.Contains(table.Stdout, "\x1b") {
 			t.Errorf("%d guarantees, and the table gives %v", len(report.Guarantees), table)
 		}
 		for name, verdict := range report.Guarantees {

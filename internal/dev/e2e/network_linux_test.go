@@ -58,7 +58,12 @@ func TestRealClientsGoThroughTheProxy(t *testing.T) {
 		} {
 			expectSuccess(t, s, strings.ReplaceAll(command, "HOST", "www.example.com"), "fetched")
 			r := s.Run(strings.ReplaceAll(command, "HOST", "unlisted.example.com"))
-			if r.OK() || !r.Noted("unlisted.example.com:") || !r.Noted("--allow-domain unlisted.example.com.") {
+			isExplained := r.Noted("unlisted.example.com:") && r.Noted("--allow-domain unlisted.example.com.")
+			// One repository is a narrower grant than its host.
+			if strings.Contains(command, "git clone -q https:") {
+				isExplained = r.Noted("--git-remote https://unlisted.example.com/hub.git.")
+			}
+			if r.OK() || !isExplained {
 				t.Errorf("%s: %v", command, r)
 			}
 		}

@@ -208,7 +208,7 @@ func TestToolSandboxInfo(t *testing.T) {
 		}
 		err := json.Unmarshal([]byte(r.Text), &info)
 		if err != nil || r.Text != string(r.Structured) || r.Cwd != w.Workspace || info.Shell == "" ||
-			len(info.Guarantees) != 9 || info.Limits["max_processes"] != 500 || info.Limits["timeout_secs"] != 30 {
+			len(info.Guarantees) != 10 || info.Limits["max_processes"] != 500 || info.Limits["timeout_secs"] != 30 {
 			t.Fatalf("%v: %v", err, r)
 		}
 		if open := info.Guarantees["secrets"].State == "open"; open == w.Mode.Namespaces {
