@@ -231,3 +231,14 @@ func TestHeldNewFileOutlivesItsFolder(t *testing.T) {
 		p.expect("cat a", "one")
 	})
 }
+
+// Installers such as husky remove a file before they write it.
+func TestHeldFileThatIsRemovedAndWrittenAgain(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, world *harness.World) {
+		p := newProject(t, world, "chmod 644 .mcp.json")
+		p.run("umask 022; rm .mcp.json; echo one > .mcp.json")
+		p.answer(p.run("umask 027; rm .mcp.json; echo two > .mcp.json", ".mcp.json"))
+		p.expect("stat -c %a .mcp.json; cat .mcp.json", "640 two")
+	})
+}

@@ -125,7 +125,8 @@ func (b *broker) openFor(c *call, arg pathArgument, o opening) error {
 	if p.hasSlash || p.file.Mode.IsDir() || isUnfollowedLink {
 		return errContinue
 	}
-	if mayBeNew := !p.file.Exists || o.has(unix.O_EXCL); mayBeNew && o.creates() {
+	// Even a file that exists is new to a command whose removal of it is held.
+	if o.creates() {
 		what.Mode = fs.FileMode(o.mode &^ c.adoptUmask()).Perm()
 	}
 	if p.file.Mode&fs.ModeNamedPipe != 0 {
