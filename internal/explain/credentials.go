@@ -19,6 +19,11 @@ func NoWayToCredentials() string {
 	return start + acceptOpen.with("network") + "."
 }
 
+// CredentialsFail is for a command that runs without the credentials that the user has given.
+func CredentialsFail(cause error) string {
+	return "This command cannot use the user's credentials: " + cause.Error() + ". The next one tries again."
+}
+
 // examineFailures adds what the server has said of the uses of credentials.
 func (d *diagnosis) examineFailures() {
 	for _, failure := range d.Failures {

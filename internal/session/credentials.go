@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,22 +29,24 @@ func (s *Session) credentials() gateway.Credentials {
 	}
 }
 
-// addCredentials lets a command use the credentials that the user has given.
-func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string, _ error) {
+// addCredentials lets a command use the credentials that the user has given. If that fails, as on a full disk,
+// the command runs without them.
+func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string) {
 	rewrites := hostenv.UserGitRewrites(&j.Policy)
 	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
 		Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env),
 		Remotes: likelyRemotes(j, l, rewrites), Rewrites: rewrites,
 	})
-	if err != nil {
-		return nil, fmt.Errorf("the command was not started, because its way to the user's credentials failed: %w", err)
-	}
 	settings := s.Config().Credentials
+	// Without any grant, the variables would only have led git to a question.
+	if err != nil && j.Gateway.HasCredentials() {
+		notes = append(notes, explain.CredentialsFail(err))
+	}
 	cmd.Env = slices.Concat(cmd.Env, settings.Placeholders(), env)
 	if !settings.IsEmpty() && !j.CanUseCredentials() && j.told.IsNew("no credentials") {
 		notes = append(notes, explain.NoWayToCredentials())
 	}
-	return notes, nil
+	return notes
 }
 
 // CanUseCredentials reports whether commands can reach the part of the server that has the user's credentials.

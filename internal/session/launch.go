@@ -101,10 +101,7 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	if paths.WithinAny(l.dir, projects) {
 		cmd.Env = append(hostenv.ProjectVariables(l.dir), cmd.Env...)
 	}
-	credentialNotes, err := s.addCredentials(ctx, j, l, cmd)
-	if err != nil {
-		return nil, err
-	}
+	credentialNotes := s.addCredentials(ctx, j, l, cmd)
 	cmd.MoreWrites = step.WriteLogs()
 	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes, credentialNotes)
 	e := &Execution{

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -12,41 +11,13 @@ import (
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 )
 
-func init() {
-	// on-small-disk DIR PROGRAM ARG... runs in a mount namespace of its own.
-	harness.Register("on-small-disk", func(args []string) error {
-		if err := unix.Mount("tmpfs", args[0], "tmpfs", 0, "size=256k"); err != nil {
-			return err
-		}
-		return unix.Exec(args[1], args[1:], os.Environ())
-	})
-}
-
-// serveOnSmallDisk starts a server that sees a 256 KiB disk mounted at dir. It also returns the path by
-// which the test reaches that disk.
-func serveOnSmallDisk(t *testing.T, w *harness.World, dir string, flags ...string) (s *harness.Server, disk string) {
-	t.Helper()
-	if !w.Machine.Namespaces {
-		harness.SkipMissing(t, "namespaces")
-	}
-	cmd := w.Command(harness.ChildPath(), append([]string{"on-small-disk", dir, w.Binary}, w.Flags(flags...)...)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
-	s = w.Start(cmd)
-	s.Handshake()
-	return s, fmt.Sprintf("/proc/%d/root%s", s.PID(), dir)
-}
-
 // TestFilesOnAFullDisk checks that a write that fails leaves the old content and no temporary file.
 func TestFilesOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	large := strings.Repeat("x", 300<<10)
 	w.Write("../out/large", large)
-	s, disk := serveOnSmallDisk(t, w, w.Workspace, "--tools", "files", "--allow-write", w.Out)
+	s, disk := w.ServeOnSmallDisk(w.Workspace, "--tools", "files", "--allow-write", w.Out)
 	f := fileClient{s, t}
 	f.must("write_file", fileArgs{Path: "file", Content: "old"})
 	f.expectError("edit_file", editArgs("file", "old", large), "no space")

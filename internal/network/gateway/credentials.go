@@ -63,6 +63,9 @@ func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
 // InspectedPorts is the optional method of [jail.Gateway].
 func (g *Gateway) InspectedPorts() []uint16 { return g.credentials.LocalPorts() }
 
+// HasCredentials reports whether commands may use any credential.
+func (g *Gateway) HasCredentials() bool { return g.credentials.IsNeeded() }
+
 // FollowPolicy tells the gateway of the jail's new policy, which decides which of the user's files it trusts.
 func (g *Gateway) FollowPolicy(p jail.Policy) { g.policy.Store(&p) }
 
