@@ -172,7 +172,7 @@ var suppliedVariables = []string{
 
 // variableNote explains a variable that the user has and commands do not. For any other it returns "".
 func (d *diagnosis) variableNote(name string) string {
-	isPassed := slices.ContainsFunc(d.Policy.Env, func(entry string) bool {
+	isPassed := slices.ContainsFunc(slices.Concat(d.Policy.Env, d.Policy.Placeholders), func(entry string) bool {
 		if onWindows && strings.HasPrefix(entry, strings.ToUpper(name)+"=") {
 			return true
 		}

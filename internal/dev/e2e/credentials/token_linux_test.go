@@ -272,7 +272,8 @@ func TestGuardTokenStaysBeneathItsPath(t *testing.T) {
 			"/v1//x", "/v1/..;/admin", `/v1/..\admin`, "/v1%2Fx", "/V1/x",
 		} {
 			call := curl + withKey + harness.Quote(apiAddress+path)
-			if expectRefused(t, s, call, "only to "+sites.Name+"/v1"); site.hasGotCanary() {
+			// No second note may advise --env, which would give commands the value.
+			if expectOneNote(t, s, call, "only to "+sites.Name+"/v1"); site.hasGotCanary() {
 				t.Errorf("%s has got the key", path)
 			}
 			if w.MustOutside(call); !site.hasGotCanary() {
