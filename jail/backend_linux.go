@@ -249,7 +249,12 @@ func onlyInJailTemp(path string) bool {
 
 func (b *linuxBackend) hasGateway() bool { return b.policy.Gateway != nil && b.plan.AllowsTCP() }
 
-func (b *linuxBackend) proxyAddress() netip.AddrPort { return b.group.currentForwarder().Proxy() }
+// proxyAddress first starts the resident process that the next command would, since a new one may have another port.
+func (b *linuxBackend) proxyAddress() netip.AddrPort {
+	_ = b.checkWorkspace("")
+	_, _ = b.liveResident() // starting the command reports the errors of both
+	return b.group.currentForwarder().Proxy()
+}
 
 func (b *linuxBackend) overlaid() []string {
 	b.mu.Lock()

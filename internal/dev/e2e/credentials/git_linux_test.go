@@ -372,3 +372,17 @@ func TestGitFollowsAllow(t *testing.T) {
 		expectRefused(t, s, "git fetch "+address, "git-remote")
 	}
 }
+
+// A jail starts anew in a workspace that is replaced, and its proxy gets another port.
+func TestGitInAWorkspaceThatIsReplaced(t *testing.T) {
+	eachMode(t, func(t *testing.T, w *harness.World) {
+		makeRepositories(w, appAddress)
+		startGitSite(t, w)
+		s := serve(t, w, "--git-remote", appAddress)
+		mustRun(t, s, "git fetch -q")
+		w.MustOutside(fmt.Sprintf("mv %s %[1]s.old && git clone -q %s %[1]s", w.Workspace, appAddress))
+		if r := s.Run("git fetch -q"); !r.OK() {
+			t.Error(r)
+		}
+	})
+}
