@@ -127,6 +127,9 @@ func (r Remote) withSSHHost(host, port string) (Remote, error) {
 	if port == "" {
 		r.Target.Port = 0
 	}
+	if r.form == scpForm && len(r.Login()) == 1 { // it would be stored as a path on a drive
+		return Remote{}, errNoRemote
+	}
 	return r.checked()
 }
 

@@ -38,7 +38,7 @@ func TestWhichAddressesAreTheSame(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"https://me@example.com:8443/a%20b/c.git", "git@host:~/app", "ssh://[::1]:22/srv/app",
-		"http://localhost/a", `C:\app`,
+		"http://localhost/a", `C:\app`, "@a:app",
 	} {
 		f.Add(seed)
 	}
