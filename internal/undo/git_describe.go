@@ -85,9 +85,12 @@ func (trees *treeReader) describeRef(before, after repository, ref string) (line
 	return append([]string{line}, lines...)
 }
 
+// remoteKind is the word for git's record of a branch on a server.
+const remoteKind = "remote branch "
+
 // refKind returns the word for a reference, with a space after it, and its short name.
 func refKind(ref string) (kind, name string) {
-	kinds := map[string]string{branchPrefix: "branch ", remotePrefix: "remote branch ", tagPrefix: "tag "}
+	kinds := map[string]string{branchPrefix: "branch ", remotePrefix: remoteKind, tagPrefix: "tag "}
 	for prefix, kind := range kinds {
 		if name, found := strings.CutPrefix(ref, prefix); found {
 			return kind, quoteIfNeeded(name)

@@ -97,10 +97,15 @@ func (j *Journal) describeUndo(spans []span) []string {
 		return nil
 	}
 	changes.NotUndoable = nil
-	if changes.ID == "" {
-		return changes.Lines()
+	lines := changes.Lines()
+	if slices.ContainsFunc(changes.Git, func(line string) bool { return strings.Contains(line, remoteKind) }) {
+		lines = append(lines, "Only git's record of a remote branch has changed, and git fetch renews it. "+
+			"Nothing is undone on the server: a push stays pushed.")
 	}
-	return append(changes.Lines(), "This is step "+changes.ID+", which can be undone too.")
+	if changes.ID == "" {
+		return lines
+	}
+	return append(lines, "This is step "+changes.ID+", which can be undone too.")
 }
 
 // notStored returns the changed paths whose old versions the store does not have.
