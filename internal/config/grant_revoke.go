@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/termjail/termjail/internal/network/credential/remote"
 	"github.com/termjail/termjail/internal/statedir"
 )
 
@@ -47,12 +48,15 @@ func (c *Config) GrantedElsewhere(g Grant) (workspaces []string) {
 }
 
 // spellings returns the stored grants that a user means by g. A file that was granted by its path is
-// stored with "./" before its name.
+// stored with "./" before its name, and a repository with or without its final ".git".
 func (g Grant) spellings() []Grant {
-	if g.kind() != globGrant {
-		return []Grant{g}
+	switch {
+	case g.kind() == globGrant:
+		return []Grant{g, {Setting: g.Setting, Value: "./" + g.Value}}
+	case g.Setting == remote.FetchSetting, g.Setting == remote.PushSetting:
+		return []Grant{g, {Setting: g.Setting, Value: remote.OtherSpelling(g.Value)}}
 	}
-	return []Grant{g, {Setting: g.Setting, Value: "./" + g.Value}}
+	return []Grant{g}
 }
 
 // remove takes a grant out of the lasting ones, and out of those of every running server.

@@ -62,6 +62,19 @@ func (p Push) String() string {
 	return p.Remote.String() + pushSeparator + p.Branches
 }
 
+// OtherSpelling adds or drops the final ".git" of the repository in a [Remote] or a [Push], as they are written.
+func OtherSpelling(text string) string {
+	if !strings.Contains(text, ":") {
+		return text
+	}
+	address, _, _ := strings.Cut(text, pushSeparator)
+	other, hasSuffix := strings.CutSuffix(address, ".git")
+	if !hasSuffix {
+		other += ".git"
+	}
+	return other + text[len(address):]
+}
+
 // HasRemote reports whether the push is for one repository alone.
 func (p Push) HasRemote() bool { return p.Remote != Remote{} }
 
