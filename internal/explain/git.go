@@ -22,7 +22,11 @@ const (
 		"pointers. Run `git lfs update`, whose hooks are held for the user to approve."
 )
 
-func signingFailedNote() string {
+func (d *diagnosis) signingFailedNote() string {
+	if d.SignsCommits {
+		return "termjail signs with the user's key, which stays outside the jail. That works only with the " +
+			"settings that git has here, so leave out any of your own for gpg.format and gpg.program."
+	}
 	return "The user's signing key stays outside the jail, so nothing can be signed here. Do it without signing, " +
 		"or ask the user to run this git command in a terminal of their own. " + howToSign()
 }
@@ -73,7 +77,7 @@ var keyFailures = []keyFailure{
 	{
 		signs: slices.Concat(signingPhrases, []string{"failed to write commit object"}),
 		lines: slices.Concat(signingPhrases, sshPhrases, []string{"gpg: "}),
-		note:  func(*diagnosis) string { return signingFailedNote() },
+		note:  (*diagnosis).signingFailedNote,
 	},
 }
 
@@ -164,7 +168,7 @@ func (d *diagnosis) examineRepository() {
 		d.notes.add("Git takes the repository's files outside the workspace for deleted, so do not commit or " +
 			"stash them. " + d.repositoryNote(r))
 	}
-	if commits && !d.SignsCommits && !slices.Contains(d.notes, signingFailedNote()) && r.AsksToSign(d.Policy) {
+	if commits && !d.SignsCommits && !slices.Contains(d.notes, d.signingFailedNote()) && r.AsksToSign(d.Policy) {
 		d.notes.add(d.Told.once(unsignedNote()))
 	}
 	if commits && r.LacksLFSHook(d.Policy) {

@@ -99,7 +99,13 @@ func (e *enforcer) keysOf(name string) []byte {
 		return nil
 	}
 	chosen := []byte(strings.Join(e.cfg.Placeholders, "\n"))
-	return dotenv.StandIn(secret, append([][]byte{chosen}, e.publicTemplates(d, path.Base(name))...)...)
+	standIn := dotenv.StandIn(secret, append([][]byte{chosen}, e.publicTemplates(d, path.Base(name))...)...)
+	for _, entry := range e.cfg.Placeholders {
+		if key, _, _ := strings.Cut(entry, "="); strings.Contains(string(standIn), entry) {
+			standIn = append(standIn, "# "+key+" needs no use-secret. It works as it is, in requests to its host.\n"...)
+		}
+	}
+	return standIn
 }
 
 // mayBeFiltered reports whether the attributes of a work tree may name a filter for a file, as those for
