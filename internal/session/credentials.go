@@ -52,12 +52,12 @@ func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *j
 // CanUseCredentials reports whether commands can reach the part of the server that has the user's credentials.
 func (j *Jail) CanUseCredentials() bool { return j.HasGateway() || j.Policy.Network == jail.NetworkOn }
 
-// likelyRemotes returns the repositories that a command which runs git names, and the remotes of its folder.
-// They come from what commands can write, and grant nothing.
+// likelyRemotes returns the remotes of a command's folder, which any script may use, and the repositories that it
+// names if it runs git. They come from what commands can write, and grant nothing.
 func likelyRemotes(j *Jail, l *Launch, rewrites hostenv.GitRewrites) (remotes []remote.Remote) {
 	words := strings.FieldsFunc(l.shown, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()'\"", r) })
 	if !slices.Contains(words, "git") {
-		return nil
+		words = nil
 	}
 	addresses := hostenv.RepositoryAround(paths.Real(l.dir)).Addresses(&j.Policy)
 	for _, address := range append(addresses, words...) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/termjail/termjail/internal/base/lease"
+	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/internal/hostenv"
 	"github.com/termjail/termjail/internal/network/proxy"
 )
@@ -27,6 +28,7 @@ type trustStore struct {
 
 	mu         sync.Mutex
 	identities map[string]*identity
+	bundles    map[bundleSource]string
 	// lease is nil until the first file is written.
 	lease *lease.Lease
 }
@@ -47,9 +49,27 @@ func (s *trustStore) identityOf(t proxy.Target) (_ *identity, err error) {
 	return s.identities[name], err
 }
 
-// bundle returns the path of a file that has the certificates in others, and the authorities for targets.
-func (s *trustStore) bundle(others []byte, targets []proxy.Target) (string, error) {
-	parts := [][]byte{others}
+// A bundleSource is what a bundle is made from.
+type bundleSource struct {
+	file          string
+	size, changed int64
+	targets       string
+}
+
+// bundle returns the path of a file that has the certificates in the file others, which may be "", and the
+// authorities for targets. It is asked before each command, and reading the usual roots takes milliseconds.
+func (s *trustStore) bundle(others string, targets []proxy.Target) (string, error) {
+	source := bundleSource{file: others, targets: fmt.Sprint(targets)}
+	if info, err := os.Stat(others); err == nil {
+		source.size, source.changed = info.Size(), info.ModTime().UnixNano()
+	}
+	s.mu.Lock()
+	file := s.bundles[source]
+	s.mu.Unlock()
+	if paths.Exists(file) {
+		return file, nil
+	}
+	parts := [][]byte{hostenv.CertificatesOf(others)}
 	for _, t := range targets {
 		id, err := s.identityOf(t)
 		if err != nil {
@@ -57,8 +77,10 @@ func (s *trustStore) bundle(others []byte, targets []proxy.Target) (string, erro
 		}
 		parts = append(parts, id.authority)
 	}
-	content := bytes.Join(parts, []byte("\n"))
+	return s.write(source, bytes.Join(parts, []byte("\n")))
+}
 
+func (s *trustStore) write(source bundleSource, content []byte) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	dir, err := s.folder()
@@ -67,10 +89,17 @@ func (s *trustStore) bundle(others []byte, targets []proxy.Target) (string, erro
 	}
 	sum := sha256.Sum256(content)
 	file := filepath.Join(dir, fmt.Sprintf("%x.crt", sum[:8]))
-	if info, err := os.Stat(file); err == nil && info.Size() == int64(len(content)) {
-		return file, nil
+	// A command may be reading a file that is whole.
+	if info, err := os.Stat(file); err != nil || info.Size() != int64(len(content)) {
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return "", err
+		}
 	}
-	return file, os.WriteFile(file, content, 0o600)
+	if s.bundles == nil {
+		s.bundles = map[bundleSource]string{}
+	}
+	s.bundles[source] = file
+	return file, nil
 }
 
 // folder makes this process's folder. The first time, it removes those that killed processes have left.

@@ -192,7 +192,7 @@ func (b *variableBuilder) addRegistries() {
 
 func (b *variableBuilder) addTrust() error {
 	for _, t := range b.forGit {
-		file, err := b.trust.bundle(nil, []proxy.Target{t})
+		file, err := b.trust.bundle("", []proxy.Target{t})
 		if err != nil {
 			return err
 		}
@@ -207,19 +207,15 @@ func (b *variableBuilder) addTrust() error {
 	if file := hostenv.Lookup(b.Env, gitVariable); len(b.forAll) == 0 && len(b.forGit) > 0 && file != "" {
 		variables = []hostenv.TrustVariable{{Name: gitVariable, File: file}}
 	}
-	bundles := map[string]string{}
 	for _, v := range variables {
-		if bundles[v.File] == "" {
-			file, err := b.trust.bundle(hostenv.CertificatesOf(v.File), slices.Concat(b.forAll, b.forGit))
-			if err != nil {
-				return err
-			}
-			bundles[v.File] = file
+		file, err := b.trust.bundle(v.File, slices.Concat(b.forAll, b.forGit))
+		if err != nil {
+			return err
 		}
-		b.set(v.Name, bundles[v.File])
+		b.set(v.Name, file)
 		if v.Name == "SSL_CERT_FILE" { // git does not read it
 			for _, t := range b.forAll {
-				b.trustInGit(t, bundles[v.File])
+				b.trustInGit(t, file)
 			}
 		}
 	}

@@ -386,3 +386,37 @@ func TestGitInAWorkspaceThatIsReplaced(t *testing.T) {
 		}
 	})
 }
+
+func TestGitInAScriptIsToldTheRepositorysGrant(t *testing.T) {
+	eachMode(t, func(t *testing.T, w *harness.World) {
+		makeRepositories(w, appAddress)
+		startGitSite(t, w)
+		w.Write("update.sh", "git fetch -q\n")
+		w.Write("later.sh", "while test ! -e granted; do sleep 0.05; done; sh update.sh\n")
+		s := serve(t, w)
+		early := s.Begin("run_command", command{"touch started; sh later.sh"})
+		harness.Eventually(t, "the script runs", func() bool { return w.Exists("started") })
+		expectOneNote(t, s, "sh update.sh", `{"setting":"git-remote","value":"`+appAddress+`"}`)
+
+		w.CLI("allow", "--git-remote", appAddress)
+		w.Write("granted", "")
+		if r := early.Result(); !r.OK() {
+			t.Errorf("a command that is older than the grant: %v", r)
+		}
+		w.CLI("allow", "--remove", "--git-remote", strings.TrimSuffix(appAddress, ".git"))
+		expectRefused(t, s, "sh update.sh", "has not let git use")
+	})
+}
+
+func TestUndoSaysThatAPushStays(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	makeRepositories(w, appAddress)
+	startGitSite(t, w)
+	s := serve(t, w, "--git-push", appAddress+"#agent/*")
+	mustRun(t, s, "git push -q origin HEAD:refs/heads/agent/x")
+	r := s.Call("undo", struct{}{})
+	if !strings.Contains(r.Text, "a push stays pushed") || !strings.Contains(refsOf(w, "app.git"), "agent/x") {
+		t.Error(r)
+	}
+}

@@ -28,6 +28,7 @@ func TestSigningWithSSH(t *testing.T) {
 		mustRun(t, s, commitAndTag+" && git commit -q --amend --allow-empty -S -m two")
 		w.MustOutside("git verify-commit HEAD && git verify-tag v1")
 		expectLogged(t, w, `credential="signing" service="tag"`, `outcome="ok"`)
+		expectOneNote(t, s, "git -c gpg.format=ssh commit -q --allow-empty -m three", "leave out any of your own")
 	})
 }
 

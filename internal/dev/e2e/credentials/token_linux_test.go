@@ -88,7 +88,7 @@ func TestTokenFromTheEnvFile(t *testing.T) {
 			Path string `json:"path"`
 		}{".env"})
 		placeholder := mustRun(t, s, "printenv API_KEY").Stdout
-		if !strings.Contains(standIn.Text, "API_KEY="+placeholder) {
+		if !hasAll(standIn.Text, "API_KEY="+placeholder, "API_KEY needs no use-secret") {
 			t.Errorf("read_file has not the placeholder %s: %v", placeholder, standIn)
 		}
 	})
