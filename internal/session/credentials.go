@@ -32,17 +32,15 @@ func (s *Session) credentials() gateway.Credentials {
 // addCredentials lets a command use the credentials that the user has given. If that fails, as on a full disk,
 // the command runs without them.
 func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string) {
-	rewrites := hostenv.UserGitRewrites(&j.Policy)
+	settings, rewrites := s.Config().Credentials, hostenv.UserGitRewrites(&j.Policy)
 	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
-		Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env),
+		Settings: settings, Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env),
 		Remotes: likelyRemotes(j, l, rewrites), Rewrites: rewrites,
 	})
-	settings := s.Config().Credentials
-	// Without any grant, the variables would only have led git to a question.
-	if err != nil && j.Gateway.HasCredentials() {
+	if err != nil {
 		notes = append(notes, explain.CredentialsFail(err))
 	}
-	cmd.Env = slices.Concat(cmd.Env, settings.Placeholders(), env)
+	cmd.Env = slices.Concat(cmd.Env, j.Policy.Placeholders, env)
 	if !settings.IsEmpty() && !j.CanUseCredentials() && j.told.IsNew("no credentials") {
 		notes = append(notes, explain.NoWayToCredentials())
 	}

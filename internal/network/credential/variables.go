@@ -23,6 +23,8 @@ import (
 
 // A Command is what the service must know of a command that is about to start.
 type Command struct {
+	// Settings are those in force at its start.
+	Settings Settings
 	// Proxy is where the command reaches the proxy.
 	Proxy netip.AddrPort
 	// Env is the environment that it would have otherwise.
@@ -35,7 +37,9 @@ type Command struct {
 }
 
 // IsNeeded reports whether [Service.Variables] would return any for a command without likely repositories.
-func (s *Service) IsNeeded() bool { return !s.settings().IsEmpty() || len(s.registries.Targets()) > 0 }
+func (s *Service) IsNeeded(settings Settings) bool {
+	return !settings.IsEmpty() || len(s.registries.Targets()) > 0
+}
 
 // Variables returns the variables that lead a command's programs to the service.
 func (s *Service) Variables(c Command) ([]string, error) {
@@ -45,13 +49,12 @@ func (s *Service) Variables(c Command) ([]string, error) {
 		return nil, err
 	}
 	b := variableBuilder{Service: s, Command: c, self: filepath.ToSlash(paths.Real(self))}
-	settings := s.settings()
-	b.addRepositories(settings.Git)
-	if settings.SignsCommits {
+	b.addRepositories(c.Settings.Git)
+	if c.Settings.SignsCommits {
 		b.addSigning()
 	}
 	b.addRegistries()
-	for _, t := range settings.Tokens {
+	for _, t := range c.Settings.Tokens {
 		b.forAll = append(b.forAll, t.Target)
 	}
 	if err := b.addTrust(); err != nil {

@@ -29,7 +29,7 @@ type Credentials struct {
 	Blank *blank.Set
 }
 
-func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
+func (g *Gateway) addCredentials(ctx context.Context, c Credentials, allowsPackages bool) error {
 	policy := g.policy.Load()
 	outside := &forward.Outside{
 		User: func(ctx context.Context) (*hostenv.User, error) {
@@ -44,7 +44,7 @@ func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
 	options := credential.Options{
 		Settings: c.Settings, Ask: c.Ask, Workspace: policy.Workspace[0], StateDir: policy.StateDir, Outside: outside,
 	}
-	if g.allowsPackages {
+	if allowsPackages {
 		user, err := outside.User(ctx)
 		if err != nil {
 			return err
@@ -54,7 +54,6 @@ func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
 			return err != nil || !g.IsRegistry(t)
 		})
 	}
-	g.credentialSettings = c.Settings
 	g.credentials = credential.New(options)
 	g.proxy.Interceptor = g.credentials
 	return nil
@@ -63,29 +62,30 @@ func (g *Gateway) addCredentials(ctx context.Context, c Credentials) error {
 // InspectedPorts is the optional method of [jail.Gateway].
 func (g *Gateway) InspectedPorts() []uint16 { return g.credentials.LocalPorts() }
 
-// HasCredentials reports whether commands may use any credential.
-func (g *Gateway) HasCredentials() bool { return g.credentials.IsNeeded() }
-
 // FollowPolicy tells the gateway of the jail's new policy, which decides which of the user's files it trusts.
 func (g *Gateway) FollowPolicy(p jail.Policy) { g.policy.Store(&p) }
 
 // CredentialVariables returns the variables that let a command use the user's credentials. c.Proxy is the jail's
 // own address of the proxy, if it has one.
 func (g *Gateway) CredentialVariables(ctx context.Context, c credential.Command) (env []string, err error) {
-	if g.proxy.AllowsAll && g.credentials.IsNeeded() {
+	isNeeded := g.credentials.IsNeeded(c.Settings)
+	if g.proxy.AllowsAll && isNeeded {
 		if c.Proxy, err = g.listenOnHost(ctx); err != nil {
 			return nil, err
 		}
-		if len(g.credentialSettings().Tokens) > 0 {
+		if len(c.Settings.Tokens) > 0 {
 			env = proxyVariables(c.Proxy)
 			c.Env = slices.Concat(c.Env, env)
 		}
 	}
-	isOfUse := g.credentials.IsNeeded() || len(c.Remotes) > 0
+	isOfUse := isNeeded || len(c.Remotes) > 0
 	if !c.Proxy.IsValid() || !isOfUse {
 		return nil, nil
 	}
 	more, err := g.credentials.Variables(c)
+	if !isNeeded {
+		return more, nil // they only lead git to a question, so a failure is not worth telling
+	}
 	return append(env, more...), err
 }
 

@@ -47,13 +47,11 @@ type Gateway struct {
 	log        *audit.Log
 	refusals   recent[proxy.RefusalError]
 	// policy is the jail's latest.
-	policy         atomic.Pointer[jail.Policy]
-	allowsPackages bool
+	policy atomic.Pointer[jail.Policy]
 
-	credentials        *credential.Service
-	credentialSettings func() credential.Settings
-	failures           recent[forward.UseError]
-	onHost             hostListener
+	credentials *credential.Service
+	failures    recent[forward.UseError]
+	onHost      hostListener
 
 	mu sync.Mutex
 	// rules are those in force beside the grants.
@@ -62,12 +60,12 @@ type Gateway struct {
 
 // Attach makes a gateway, and sets it in a policy from termjail.Policy. log may be nil.
 func Attach(ctx context.Context, p *jail.Policy, s Settings, c Credentials, log *audit.Log) (*Gateway, error) {
-	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules), allowsPackages: s.Packages}
+	g := &Gateway{granted: s.Granted, log: log, rules: slices.Clone(s.Rules)}
 	p.Gateway = g
 	g.FollowPolicy(*p)
 	g.proxy = proxy.Proxy{Rules: g.Rules, AskUser: g.askUser, Record: g.record, AllowsAll: p.Network == jail.NetworkOn}
 	if g.proxy.AllowsAll {
-		return g, g.addCredentials(ctx, c) // commands connect directly, unless they use a credential
+		return g, g.addCredentials(ctx, c, s.Packages) // commands connect directly, unless they use a credential
 	}
 	user, err := hostenv.UserNetwork(ctx, p, s.Packages)
 	if err != nil {
@@ -82,7 +80,7 @@ func Attach(ctx context.Context, p *jail.Policy, s Settings, c Credentials, log 
 		}
 	}
 	g.proxy.Network = proxy.System(user.Proxy)
-	return g, g.addCredentials(ctx, c)
+	return g, g.addCredentials(ctx, c, s.Packages)
 }
 
 // Rules returns the rules in force. It reads the grants afresh, since another process may have changed them.
