@@ -50,13 +50,14 @@ func (c *Config) GrantedElsewhere(g Grant) (workspaces []string) {
 // spellings returns the stored grants that a user means by g. A file that was granted by its path is
 // stored with "./" before its name, and a repository with or without its final ".git".
 func (g Grant) spellings() []Grant {
-	switch {
-	case g.kind() == globGrant:
+	switch g.kind() {
+	case globGrant:
 		return []Grant{g, {Setting: g.Setting, Value: "./" + g.Value}}
-	case g.Setting == remote.FetchSetting, g.Setting == remote.PushSetting:
+	case gitGrant:
 		return []Grant{g, {Setting: g.Setting, Value: remote.OtherSpelling(g.Value)}}
+	default:
+		return []Grant{g}
 	}
-	return []Grant{g}
 }
 
 // remove takes a grant out of the lasting ones, and out of those of every running server.

@@ -53,9 +53,8 @@ func (a *account) npmLogins() (logins []RegistryLogin) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		isScope := strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
 		registry, err := url.Parse(settings[key])
-		isRegistry := key == "registry" || isScope
+		isRegistry := key == "registry" || isScopeRegistry(key)
 		if isRegistry && err == nil && registry.Host != "" {
 			logins = append(logins, npmLoginsAt(registry, settings)...)
 		}

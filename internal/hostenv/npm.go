@@ -36,6 +36,11 @@ func (a *account) npmSettings() npmSettings {
 	return s
 }
 
+// isScopeRegistry reports whether a key of npm's has the form @SCOPE:registry.
+func isScopeRegistry(key string) bool {
+	return strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
+}
+
 func parseNPMSettings(lines []string) (s npmSettings) {
 	for _, line := range lines {
 		key, value, _ := strings.Cut(line, "=")
@@ -45,7 +50,6 @@ func parseNPMSettings(lines []string) (s npmSettings) {
 		if value == "" || strings.ContainsAny(key+value, "\r\n") {
 			continue
 		}
-		isScopeRegistry := strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
 		switch {
 		case key == "cache":
 			s.cache = value
@@ -55,7 +59,7 @@ func parseNPMSettings(lines []string) (s npmSettings) {
 			s.pnpmStore = value
 		case strings.ContainsAny(value, "@$?"):
 			// The value may still hold a password, or name a variable that does.
-		case isScopeRegistry || slices.Contains(npmKeys, key):
+		case isScopeRegistry(key) || slices.Contains(npmKeys, key):
 			s.lines = append(s.lines, key+"="+value)
 		}
 	}

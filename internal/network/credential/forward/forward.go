@@ -181,6 +181,17 @@ func unreachable(request *http.Request, err error) error {
 	return Fail(text)
 }
 
+// OnlyHeaders returns the named ones of some headers, each with its first value.
+func OnlyHeaders(all http.Header, names ...string) http.Header {
+	kept := http.Header{}
+	for _, name := range names {
+		if value := all.Get(name); value != "" {
+			kept.Set(name, value)
+		}
+	}
+	return kept
+}
+
 // A Reply says how a response is passed back.
 type Reply struct {
 	// Check, if set, may change the response, or refuse it with an error.

@@ -97,19 +97,8 @@ func (r *Route) serveCall(w http.ResponseWriter, request *http.Request, c call) 
 // requestFor returns a request for u, with the method and the body of a command's, and only the named headers.
 func requestFor(request *http.Request, u *url.URL, headers ...string) *http.Request {
 	out := request.Clone(request.Context())
-	out.URL, out.Header = u, only(request.Header, headers...)
+	out.URL, out.Header = u, forward.OnlyHeaders(request.Header, headers...)
 	return out
-}
-
-// only returns the named ones of some headers.
-func only(all http.Header, names ...string) http.Header {
-	kept := http.Header{}
-	for _, name := range names {
-		if value := all.Get(name); value != "" {
-			kept.Set(name, value)
-		}
-	}
-	return kept
 }
 
 func (r *Route) push(w http.ResponseWriter, out *http.Request, to remote.Remote) error {
@@ -143,7 +132,8 @@ func (r *Route) send(w http.ResponseWriter, out *http.Request, to remote.Remote,
 			r.tryWithoutLogin(response, to)
 		}
 		// No other header is of use to git, and a cookie could be a login.
-		response.Header = only(response.Header, "Content-Type", "Content-Encoding", "Location", "Retry-After")
+		response.Header = forward.OnlyHeaders(response.Header,
+			"Content-Type", "Content-Encoding", "Location", "Retry-After")
 		return r.checkAccepted(response, to, l)
 	}})
 }

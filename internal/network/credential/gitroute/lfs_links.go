@@ -101,11 +101,11 @@ func (r *Route) followLink(w http.ResponseWriter, request *http.Request, l link)
 	client.Send(w, out, forward.Reply{IsExact: l.Method == http.MethodGet, Check: func(response *http.Response) error {
 		// Only the file is passed back. Anything else might repeat the link's address or its headers.
 		next, _ := response.Location()
-		response.Header = only(response.Header,
+		response.Header = forward.OnlyHeaders(response.Header,
 			"Content-Type", "Content-Length", "Content-Range", "Content-Encoding", "Retry-After")
 		if l.Method != http.MethodGet || response.StatusCode/100 != 2 {
 			_ = response.Body.Close()
-			response.Body, response.Header = http.NoBody, only(response.Header, "Retry-After")
+			response.Body, response.Header = http.NoBody, forward.OnlyHeaders(response.Header, "Retry-After")
 		}
 		// The address that a download is sent on to may be signed. It gets none of the headers.
 		if next != nil && response.StatusCode/100 == 3 {

@@ -86,13 +86,9 @@ func (r *Registries) ServeDownload(w http.ResponseWriter, request *http.Request,
 		return true
 	}
 	// Only these headers are kept, since others can make a server take the request for one that writes.
-	kept := http.Header{"Authorization": {login.Authorization}}
-	for _, name := range []string{"Accept", "User-Agent", "Range", "If-Range", "If-None-Match", "If-Modified-Since"} {
-		if value := request.Header.Get(name); value != "" {
-			kept.Set(name, value)
-		}
-	}
-	request.Header = kept
+	request.Header = forward.OnlyHeaders(request.Header,
+		"Accept", "User-Agent", "Range", "If-Range", "If-None-Match", "If-Modified-Since")
+	request.Header.Set("Authorization", login.Authorization)
 	check := func(response *http.Response) error {
 		response.Header.Del("Set-Cookie")
 		if response.StatusCode == http.StatusUnauthorized {
