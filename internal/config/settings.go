@@ -1,12 +1,7 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"log/slog"
-	"os"
 	"strconv"
-	"strings"
 
 	"github.com/termjail/termjail/jail"
 )
@@ -16,33 +11,6 @@ const (
 	defaultOutputMiB      = 64
 	defaultProcesses      = 2048
 )
-
-// A setting is at once a flag, a variable and a key of config.toml.
-type setting struct {
-	// name is the flag without its dashes.
-	name string
-	// arg stands for the value in the help. It ends in listSuffix for a list, and is empty for a switch.
-	// DIR, PATH and FILE also mark the value as a path for [LoadPortable].
-	arg string
-	// defaultText and help are for people, and backquotes in them mark code. The default itself is set
-	// in newLoader.
-	defaultText, help string
-	// mayBeEmpty lets the flag have an empty value, or none, since a host fills it in.
-	mayBeEmpty bool
-	// set takes one value, or one item of a list.
-	set func(*loader, value) error
-}
-
-const listSuffix = "..."
-
-func (s *setting) isList() bool   { return strings.HasSuffix(s.arg, listSuffix) }
-func (s *setting) isSwitch() bool { return s.arg == "" }
-
-// A group is a heading of the help, with its settings.
-type group struct {
-	title    string
-	settings []*setting
-}
 
 // groups defines every setting.
 var groups = []group{
@@ -313,94 +281,4 @@ var groups = []group{
 			set:  ignore,
 		},
 	}},
-}
-
-// allSettings returns the settings in the order of the help.
-func allSettings() []*setting {
-	var all []*setting
-	for _, g := range groups {
-		all = append(all, g.settings...)
-	}
-	return all
-}
-
-func settingNames() []string {
-	var names []string
-	for _, s := range allSettings() {
-		names = append(names, s.name)
-	}
-	return names
-}
-
-// settingNamed returns nil if there is no such setting.
-func settingNamed(name string) *setting {
-	for _, s := range allSettings() {
-		if s.name == name {
-			return s
-		}
-	}
-	return nil
-}
-
-// unknownSetting returns the error for a name that no setting has. what describes it as the user wrote
-// it, such as "flag --timout", and spell writes a setting's name in the same style.
-func unknownSetting(what, name string, spell func(name string) string) error {
-	if near := Nearest(name, settingNames()); near != "" {
-		return fmt.Errorf("unknown %s; did you mean %s?", what, spell(near))
-	}
-	return fmt.Errorf("unknown %s; \"termjail --help\" lists the settings", what)
-}
-
-// ignore is the set function of a setting that has no effect, or that is read elsewhere.
-func ignore(*loader, value) error { return nil }
-
-func checkTransport(_ *loader, v value) error {
-	_, err := oneOf(v.text, []string{"stdio"})
-	return err
-}
-
-// addEnv takes NAME=VALUE, or a NAME whose value comes from this process if it is set here.
-func (l *loader) addEnv(v value) error {
-	name, _, hasValue := strings.Cut(v.text, "=")
-	if !isVariableName(name) {
-		return errors.New("write NAME or NAME=VALUE, one variable to a value")
-	}
-	if hasValue {
-		l.policy.Env = append(l.policy.Env, v.text)
-	} else if inherited, isSet := os.LookupEnv(name); isSet {
-		l.policy.Env = append(l.policy.Env, name+"="+inherited)
-	}
-	return nil
-}
-
-// isVariableName is false for what is more likely a list of names, or a pattern.
-func isVariableName(name string) bool { return name != "" && !strings.ContainsAny(name, " \t\r\n,*") }
-
-func (l *loader) addTools(v value) error {
-	l.Tools = append(l.Tools, splitWords(v.text)...)
-	return nil
-}
-
-func (l *loader) setTimeout(v value) error {
-	l.TimeoutGiven = true
-	return parseInto(&l.Timeout, v, parseSeconds)
-}
-
-func (l *loader) setLandlockABI(v value) error {
-	if err := parseInto(&l.policy.LandlockABI, v, parseCount); err != nil {
-		return errors.New("give a whole number from 1 up; for no Landlock at all there is --without landlock")
-	}
-	return nil
-}
-
-func (l *loader) setLogLevel(v value) error {
-	if strings.EqualFold(v.text, "warning") {
-		l.LogLevel = slog.LevelWarn
-		return nil
-	}
-	level, err := oneOf(v.text, []string{"debug", "info", "warn", "error"})
-	if err != nil {
-		return err
-	}
-	return l.LogLevel.UnmarshalText([]byte(level))
 }
