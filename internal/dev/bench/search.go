@@ -15,6 +15,7 @@ type query struct {
 	Pattern    string `json:"pattern"`
 	Literal    bool   `json:"literal,omitempty"`
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	MaxResults int    `json:"max_results,omitempty"`
 
 	tool string
 	// ripgrepFlags make ripgrep do the same search.
@@ -26,6 +27,7 @@ var queries = []query{
 	{tool: "grep", Pattern: "ErrShortWrite", Literal: true, ripgrepFlags: []string{"-n", "-F"}},
 	{tool: "grep", Pattern: `func \(\w+ \*\w+\) ReadFrom\(`, ripgrepFlags: []string{"-n"}},
 	{tool: "grep", Pattern: "quicksort", IgnoreCase: true, ripgrepFlags: []string{"-n", "-i"}},
+	{tool: "grep", Pattern: `\w+\s\d{6,}\s\w+`, MaxResults: 1000, ripgrepFlags: []string{"-n"}},
 	{tool: "glob", Pattern: "**/*_windows.go", ripgrepFlags: []string{"--files", "-g"}},
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/termjail/termjail/internal/base/text"
 )
 
-// The needles only save time: the expression alone finds the same lines.
+// The needles and the automaton only save time: package regexp finds the same lines.
 func FuzzSearch(f *testing.F) {
 	f.Add(`(foo|ba[rz])+\d{2,}$`, "foo1\r\nbaz12\r\n\nfoo123", false, false)
 	f.Add("café.", "CAF\xc9.\ncafé!\n", true, true)
@@ -19,9 +19,10 @@ func FuzzSearch(f *testing.F) {
 		if err != nil || text.SniffQuickly([]byte(content)) != (text.Format{}) || strings.ContainsAny(content, "\u212aſ") {
 			return
 		}
+		re := reference(expression, literal, ignoreCase)
 		var got, want []int64
 		for i, line := range slices.Collect(strings.Lines(text.ToValidUTF8([]byte(content)))) {
-			if p.re.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")) {
+			if re.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")) {
 				want = append(want, int64(i+1))
 			}
 		}

@@ -1,7 +1,8 @@
 // Package search finds the lines of a file that match a regular expression.
 //
 // The expression is run only on lines that hold a needle: a piece of literal text which every match
-// needs (required.go). Finding a needle (needle.go) is some hundred times quicker.
+// needs (required.go). Finding a needle (needle.go) is far quicker than running the expression
+// (automaton.go, state.go).
 package search
 
 import (
@@ -24,10 +25,10 @@ const (
 	chunkSize = 128 << 10
 	// maxLine is the length beyond which a line is searched in pieces.
 	maxLine = 16 << 20
-	// ShownBytes is how much of a long line a hit keeps, from just before the match.
+	// ShownBytes is how much of a long line a hit keeps, around the end of its first match.
 	ShownBytes = 400
-	// shownBefore is how much of that lies before a match which is far into its line.
-	shownBefore = ShownBytes / 4
+	// shownBefore is how much of that lies before the end of a match which is far into its line.
+	shownBefore = ShownBytes / 2
 )
 
 // ErrBinary is returned for a file that holds no text.
@@ -35,8 +36,9 @@ var ErrBinary = errors.New("a binary file")
 
 // A Pattern is a compiled expression. It may be used from several goroutines at once.
 type Pattern struct {
-	re      *regexp.Regexp
-	needles []needle
+	// automata has one *automaton for each search that has run at the same time.
+	automata sync.Pool
+	needles  []needle
 	// hasNonASCII says that a needle is not all ASCII, so that text in a legacy encoding has to be
 	// decoded before it is searched.
 	hasNonASCII bool
@@ -58,12 +60,16 @@ func Compile(expression string, literal, ignoreCase bool) (*Pattern, error) {
 	if ignoreCase {
 		expression = "(?i)" + expression
 	}
-	re, err := regexp.Compile(expression)
+	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
 		return nil, err
 	}
-	parsed, _ := syntax.Parse(expression, syntax.Perl) // it has just compiled
-	p := &Pattern{re: re, needles: requiredNeedles(parsed)}
+	program, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	p := &Pattern{needles: requiredNeedles(parsed)}
+	p.automata.New = func() any { return newAutomaton(program) }
 	p.hasNonASCII = slices.ContainsFunc(p.needles, func(n needle) bool { return slices.Max(n.text) >= utf8.RuneSelf })
 	return p, nil
 }
@@ -96,6 +102,8 @@ func (p *Pattern) Count(ctx context.Context, r io.Reader, size int64, limit int)
 func (s *scan) read(ctx context.Context, r io.Reader, size int64) error {
 	pooled, _ := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(pooled)
+	s.automaton, _ = s.automata.Get().(*automaton)
+	defer s.automata.Put(s.automaton)
 	buffer := pooled[:]
 	// Most files take one read, with no second one to find their end.
 	n, err := io.ReadAtLeast(r, buffer, int(min(max(size, 1), chunkSize)))
@@ -113,10 +121,10 @@ func (s *scan) read(ctx context.Context, r io.Reader, size int64) error {
 	}
 	for s.count < s.limit && ctx.Err() == nil {
 		if ended {
-			s.search(buffer[:n])
+			s.search(ctx, buffer[:n])
 			break
 		}
-		searched := s.searchWholeLines(buffer[:n])
+		searched := s.searchWholeLines(ctx, buffer[:n])
 		n = copy(buffer, buffer[searched:n])
 		if n == len(buffer) { // one line fills the buffer
 			buffer = slices.Concat(buffer, buffer)
@@ -135,6 +143,7 @@ func (s *scan) read(ctx context.Context, r io.Reader, size int64) error {
 // A scan is the search of one file.
 type scan struct {
 	*Pattern
+	automaton *automaton
 	// line is the number of the line up to which line ends have been counted.
 	line int64
 	// count is how many lines have matched, and lastMatch is the number of the last.
@@ -148,19 +157,19 @@ type scan struct {
 
 // searchWholeLines searches data up to its last line end, and returns how many bytes that is. Of an
 // overlong line, it searches all that there is.
-func (s *scan) searchWholeLines(data []byte) int {
+func (s *scan) searchWholeLines(ctx context.Context, data []byte) int {
 	end := bytes.LastIndexByte(data, '\n') + 1
 	if end == 0 && len(data) >= maxLine {
 		end = len(data)
 	}
-	uncounted := s.search(data[:end])
+	uncounted := s.search(ctx, data[:end])
 	s.line += countLineEnds(uncounted)
 	return end
 }
 
 // search adds the hits in a chunk. It counts lines only up to the last hit, and returns the rest of
 // the chunk: most files are one chunk with no hit, and their lines need never be counted.
-func (s *scan) search(chunk []byte) (uncounted []byte) {
+func (s *scan) search(ctx context.Context, chunk []byte) (uncounted []byte) {
 	if s.hasNonASCII && !utf8.Valid(chunk) {
 		chunk = []byte(text.ToValidUTF8(chunk))
 	}
@@ -180,7 +189,8 @@ func (s *scan) search(chunk []byte) (uncounted []byte) {
 		if !utf8.Valid(line) {
 			line = []byte(text.ToValidUTF8(line))
 		}
-		if !s.re.Match(line) {
+		end := s.automaton.firstEnd(ctx, line)
+		if end < 0 {
 			continue
 		}
 		s.line += countLineEnds(chunk[counted:start])
@@ -192,7 +202,7 @@ func (s *scan) search(chunk []byte) (uncounted []byte) {
 		s.lastMatch = s.line
 		s.count++
 		if s.keepsHits {
-			s.hits = append(s.hits, Hit{s.line, s.excerpt(line)})
+			s.hits = append(s.hits, Hit{s.line, excerpt(line, end)})
 		}
 	}
 	return chunk[counted:]
@@ -219,16 +229,16 @@ func (s *scan) nextCandidate(chunk []byte, from int) int {
 	return slices.Min(s.nextPlace[:len(s.needles)])
 }
 
-// excerpt returns at most ShownBytes of a matching line, in which the match starts.
-func (p *Pattern) excerpt(line []byte) string {
+// excerpt returns at most ShownBytes of a matching line, in which a match ends at the offset end.
+func excerpt(line []byte, end int) string {
 	const ellipsis = "…"
 	if len(line) <= ShownBytes {
 		return string(line)
 	}
 	prefix := ""
-	if match := p.re.FindIndex(line); match[1] > ShownBytes-len(ellipsis) && match[0] > shownBefore {
+	if end > ShownBytes-len(ellipsis) {
 		prefix = ellipsis
-		line = line[match[0]-shownBefore:]
+		line = line[end-shownBefore:]
 	}
 	// More than enough is converted, so that Clip marks the cut.
 	shown := strings.ToValidUTF8(string(line[:min(len(line), 2*ShownBytes)]), "")

@@ -2,8 +2,10 @@ package search
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +20,54 @@ func searchText(t *testing.T, p *Pattern, content string) []Hit {
 	return hits
 }
 
-func TestAgreesWithTheExpressionAlone(t *testing.T) {
+// reference returns what package regexp makes of the arguments of [Compile].
+func reference(expression string, literal, ignoreCase bool) *regexp.Regexp {
+	if literal {
+		expression = regexp.QuoteMeta(expression)
+	}
+	if ignoreCase {
+		expression = "(?i)" + expression
+	}
+	return regexp.MustCompile(expression)
+}
+
+// manyStates returns an expression with a million states, and a line that leads through many of them.
+func manyStates(size int) (expression, line string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	letters := make([]byte, size)
+	for i := range letters {
+		letters[i] = "az"[random.IntN(2)]
+	}
+	return `[a-q]\w{20}\W`, string(letters)
+}
+
+func TestAnAutomatonThatOutgrowsItsTable(t *testing.T) {
+	expression, line := manyStates(200_000)
+	p, _ := Compile(expression, false, false)
+	a, _ := p.automata.Get().(*automaton)
+	for end, want := range map[string]int{"a": len(line) + 22, "z": -1} {
+		whole := line + end + strings.Repeat("z", 20) + "!"
+		if got := a.firstEnd(t.Context(), []byte(whole)); got != want {
+			t.Errorf("after %s, the match ends at %d, want %d", end, got, want)
+		}
+	}
+	if len(a.states) > len(line)/2 {
+		t.Errorf("%d states are kept", len(a.states))
+	}
+}
+
+func TestACancelledSearchStopsWithinALine(t *testing.T) {
+	expression, line := manyStates(100_000)
+	p, _ := Compile(expression, false, false)
+	a, _ := p.automata.Get().(*automaton)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if end := a.firstEnd(ctx, []byte(line+"a"+strings.Repeat("z", 20)+"!")); end != -1 || len(a.states) > 1 {
+		t.Errorf("the search has gone on to %d, through %d states", end, len(a.states))
+	}
+}
+
+func TestAgreesWithPackageRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	pick := func(n int, from ...string) (s string) {
 		for range n {
@@ -28,26 +77,29 @@ func TestAgreesWithTheExpressionAlone(t *testing.T) {
 	}
 	found := 0
 	for round := range 3000 {
-		expression := pick(1+random.IntN(5), "a", "b", "Z", "ab", "aZb", "é", "П", "@", ".", "*", "+", "?", "|", "^", "$", "[ab]", "[^a]", `\d`, `\b`, "(a|Zb)", "b{0,2}", "(?i:z)")
+		expression := pick(1+random.IntN(5), "a", "b", "Z", "ab", "aZb", "é", "П", "@", ".", "*", "+", "?", "|", "^", "$",
+			"[ab]", "[^a]", `\d`, `\b`, `\B`, `\w`, `\s`, `\pL`, `\z`, "(?m:^)", "(?s:.)", "(a|Zb)", "b{0,2}", "(?i:z)")
 		p, err := Compile(expression, false, round%3 == 0)
 		if err != nil {
 			continue
 		}
-		content := pick(random.IntN(150), "a", "b", "A", "z", "Z", "ab", "é", "É", "п", "П", "1", "`", "@", " ", "\n", "\r\n")
+		content := pick(random.IntN(150),
+			"a", "b", "A", "z", "Z", "ab", "é", "É", "п", "П", "1", "`", "@", " ", "\n", "\r\n")
 		if round%300 == 1 {
 			content = strings.Repeat(content+"\n", 2000)
 		}
+		re := reference(expression, false, round%3 == 0)
 		var want []Hit
 		var number int64
 		for line := range strings.Lines(content) {
 			line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 			number++
-			if p.re.MatchString(line) {
+			if re.MatchString(line) {
 				want = append(want, Hit{number, line})
 			}
 		}
 		if got := searchText(t, p, content); !slices.Equal(got, want) {
-			t.Fatalf("%s in %.300q: got %d hits, want %d", p.re, content, len(got), len(want))
+			t.Fatalf("%s in %.300q: got %d hits, want %d", re, content, len(got), len(want))
 		}
 		found += len(want)
 	}
