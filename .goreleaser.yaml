@@ -15,6 +15,9 @@ builds:
     goos: [linux, windows, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # Without this tag, gRPC's debug pages bring in text/template. The linker then keeps every unused method, which
+    # adds 6 MB to the program and 5 MB to its idle memory.
+    tags: [grpcnotrace]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:

@@ -148,7 +148,8 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 	}
 	if b.binary == "" {
 		b.binary = filepath.Join(b.dir, "termjail")
-		build := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/termjail/termjail/cmd/termjail")
+		build := exec.CommandContext(ctx, "go", "build", "-tags", "grpcnotrace", "-o", b.binary,
+			"github.com/termjail/termjail/cmd/termjail")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		build.Stderr = os.Stderr
 		if err := build.Run(); err != nil {

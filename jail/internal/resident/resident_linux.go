@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/termjail/termjail/jail/internal/guard"
@@ -86,6 +87,9 @@ func run() int {
 	} else {
 		r.send(&wire.Message{Ready: &ready})
 	}
+	// An idle process would keep the garbage of its start. No command is being forked yet, during which a
+	// collection could hang.
+	debug.FreeOSMemory()
 
 	hungUp := make(chan struct{})
 	go func() {
