@@ -16,7 +16,7 @@ func TestStateOnAFullDiskLetsAServerStart(t *testing.T) {
 	root := w.Mkdir(filepath.Join(w.State, "state"))
 	w.Binary = w.WriteProgram("../out/fill-and-start", fmt.Sprintf("#!/bin/sh\ncat /dev/zero > %s\nexec %s \"$@\"\n",
 		harness.Quote(filepath.Join(root, "filler")), harness.Quote(w.Binary)))
-	_, disk := w.ServeOnSmallDisk(root) // which makes the handshake
+	_, disk := w.ServeOnSmallDisk(root, 256) // which makes the handshake
 	state := statedir.For(disk, w.Workspace)
 	if len(statedir.Records(state)) > 0 {
 		t.Fatal("the disk was not full")

@@ -17,7 +17,7 @@ func TestFilesOnAFullDisk(t *testing.T) {
 	w := harness.New(t)
 	large := strings.Repeat("x", 300<<10)
 	w.Write("../out/large", large)
-	s, disk := w.ServeOnSmallDisk(w.Workspace, "--tools", "files", "--allow-write", w.Out)
+	s, disk := w.ServeOnSmallDisk(w.Workspace, 256, "--tools", "files", "--allow-write", w.Out)
 	f := fileClient{s, t}
 	f.must("write_file", fileArgs{Path: "file", Content: "old"})
 	f.expectError("edit_file", editArgs("file", "old", large), "no space")

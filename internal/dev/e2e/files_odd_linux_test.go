@@ -46,7 +46,7 @@ func TestFilesWithATailInUTF16(t *testing.T) {
 func TestFilesMoveAcrossAMount(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	s, disk := w.ServeOnSmallDisk(w.Mkdir("data/disk"), "--tools", "files")
+	s, disk := w.ServeOnSmallDisk(w.Mkdir("data/disk"), 256, "--tools", "files")
 	f := fileClient{s, t}
 	f.must("write_file", fileArgs{Path: "data/disk/sub/a", Content: "a"})
 	f.must("write_file", fileArgs{Path: "data/disk/b", Content: "b"})

@@ -13,7 +13,7 @@ import (
 func serveWithAFullStore(t *testing.T) (w *harness.World, s *harness.Server, filler string) {
 	t.Helper()
 	w = harness.New(t)
-	s, disk := w.ServeOnSmallDisk(w.State, "--tools", "files", "undo")
+	s, disk := w.ServeOnSmallDisk(w.State, 256, "--tools", "files", "undo")
 	expectCalls(t, s, expectedCall{"write_file", `{"path":"a","content":"a"}`, "Created[^[]*"})
 	filler = filepath.Join(disk, "filler")
 	_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600)

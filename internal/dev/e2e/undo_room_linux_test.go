@@ -224,7 +224,7 @@ func TestUndoMovesNoBranchWithoutItsObjects(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	w.Need("git")
-	s, disk := w.ServeOnSmallDisk(w.Workspace)
+	s, disk := w.ServeOnSmallDisk(w.Workspace, 256)
 	const commitLarge = "head -c 40000 /dev/urandom >large && git add large && git commit -qm large"
 	s.MustRun("git init -q --template= && git commit -q --allow-empty -m first && " + commitLarge + " && rm large")
 	id := runAsStep(t, s, "git reset -q --hard HEAD~ && git reflog expire --expire=now --all && git prune")
@@ -258,7 +258,7 @@ func TestUndoOfARemovedRepositoryGoesOnAfterAFullDisk(t *testing.T) {
 			t.Parallel()
 			w := harness.New(t)
 			w.Need("git")
-			s, disk := w.ServeOnSmallDisk(w.Workspace)
+			s, disk := w.ServeOnSmallDisk(w.Workspace, 256)
 			c := undoClient{w: w, server: s}
 			const state = "git -C r fsck --full && git -C r log --stat && git -C r status"
 			before := s.MustRun("git init -q --template= r && echo 1 >r/z && git -C r add z && git -C r commit -qm first && " + state)
