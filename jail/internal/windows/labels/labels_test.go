@@ -279,6 +279,15 @@ func TestManualRemovalKeepsANameAsText(t *testing.T) {
 	}
 }
 
+// The code of commit 8089ed0 wrote testdata/journal-1.json in its runJail.
+func TestJournalOfTheFirstRelease(t *testing.T) {
+	dir, d := t.TempDir(), newDisk()
+	runJail(t, dir, d)
+	old, err := os.ReadFile("testdata/journal-1.json")
+	must(t, err, os.WriteFile(filepath.Join(dir, folderName, journalName), old, 0o600))
+	cleanAll(t, dir, d)
+}
+
 func TestADamagedJournalIsKept(t *testing.T) {
 	for _, text := range []string{"", "{", "null", `{"a": null}`} {
 		dir, d := t.TempDir(), newDisk()
