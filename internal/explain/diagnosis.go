@@ -87,7 +87,8 @@ func (d *diagnosis) examineLine(l line) {
 		d.explainKey, d.explainLocalRemote, d.explainTagMessage, d.explainRepository,
 		d.explainBrowser, d.explainSudo, d.explainTerminal, d.explainFork, d.explainSocket,
 		d.explainLoopback, d.explainLink, d.explainChangeOfFolder, d.explainNamespaces,
-		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainFile, d.explainUnsetVariable,
+		d.explainNetwork, d.explainProgram, d.explainStoppedCheckout, d.explainStash, d.explainFile,
+		d.explainUnsetVariable,
 	} {
 		if note := explain(l); note != "" {
 			d.notes.add(note)

@@ -97,6 +97,22 @@ func (d *diagnosis) explainStoppedCheckout(l line) string {
 		"and ask the user to run that git command outside the jail."
 }
 
+// keptByStash matches what git stash says of an untracked file that is there already when it is to come back.
+var keptByStash = lazyRegexp(`^(.+) already exists, no checkout$`)
+
+// explainStash explains a stash that has failed to come back because it could not remove a protected file.
+func (d *diagnosis) explainStash(l line) string {
+	match := keptByStash().FindStringSubmatch(l.text)
+	if match == nil {
+		return ""
+	}
+	if path := d.resolve(match[1]); !paths.Exists(path) || d.Access(path) != jail.AccessProtected {
+		return ""
+	}
+	return "git stash could not remove the untracked files that are protected, so they are still there. " +
+		"Unless git reports more, everything else is back. If their removal is held, ask the user to decline it."
+}
+
 // examineCommandPaths looks in the command line for the file that no error named.
 func (d *diagnosis) examineCommandPaths() {
 	kind := d.unnamedError

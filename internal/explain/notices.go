@@ -42,11 +42,12 @@ func (e *Explainer) noticeNote(n jail.Notice) string {
 	case jail.Switched:
 		return "The protected file " + subject + " is now as the user's branch has it, whatever git said."
 	case jail.NetworkBlocked:
-		text := "The jail refused a connection to " + subject + ". "
+		// A program may try each address of localhost, and one note serves for all.
 		if to, _ := netip.ParseAddrPort(n.Subject); to.Addr().IsLoopback() {
-			return text + e.howToReachPort(int(to.Port()))
+			return fmt.Sprintf("The jail refused a connection to localhost:%d. %s",
+				to.Port(), e.howToReachPort(int(to.Port())))
 		}
-		return text + e.howToConnect()
+		return "The jail refused a connection to " + subject + ". " + e.howToConnect()
 	case jail.DatagramBlocked:
 		return e.datagramNote()
 	case jail.SocketBlocked:

@@ -242,3 +242,14 @@ func TestHeldFileThatIsRemovedAndWrittenAgain(t *testing.T) {
 		p.expect("stat -c %a .mcp.json; cat .mcp.json", "640 two")
 	})
 }
+
+func TestStashOfAnUntrackedProtectedFile(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, world *harness.World) {
+		p := newProject(t, world, "mkdir .idea; echo mine | tee .idea/workspace.xml a new")
+		if r := p.server.Run("git stash -qu; git stash pop -q"); !r.Noted("everything else is back") {
+			t.Error(r)
+		}
+		p.expect("cat .idea/workspace.xml a new", "mine mine mine")
+	})
+}
