@@ -34,7 +34,7 @@ func GrantsChanged(added, removed []string, hasRunningJobs bool) string {
 
 // GrantedPortFails says why a port that the user has granted is not published.
 func GrantedPortFails(cause error) string {
-	return fmt.Sprintf("A port is not published: %s. Each call tries again.",
+	return fmt.Sprintf("The user has allowed a port, but %s. Each call tries again.",
 		strings.ReplaceAll(cause.Error(), "\n", "; "))
 }
 
