@@ -97,7 +97,7 @@ func (b *builder) addGit() (environment, error) {
 	err := errors.Join(c.err, writeDefault(p, gitIgnoreName, p.GitIgnore))
 	if err == nil {
 		rewrites := gitRewritesIn(gitEntriesFor(global, repository.gitDir))
-		err = gitSources{Stamps: reader.stamps, Granted: c.grants.readable, Rewrites: rewrites}.save(p)
+		err = GitCopy{Stamps: reader.stamps, Granted: c.grants.readable, Rewrites: rewrites}.save(p)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("writing in the state folder: %w", err)

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/gitconfig"
-	"github.com/termjail/termjail/jail"
 )
 
 // A GitRewrite has git replace the start of an address. See url.<base>.insteadOf in git-config(1).
@@ -24,12 +23,6 @@ func (r GitRewrite) Key() string {
 
 // GitRewrites are in the order of git's settings.
 type GitRewrites []GitRewrite
-
-// UserGitRewrites returns those of the user's global settings, with those that git in the jail of p does not get.
-func UserGitRewrites(p *jail.Policy) GitRewrites {
-	sources, _ := loadGitSources(p) // GitCopyIsOutdated reports a damaged record.
-	return sources.Rewrites
-}
 
 // gitRewritesIn leaves out those that hold a credential.
 func gitRewritesIn(entries []gitconfig.Entry) (rewrites GitRewrites) {

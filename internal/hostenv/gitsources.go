@@ -9,31 +9,35 @@ import (
 	"github.com/termjail/termjail/jail"
 )
 
-// gitSourcesName is the file, in the state folder, that holds the [gitSources].
+// gitSourcesName is the file, in the state folder, that holds the [GitCopy].
 const gitSourcesName = "git-sources-v1.json"
 
-// gitSources says what the copy of the user's git settings was made from.
-type gitSources struct {
+// A GitCopy says what the copy of the user's git settings was made from.
+type GitCopy struct {
 	// Stamps has the [fileStamp] of each config file, and of each place where one was looked for.
 	Stamps map[string]string `json:"stamps"`
 	// Granted lists what commands must be able to read because the settings name it.
 	Granted []string `json:"granted"`
-	// Rewrites are those that hold in the first workspace.
+	// Rewrites are those that hold in the first workspace, with those that git in the jail does not get.
 	Rewrites GitRewrites `json:"rewrites,omitempty"`
 }
 
-func (s gitSources) save(p *jail.Policy) error {
-	content, err := json.Marshal(s)
+func (c GitCopy) save(p *jail.Policy) error {
+	content, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
 	return updateFile(p.StateDir, gitSourcesName, string(content))
 }
 
-func loadGitSources(p *jail.Policy) (s gitSources, err error) {
+// LatestGitCopy describes the copy that [Policy] last made for the state folder of p. If the record is missing
+// or damaged, the result is empty and outdated.
+func LatestGitCopy(p *jail.Policy) (c GitCopy) {
 	stored, _ := readSmall(filepath.Join(p.StateDir, gitSourcesName))
-	err = json.Unmarshal([]byte(stored), &s)
-	return s, err
+	if json.Unmarshal([]byte(stored), &c) != nil {
+		return GitCopy{}
+	}
+	return c
 }
 
 // fileStamp returns a text that changes with the file at path. It is empty if there is none.
@@ -48,20 +52,12 @@ func fileStamp(path string) string {
 	return fmt.Sprint(info.ID, info.Size, info.Changed.UnixNano())
 }
 
-// GitCopyIsOutdated reports whether the user's git config has changed since [Policy] last copied it for
-// the state folder of p.
-func GitCopyIsOutdated(p *jail.Policy) bool {
-	sources, err := loadGitSources(p)
-	for file, stamp := range sources.Stamps {
+// IsOutdated reports whether the user's git config has changed since it was copied.
+func (c GitCopy) IsOutdated() bool {
+	for file, stamp := range c.Stamps {
 		if fileStamp(file) != stamp {
 			return true
 		}
 	}
-	return err != nil
-}
-
-// GitCopyNeeds returns the files and folders that the latest copy of the user's git config needs granted.
-func GitCopyNeeds(p *jail.Policy) []string {
-	sources, _ := loadGitSources(p) // GitCopyIsOutdated reports a damaged record.
-	return sources.Granted
+	return c.Stamps == nil
 }

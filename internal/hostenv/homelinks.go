@@ -109,12 +109,13 @@ func grantLinks(p *jail.Policy) map[string]string {
 	if err != nil || runtime.GOOS == "windows" {
 		return nil
 	}
+	tops := topFolders(home)
 	links := map[string]string{}
 	for _, path := range slices.Concat(p.Workspace, p.Write) {
-		links[placeOf(path, home)] = path
+		links[placeOf(path, tops)] = path
 	}
 	for _, path := range slices.Concat(p.Read, toolchainRoots(p)) {
-		for place, target := range readOnlyLinks(placeOf(path, home), path) {
+		for place, target := range readOnlyLinks(placeOf(path, tops), path) {
 			links[place] = target
 		}
 	}
@@ -132,17 +133,26 @@ func grantLinks(p *jail.Policy) map[string]string {
 	return links
 }
 
-// placeOf returns the place of an absolute path, or "." if it has none beneath the home folder.
-func placeOf(path, home string) string {
-	for _, top := range []string{".cache", ".config", ".local/share", "."} {
-		dir := filepath.Join(home, top)
-		if moved := os.Getenv(placeVariables[top]); filepath.IsAbs(moved) {
+// A topFolder is the user's home folder, or one of those in it that a variable can move.
+type topFolder struct{ place, path string }
+
+// topFolders returns each top folder under its given and its real path, with the home folder last.
+func topFolders(home string) (tops []topFolder) {
+	for _, place := range []string{".cache", ".config", ".local/share", "."} {
+		dir := filepath.Join(home, place)
+		if moved := os.Getenv(placeVariables[place]); filepath.IsAbs(moved) {
 			dir = moved
 		}
-		for _, dir := range []string{dir, paths.Real(dir)} {
-			if rest, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rest) {
-				return filepath.Join(top, rest)
-			}
+		tops = append(tops, topFolder{place, dir}, topFolder{place, paths.Real(dir)})
+	}
+	return tops
+}
+
+// placeOf returns the place of an absolute path, or "." if it has none beneath the home folder.
+func placeOf(path string, tops []topFolder) string {
+	for _, top := range tops {
+		if rest, err := filepath.Rel(top.path, path); err == nil && filepath.IsLocal(rest) {
+			return filepath.Join(top.place, rest)
 		}
 	}
 	return "."

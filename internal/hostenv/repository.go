@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/termjail/termjail/internal/base/gitconfig"
 	"github.com/termjail/termjail/internal/base/gitfs"
 	"github.com/termjail/termjail/internal/base/paths"
 	"github.com/termjail/termjail/jail"
@@ -51,16 +52,22 @@ func followPointer(dir, name, fallback string, parse func(text []byte) (target s
 func (r Repository) values(p *jail.Policy) gitValues {
 	reader := gitConfigReader{account: &account{writable: writableFolders(p)}}
 	values := gitValuesFor(reader.read(defaultPath(p, gitConfigName)), r.gitDir)
+	values.override(r.ownEntries())
+	return values
+}
+
+// ownEntries returns the entries of the repository's own config files.
+func (r Repository) ownEntries() (entries []gitconfig.Entry) {
 	if r.Top == "" {
-		return values
+		return nil
 	}
 	for _, file := range []string{filepath.Join(r.CommonDir, "config"), filepath.Join(r.gitDir, "config.worktree")} {
 		// Through a link, a command could have any other file's settings read.
 		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-			values.override(gitEntriesIn(file))
+			entries = append(entries, gitEntriesIn(file)...)
 		}
 	}
-	return values
+	return entries
 }
 
 // AsksToSign reports whether the user's git would sign commits or tags in the repository. Git in the
@@ -78,23 +85,23 @@ func (r Repository) LacksLFSHook(p *jail.Policy) bool {
 	return len(globIn(r.CommonDir, "lfs/objects/??")) > 0 && r.values(p)["core.hookspath"] == ""
 }
 
-// Addresses returns those of all remotes and submodules, as they are written.
-func (r Repository) Addresses(p *jail.Policy) (addresses []string) {
-	for key, address := range r.values(p) {
+// Addresses returns the addresses of the remotes and submodules in the repository's own config, as they are written.
+func (r Repository) Addresses() (addresses []string) {
+	for _, entry := range r.ownEntries() {
+		key := entry.Key()
 		kind, _, _ := strings.Cut(key, ".")
 		isAddress := strings.HasSuffix(key, ".url") || strings.HasSuffix(key, ".pushurl")
 		if isAddress && slices.Contains([]string{"remote", "submodule"}, kind) {
-			addresses = append(addresses, address)
+			addresses = append(addresses, entry.Value)
 		}
 	}
-	slices.Sort(addresses)
 	return addresses
 }
 
 // AddressOf returns the address that the user's git would use for an operand, which is a remote's name, an
 // address, or empty.
 func (r Repository) AddressOf(p *jail.Policy, operand string, isPush bool) string {
-	values, rewrites := r.values(p), UserGitRewrites(p)
+	values, rewrites := r.values(p), LatestGitCopy(p).Rewrites
 	branch := "branch." + r.Branch()
 	if isPush {
 		operand = cmp.Or(operand, values[branch+".pushremote"], values["remote.pushdefault"])

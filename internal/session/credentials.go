@@ -31,11 +31,12 @@ func (s *Session) credentials() gateway.Credentials {
 
 // addCredentials lets a command use the credentials that the user has given. If that fails, as on a full disk,
 // the command runs without them.
-func (s *Session) addCredentials(ctx context.Context, j *Jail, l *Launch, cmd *jail.Cmd) (notes []string) {
-	settings, rewrites := s.Config().Credentials, hostenv.UserGitRewrites(&j.Policy)
+func (j *Jail) addCredentials(
+	ctx context.Context, l *Launch, cmd *jail.Cmd, settings credential.Settings, rewrites hostenv.GitRewrites,
+) (notes []string) {
 	env, err := j.Gateway.CredentialVariables(ctx, credential.Command{
 		Settings: settings, Proxy: j.ProxyAddress(), Env: slices.Concat(j.Policy.Env, cmd.Env),
-		Remotes: likelyRemotes(j, l, rewrites), Rewrites: rewrites,
+		Remotes: likelyRemotes(l, rewrites), Rewrites: rewrites,
 	})
 	if err != nil {
 		notes = append(notes, explain.CredentialsFail(err))
@@ -52,12 +53,12 @@ func (j *Jail) CanUseCredentials() bool { return j.HasGateway() || j.Policy.Netw
 
 // likelyRemotes returns the remotes of a command's folder, which any script may use, and the repositories that it
 // names if it runs git. They come from what commands can write, and grant nothing.
-func likelyRemotes(j *Jail, l *Launch, rewrites hostenv.GitRewrites) (remotes []remote.Remote) {
+func likelyRemotes(l *Launch, rewrites hostenv.GitRewrites) (remotes []remote.Remote) {
 	words := strings.FieldsFunc(l.shown, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()'\"", r) })
 	if !slices.Contains(words, "git") {
 		words = nil
 	}
-	addresses := hostenv.RepositoryAround(paths.Real(l.dir)).Addresses(&j.Policy)
+	addresses := hostenv.RepositoryAround(paths.Real(l.dir)).Addresses()
 	for _, address := range append(addresses, words...) {
 		for _, spelling := range slices.Compact([]string{address, rewrites.Apply(address, false)}) {
 			if r, err := remote.Parse(spelling); err == nil && !r.IsSSH() && len(remotes) < maxLikelyRemotes {

@@ -9,17 +9,19 @@ import (
 
 // followGitSettings brings the copy of the user's git settings up to date. The jail keeps its policy, so
 // it returns a note, once, for each path that the settings newly name and that commands cannot read.
-func (s *Session) followGitSettings(ctx context.Context, j *Jail) (notes []string) {
-	if hostenv.GitCopyIsOutdated(&j.Policy) {
+func (s *Session) followGitSettings(ctx context.Context, j *Jail) (copied hostenv.GitCopy, notes []string) {
+	copied = hostenv.LatestGitCopy(&j.Policy)
+	if copied.IsOutdated() {
 		// Working out a policy writes the copy, and checks afresh which files commands may have chosen.
 		if _, err := s.Config().Policy(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("commands keep the earlier git settings", "cause", err)
 		}
+		copied = hostenv.LatestGitCopy(&j.Policy)
 	}
-	for _, path := range onlyIn(hostenv.GitCopyNeeds(&j.Policy), j.Policy.System) {
+	for _, path := range onlyIn(copied.Granted, j.Policy.System) {
 		if j.Access(path) == jail.AccessNone && j.told.IsNew("git cannot read "+path) {
 			notes = append(notes, j.Explainer().GitCannotRead(path))
 		}
 	}
-	return notes
+	return copied, notes
 }

@@ -80,13 +80,14 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 		return nil, err
 	}
 	s.publishGranted(j)
-	notes = append(notes, s.followGitSettings(ctx, j)...)
+	gitCopy, gitNotes := s.followGitSettings(ctx, j)
 	hostenv.LinkGrants(&j.Policy)
 	s.fillCaches(ctx, j, l)
 	if ctx.Err() != nil {
 		return nil, ErrCancelled
 	}
-	if !slices.Equal(projects, s.Config().Projects) {
+	cfg := s.Config()
+	if !slices.Equal(projects, cfg.Projects) {
 		// The command must not reach a project in which its step has not begun.
 		step.Abort()
 		return s.Start(ctx, l, start)
@@ -101,9 +102,9 @@ func (s *Session) Start(ctx context.Context, l *Launch, start StartFunc) (starte
 	if paths.WithinAny(l.dir, projects) {
 		cmd.Env = append(hostenv.ProjectVariables(l.dir), cmd.Env...)
 	}
-	credentialNotes := s.addCredentials(ctx, j, l, cmd)
+	credentialNotes := j.addCredentials(ctx, l, cmd, cfg.Credentials, gitCopy.Rewrites)
 	cmd.MoreWrites = step.WriteLogs()
-	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes, credentialNotes)
+	notes = slices.Concat(j.takePortNotes(), s.takeGrantNotes(), notes, gitNotes, credentialNotes)
 	e := &Execution{
 		Jail: j, step: step, notes: notes,
 		newRefusals: j.Gateway.FollowRefusals(), newFailures: j.Gateway.FollowFailures(),

@@ -96,13 +96,18 @@ func (b *bench) compareGate(ctx context.Context, w task) (cells []string, err er
 	return cells, nil
 }
 
-// runTask times one call of a task. It then removes the folder "out" with another call, so that
-// the next undo step starts from an empty workspace.
+// runTask times one call of a task.
 func (s *session) runTask(ctx context.Context, w task) (time.Duration, error) {
 	if w.prepare == nil {
 		return s.run(ctx, w.command, "hi")
 	}
-	took, err := s.run(ctx, w.command+" && echo finished", "finished")
+	return s.runAndRemove(ctx, w.command)
+}
+
+// runAndRemove times a command that writes the folder "out". It then removes that with another call, so that
+// the next undo step starts from an empty workspace.
+func (s *session) runAndRemove(ctx context.Context, command string) (time.Duration, error) {
+	took, err := s.run(ctx, command+" && echo finished", "finished")
 	if err == nil {
 		_, err = s.run(ctx, "rm -rf out && echo removed", "removed")
 	}

@@ -15,6 +15,9 @@ import (
 // allTasks names every task, for the flag -tasks.
 const allTasks = "echo,npm,build,tests,clone,tar"
 
+// mostFiles is how many files are unpacked or cloned, unless the flag -files is lower.
+const mostFiles = 11_000
+
 // npmPackages are the tools of a small TypeScript project.
 const npmPackages = "eslint@9.17.0 typescript@5.7.2 typescript-eslint@8.18.1 prettier@3.4.2 jest@29.7.0 express@4.21.2"
 
@@ -23,7 +26,6 @@ const testedPackages = "path/filepath archive/tar archive/zip encoding/json text
 
 // tasks returns the work that the write gate is measured with. repository is termjail's own.
 func (b *bench) tasks(repository string) []task {
-	const mostFiles = 11_000
 	files := min(mostFiles, b.files)
 	// The scripts that prepare the inputs run outside the jail, with the user's settings for npm and Go.
 	script := func(lines ...string) func(context.Context, string) error {

@@ -50,6 +50,7 @@ var measurements = []measurement{
 	{"snapshot-tenth", (*bench).snapshotOfATenth},
 	{"snapshot", (*bench).snapshotOfFiles},
 	{"snapshot-source", (*bench).snapshotOfSource},
+	{"unpack", (*bench).unpack},
 	{"rename", (*bench).rename},
 	{"change", (*bench).change},
 	{"more-output", (*bench).moreOutput},

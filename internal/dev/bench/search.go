@@ -15,19 +15,19 @@ type query struct {
 	Pattern    string `json:"pattern"`
 	Literal    bool   `json:"literal,omitempty"`
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
-	MaxResults int    `json:"max_results,omitempty"`
+	Output     string `json:"output,omitempty"`
 
 	tool string
 	// ripgrepFlags make ripgrep do the same search.
 	ripgrepFlags []string
 }
 
-// queries each have few enough hits to be answered in full.
+// queries each have few enough hits to be answered in full. One that matches more lines asks for their counts.
 var queries = []query{
 	{tool: "grep", Pattern: "ErrShortWrite", Literal: true, ripgrepFlags: []string{"-n", "-F"}},
 	{tool: "grep", Pattern: `func \(\w+ \*\w+\) ReadFrom\(`, ripgrepFlags: []string{"-n"}},
 	{tool: "grep", Pattern: "quicksort", IgnoreCase: true, ripgrepFlags: []string{"-n", "-i"}},
-	{tool: "grep", Pattern: `\w+\s\d{6,}\s\w+`, MaxResults: 1000, ripgrepFlags: []string{"-n"}},
+	{tool: "grep", Pattern: `\w+\s\d{6,}\s\w+`, Output: "count", ripgrepFlags: []string{"-c"}},
 	{tool: "glob", Pattern: "**/*_windows.go", ripgrepFlags: []string{"--files", "-g"}},
 }
 
@@ -87,7 +87,7 @@ func (b *bench) compareQuery(ctx context.Context, s *session, q query) (*table, 
 	return t, nil
 }
 
-// hitsIn returns the PATH:LINE, or for a glob the PATH, of each hit in a search's output, sorted.
+// hitsIn returns the PATH:LINE, PATH:COUNT or PATH of each hit in a search's output, sorted.
 func hitsIn(output string) (hits []string) {
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, "[") {
