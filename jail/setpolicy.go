@@ -51,7 +51,8 @@ func (j *Jail) SetPolicy(ctx context.Context, p Policy) error {
 	g := &j.generations
 	g.starting.Lock()
 	defer g.starting.Unlock()
-	if g.stopped = j.addGeneration(ctx, p); g.stopped == nil {
+	g.stopped = j.addGeneration(ctx, p)
+	if g.stopped == nil {
 		// The mechanisms have passed their trials, but what they can hold depends on the paths too.
 		g.stopped = j.require(ctx)
 	}

@@ -135,7 +135,8 @@ func (s *Server) outOfTimeError(t tool.Tool, err error) error {
 		advice = "ask for less in one call, or use run_command, which goes on as a job"
 	}
 	limit := fmt.Sprintf("%s has used up the %v that --max-wait gives a call", t.Name, s.cfg.MaxWait)
-	return fmt.Errorf("%w. %s. Send it again; if that fails too, %s", err, s.session.WithSnapshotProgress(limit), advice)
+	limit = s.session.WithSnapshotProgress(limit)
+	return fmt.Errorf("%w. %s. Send it again; if that fails too, %s", err, limit, advice)
 }
 
 // publicName is a tool's name without anything that the model chose, for telemetry and the log.

@@ -153,7 +153,8 @@ func removeGrants(cfg *config.Config, grants []config.Grant) (status int) {
 		case errors.Is(err, fs.ErrNotExist):
 			status = failf(exitFailure, `%s was not added for %s; "termjail allow" lists what was`, g, cfg.Workspace[0])
 			for _, workspace := range cfg.GrantedElsewhere(g) {
-				say("it is granted in another workspace; to take it back there, add --workspace " + quote.Display(workspace))
+				say("it is granted in another workspace; to take it back there, add --workspace " +
+					quote.Display(workspace))
 			}
 		case err != nil:
 			status = failf(exitFailure, "%v", err)

@@ -40,7 +40,8 @@ var (
 	usualKey = regexp.MustCompile(
 		`^([A-Z]{1,12}|[a-z]{1,12}|[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|[a-z][a-z0-9]*([_.][a-z0-9]+)+)$`)
 	// wordsKey matches names of words in mixed case, such as apiKey or Logging__Level2.
-	wordsKey = regexp.MustCompile(`^[_.-]*([A-Z]+|[A-Z]?[a-z]+)\d*([_.-]+([A-Z]+|[A-Z]?[a-z]+|\d)\d*|[A-Z][a-z]+\d*)*[A-Z]*$`)
+	wordsKey = regexp.MustCompile(
+		`^[_.-]*([A-Z]+|[A-Z]?[a-z]+)\d*([_.-]+([A-Z]+|[A-Z]?[a-z]+|\d)\d*|[A-Z][a-z]+\d*)*[A-Z]*$`)
 	// endOfValue matches what may follow a closing quote.
 	endOfValue    = regexp.MustCompile(`^[ \t;]*(#.*)?(\n|$)`)
 	inlineComment = regexp.MustCompile(`(^|[ \t])#.*`)

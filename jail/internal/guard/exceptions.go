@@ -39,7 +39,8 @@ func (e *enforcer) exceptionFor(d *folder, name, origin string, info files.Info)
 		return own
 	}
 	// Another name of the file, or a folder that is secret as a whole, says more than this name does.
-	isByOwnName := origin == relative(name, d.root.Path) && d.secret != classify.Matched && !e.hasOtherOrigin(name, info)
+	isOwnOrigin := origin == relative(name, d.root.Path)
+	isByOwnName := isOwnOrigin && d.secret != classify.Matched && !e.hasOtherOrigin(name, info)
 	base := path.Base(name)
 	isJudged := isByOwnName && e.isJudgedByContent(d, base)
 	// Projects commit their templates and their .npmrc on purpose, and the file tools must be able to edit those.

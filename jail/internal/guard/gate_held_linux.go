@@ -131,7 +131,8 @@ func (g *Gate) save(cmd *gatedCommand) {
 		id, err = held.Save(state, changed)
 		g.gaps.noteWrite(err)
 	}
-	if saveFailed := len(changed) > 0 && id == ""; cmd.heldID != "" && !saveFailed {
+	saveFailed := len(changed) > 0 && id == ""
+	if cmd.heldID != "" && !saveFailed {
 		g.gaps.noteWrite(held.Remove(state, cmd.heldID))
 	}
 	cmd.heldID = id

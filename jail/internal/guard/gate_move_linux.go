@@ -122,7 +122,8 @@ func (g *Gate) moveFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 	m, err := g.checkMove(cmd, c.From, c.Path, c.Source)
 	if err == nil && c.Kind == change.Exchange {
 		var back move
-		if back, err = g.checkMove(cmd, c.Path, c.From, c.Old); m.isGuarded || back.isGuarded {
+		back, err = g.checkMove(cmd, c.Path, c.From, c.Old)
+		if m.isGuarded || back.isGuarded {
 			err = unix.EINVAL // This says that the file system cannot swap folders.
 		}
 	}

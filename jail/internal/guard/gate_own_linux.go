@@ -23,7 +23,10 @@ func (g *Gate) concernsSecretName(c *change.Change) bool {
 	case change.Open, change.Truncate, change.Link, change.MakeFolder, change.Remove:
 		return isSelected(c.Path)
 	case change.Rename:
-		return !c.Source.Mode.IsDir() && (isSelected(c.Path) || isSelected(c.From))
+		if c.Source.Mode.IsDir() {
+			return false
+		}
+		return isSelected(c.Path) || isSelected(c.From)
 	}
 	return false
 }

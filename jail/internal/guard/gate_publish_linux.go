@@ -41,7 +41,8 @@ func (g *Gate) takeIn(cmd *gatedCommand, name string) bool {
 	if hasChanged {
 		g.noteUnsaved(cmd)
 	}
-	if isComplete := cmd.isGone || d.isClosed(); err != nil && isComplete {
+	isComplete := cmd.isGone || d.isClosed()
+	if err != nil && isComplete {
 		keptAt, err := g.aside.copyFrom(name, d.file)
 		g.gaps.noteWrite(err)
 		g.drop(cmd, name)

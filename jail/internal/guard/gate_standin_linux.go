@@ -55,6 +55,7 @@ func (e *enforcer) noteCheckoutOver(name string) {
 	staged := e.repos.stagedID(name)
 	e.editedSecrets[name] = &editedSecret{base: staged}
 	if e.isMarkedForEdit(name) {
-		e.editedSecrets[name] = &editedSecret{base: e.ledger.detail(editEntry, e.editKey(name, staged)), markedFor: staged}
+		base := e.ledger.detail(editEntry, e.editKey(name, staged))
+		e.editedSecrets[name] = &editedSecret{base: base, markedFor: staged}
 	}
 }

@@ -51,7 +51,8 @@ func checkContainer(data []byte, format Format) error {
 	case bytes.HasPrefix(data, []byte("PK")):
 		return nil
 	case !bytes.HasPrefix(data, []byte(compoundMark)):
-		return fmt.Errorf("is damaged, or is not a %s file: it is no zip archive. Ask the user to save it again", format)
+		return fmt.Errorf("is damaged, or is not a %s file: it is no zip archive. Ask the user to save it again",
+			format)
 	case hasStream(data, "DRMEncryptedDataSpace"):
 		return errors.New("is encrypted by rights management; ask the user for a copy without it")
 	case hasStream(data, "EncryptedPackage"):

@@ -19,7 +19,8 @@ func (b *workbook) writeNotes(w io.Writer, lines []string, relations office.Rela
 		return err
 	}
 	var blocks []string
-	if lines = append(lines, comments...); len(lines) > 0 {
+	lines = append(lines, comments...)
+	if len(lines) > 0 {
 		blocks = append(blocks, strings.Join(lines, "\n"))
 	}
 	for _, block := range append(blocks, drawings...) {
