@@ -92,8 +92,8 @@ func (j *Judge) describe(cfg *config.Config, g config.Grant) (lines []string) {
 
 // describePath completes the start of a sentence with a file or a folder, and adds remarks.
 func (j *Judge) describePath(start, resolved string, remarks ...string) []string {
-	lines := slices.Concat([]string{start, listItem + thing(resolved)}, remarks, []string{sent})
-	if key := j.openKey(resolved); key != "" {
+	lines := slices.Concat([]string{start, listItem + describeEntry(resolved)}, remarks, []string{sent})
+	if key := j.unhiddenKey(resolved); key != "" {
 		return append(lines, "That includes the private key "+show(key)+".")
 	}
 	if isFolder(resolved) {
@@ -102,7 +102,7 @@ func (j *Judge) describePath(start, resolved string, remarks ...string) []string
 	return lines
 }
 
-func thing(resolved string) string {
+func describeEntry(resolved string) string {
 	if isFolder(resolved) {
 		return "everything in the folder " + show(resolved)
 	}
@@ -121,7 +121,7 @@ func (j *Judge) describeGlob(start, glob string) []string {
 	found = slices.Compact(slices.Sorted(slices.Values(found)))
 	var names []string
 	for _, file := range found[:min(len(found), maxNamedFiles)] {
-		names = append(names, thing(file))
+		names = append(names, describeEntry(file))
 	}
 	if more := len(found) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

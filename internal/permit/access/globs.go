@@ -19,8 +19,8 @@ const wildcards = "*?[{"
 
 var (
 	escaped = regexp.MustCompile(`\\(.)`)
-	// telling matches enough of a name to leave out most files.
-	telling = regexp.MustCompile(`[\pL\pN]{3}`)
+	// specificName matches enough of a name to leave out most files.
+	specificName = regexp.MustCompile(`[\pL\pN]{3}`)
 )
 
 // wildcardsOnly returns a glob without the characters that a backslash makes plain.
@@ -41,7 +41,7 @@ func covering(globs ...string) *classify.Patterns {
 func (j *Judge) secretGlob(glob string) *RefusalError {
 	bare := wildcardsOnly(glob)
 	lastName := path.Base(strings.TrimRight(bare, "*/"))
-	isVague := strings.Contains(bare, "*") && !telling.MatchString(lastName)
+	isVague := strings.Contains(bare, "*") && !specificName.MatchString(lastName)
 	if _, isLiteral := literal(glob); !isLiteral && strings.ContainsAny(bare, "?[{") {
 		return refuse(TooBroad, "it has a wildcard other than *, so it is hard to tell what it matches")
 	}

@@ -20,8 +20,8 @@ import (
 
 const onAnotherMachine = "it is a network share or a device, and termjail cannot tell where that leads"
 
-// A Judge applies the rule for one policy. It remembers what it has seen of the files, so it is for one
-// goroutine and one occasion.
+// A Judge decides which grants a question may give, under one policy. It caches what it has seen of the
+// files, so it must not be kept for long, or shared between goroutines.
 type Judge struct {
 	policy jail.Policy
 	home   string
@@ -67,7 +67,7 @@ func (j *Judge) path(spelled string, writes bool) *RefusalError {
 		t.homes = slices.Compact(append(t.homes, filepath.Clean(found)))
 	}
 	for _, check := range []func(target) *RefusalError{
-		j.breadth, j.nearPlace, j.closed, j.guardedName, j.content, j.programsOwn,
+		j.checkBreadth, j.checkPlaces, j.checkOffLimits, j.checkName, j.checkContent, j.checkProgramFolders,
 	} {
 		if refusal := check(t); refusal != nil {
 			return refusal
@@ -92,7 +92,8 @@ func (t target) isOrdinaryFolder() bool {
 	})
 }
 
-func (j *Judge) breadth(t target) *RefusalError {
+// checkBreadth refuses a path that holds far more than one task needs.
+func (j *Judge) checkBreadth(t target) *RefusalError {
 	if t.path == filepath.Dir(t.path) || drive.MatchString(t.path) {
 		return refuse(TooBroad, "it is a whole disk")
 	}
@@ -111,7 +112,8 @@ func (j *Judge) breadth(t target) *RefusalError {
 	return nil
 }
 
-func (j *Judge) nearPlace(t target) *RefusalError {
+// checkPlaces refuses a path that is a [place], lies in one, or holds one.
+func (j *Judge) checkPlaces(t target) *RefusalError {
 	for _, home := range t.homes {
 		for _, p := range j.placesFor(home) {
 			if p.isReadable && !t.writes {
@@ -132,9 +134,9 @@ func (j *Judge) nearPlace(t target) *RefusalError {
 	return nil
 }
 
-// closed refuses what is not an ordinary file of the user's, and what is denied. A grant beneath a denied
-// path would win over the denial.
-func (j *Judge) closed(t target) *RefusalError {
+// checkOffLimits refuses what is not an ordinary file of the user's, and what is denied. A grant beneath a
+// denied path would win over the denial.
+func (j *Judge) checkOffLimits(t target) *RefusalError {
 	info, err := os.Stat(t.path)
 	isSpecial := err == nil && info.Mode()&(fs.ModeSocket|fs.ModeDevice|fs.ModeNamedPipe) != 0
 	// The defaults deny a home folder that lies in a system folder. That closes nothing to a grant.
@@ -153,9 +155,9 @@ func (j *Judge) closed(t target) *RefusalError {
 
 func isKernelPath(file string) bool { return paths.WithinAny(file, []string{"/proc", "/sys", "/dev"}) }
 
-// guardedName refuses a path that is itself secret or protected, or whose name is the start of such a
+// checkName refuses a path that is itself secret or protected, or whose name is the start of such a
 // pattern, as .github is. Patterns start at the top of a grant, so the grant would get round them.
-func (j *Judge) guardedName(t target) *RefusalError {
+func (j *Judge) checkName(t target) *RefusalError {
 	top := filepath.VolumeName(t.path) + string(filepath.Separator)
 	if tree := linkedWorkTree(t.path); tree != "" {
 		top = filepath.Dir(tree)
@@ -199,13 +201,13 @@ func linkedWorkTree(resolved string) string {
 	return ""
 }
 
-// content refuses a private key that no pattern would hide, and a folder with such a key or with a socket.
+// checkContent refuses a private key that no pattern would hide, and a folder with such a key or with a socket.
 // A project and an ordinary folder are granted all the same, and [Describe] names the key.
-func (j *Judge) content(t target) *RefusalError {
+func (j *Judge) checkContent(t target) *RefusalError {
 	if t.isOrdinaryFolder() || paths.Taken(filepath.Join(t.path, ".git")) {
 		return nil
 	}
-	if key := j.openKey(t.path); key != "" {
+	if key := j.unhiddenKey(t.path); key != "" {
 		return refuse(Credentials, "commands could read the private key "+show(key))
 	}
 	for _, entry := range firstEntries(t.path) {
@@ -226,9 +228,9 @@ func firstEntries(dir string) []fs.DirEntry {
 	return entries[:min(len(entries), mostEntries)]
 }
 
-// openKey returns a private key that is not secret by its name: the file at a real path, or one among the
+// unhiddenKey returns a private key that is not secret by its name: the file at a real path, or one among the
 // first entries of the folder there. It returns "" if there is none.
-func (j *Judge) openKey(resolved string) string {
+func (j *Judge) unhiddenKey(resolved string) string {
 	files := []string{resolved}
 	for _, entry := range firstEntries(resolved) {
 		files = append(files, filepath.Join(resolved, entry.Name()))
@@ -256,9 +258,9 @@ func isPrivateKey(file string) bool {
 	return bytes.HasPrefix(start, []byte("-----BEGIN ")) && bytes.Contains(start, []byte("PRIVATE KEY"))
 }
 
-// programsOwn refuses to let commands write where programs are installed or keep their settings, since no
-// list can name all that is run from there. A project there, and a cache, can be granted.
-func (j *Judge) programsOwn(t target) *RefusalError {
+// checkProgramFolders refuses to let commands write where programs are installed or keep their settings, since
+// no list can name all that is run from there. A project there, and a cache, can be granted.
+func (j *Judge) checkProgramFolders(t target) *RefusalError {
 	home := t.homes[len(t.homes)-1]
 	if j.within(t.path, t.homes[0]) {
 		home = t.homes[0]

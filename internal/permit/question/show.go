@@ -163,7 +163,7 @@ func (q *Queue) showInTurn(
 		defer func() { <-q.turn }()
 		go q.giveWayAfterCall(ctx, cancel, d)
 	}
-	forgive, isAllowed := q.countShowing()
+	uncount, isAllowed := q.countShowing()
 	if !isAllowed {
 		return Unanswered, errTooOften
 	}
@@ -175,7 +175,7 @@ func (q *Queue) showInTurn(
 		answer = Unanswered
 	}
 	if inTerminal, _ := question.subject.look(); answer.IsYes() || inTerminal.IsYes() {
-		forgive()
+		uncount()
 	}
 	return answer, err
 }
@@ -209,8 +209,8 @@ func (q *Queue) giveWayAfterCall(ctx context.Context, cancel context.CancelFunc,
 	}
 }
 
-// countShowing counts a question against the rate, until forgive is called.
-func (q *Queue) countShowing() (forgive func(), isAllowed bool) {
+// countShowing counts a question against the rate, until uncount is called.
+func (q *Queue) countShowing() (uncount func(), isAllowed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.unapproved = slices.DeleteFunc(q.unapproved, func(shown time.Time) bool { return time.Since(shown) > ratePeriod })

@@ -12,8 +12,8 @@ const (
 	failed
 	// failedAtSlash says that only a star that can match a slash need try again.
 	failedAtSlash
-	// failedForGood says that no star need try again.
-	failedForGood
+	// failedEverywhere says that no star need try again.
+	failedEverywhere
 )
 
 // match compares pattern[i:] with text, byte by byte, as gitignore(5) describes.
@@ -23,7 +23,7 @@ func match(pattern string, i int, text string) outcome {
 			return matchStars(pattern, i, text)
 		}
 		if text == "" {
-			return failedForGood
+			return failedEverywhere
 		}
 		var fits bool
 		switch pattern[i] {
@@ -35,7 +35,7 @@ func match(pattern string, i int, text string) outcome {
 		case '[':
 			fits, i = matchClass(pattern, i+1, text[0])
 			if i == len(pattern) {
-				return failedForGood
+				return failedEverywhere
 			}
 		default:
 			fits = pattern[i] == text[0]
@@ -62,10 +62,10 @@ func matchStars(pattern string, start int, text string) outcome {
 	}
 	for ; ; text = text[1:] {
 		switch o := match(pattern, next, text); {
-		case o == matched, o == failedForGood, o == failedAtSlash && !matchesSlashes:
+		case o == matched, o == failedEverywhere, o == failedAtSlash && !matchesSlashes:
 			return o
 		case text == "":
-			return failedForGood
+			return failedEverywhere
 		case text[0] == '/' && !matchesSlashes:
 			return failedAtSlash
 		}

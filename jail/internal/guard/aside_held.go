@@ -197,7 +197,7 @@ func (e *enforcer) isApprovedRemoval(name string) bool {
 	})
 }
 
-// isApprovalDraft reports whether a file is about to be renamed into place by such an approval.
+// isApprovalDraft reports whether a file is about to be renamed into place by `termjail approve`.
 func (e *enforcer) isApprovalDraft(name string) bool {
 	return strings.HasPrefix(path.Base(name), files.DraftPrefix) && held.IsDraft(e.aside.state, gitfs.Native(name))
 }

@@ -40,6 +40,6 @@ func (g *Gate) publishConfig(cmd *gatedCommand, name string, d *draft, actual ve
 // splitConfigChange returns the harmless part of a change to a config, and the keys of the rest.
 func (g *Gate) splitConfigChange(name string, before, after version) (_ gitconfig.Change, refused []string, _ error) {
 	// A submodule's repository names its work tree. The folder of hooks may be relative to that.
-	mayMove := before == noFile || g.isOwn(name) || g.isSubmodules(path.Dir(name))
+	mayMove := before == noFile || g.isOwn(name) || g.isSubmoduleFolder(path.Dir(name))
 	return g.inspector.splitConfigChange(name, before, after, mayMove && len(g.settings[name]) == 0)
 }

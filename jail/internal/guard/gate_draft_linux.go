@@ -31,8 +31,8 @@ type draft struct {
 	// readers, if set, is a lease on the real file. It keeps programs from opening that until the draft
 	// has been published.
 	readers *os.File
-	// placeholder identifies an empty file that stands at the path meanwhile, if there is one.
-	placeholder files.ID
+	// stub identifies an empty file that stands at the path meanwhile, if there is one.
+	stub files.ID
 	// index and tracked name the entry of a git index that has been marked for the draft, if any.
 	index, tracked string
 	// movedTo, for the removal of an ordinary file, is the protected path that it was renamed to. The file
@@ -112,10 +112,10 @@ func (cmd *gatedCommand) countOpenDrafts() (count int) {
 	return count
 }
 
-// realVersion returns what is at a path, or [noFile]. A placeholder counts as no file.
+// realVersion returns what is at a path, or [noFile]. A stub counts as no file.
 func (g *Gate) realVersion(cmd *gatedCommand, name string) (version, error) {
 	info, err := g.files.lstat(name)
-	if files.IsGone(err) || cmd.hasPlaceholder(name, info) {
+	if files.IsGone(err) || cmd.hasStub(name, info) {
 		return noFile, nil
 	} else if err != nil {
 		return noFile, err
@@ -126,9 +126,9 @@ func (g *Gate) realVersion(cmd *gatedCommand, name string) (version, error) {
 	return g.files.version(name, info)
 }
 
-func (cmd *gatedCommand) hasPlaceholder(name string, info files.Info) bool {
+func (cmd *gatedCommand) hasStub(name string, info files.Info) bool {
 	d := cmd.drafts[name]
-	return d != nil && d.placeholder != files.ID{} && d.placeholder == info.ID && info.Size == 0
+	return d != nil && d.stub != files.ID{} && d.stub == info.ID && info.Size == 0
 }
 
 // viewOf returns what a command has made of a path so far.
@@ -184,30 +184,30 @@ func (g *Gate) drop(cmd *gatedCommand, name string) {
 	}
 	g.detach(d)
 	closeQuietly(d.readers)
-	g.removePlaceholder(cmd, name)
+	g.removeStub(cmd, name)
 	delete(cmd.drafts, name)
 	g.noteUnsaved(cmd)
 }
 
-// addPlaceholder puts an empty file where a command has written a new hook. Installers look at the mode
+// addStub puts an empty file where a command has written a new hook. Installers look at the mode
 // of a hook before they make it executable, and would stop if it were missing. An empty file runs nothing.
-func (g *Gate) addPlaceholder(name string, d *draft) {
+func (g *Gate) addStub(name string, d *draft) {
 	err := g.files.inParent(name, func(dir *os.File, base string) error { return create(dir, base, regular("")) })
 	if info, statErr := g.files.lstat(name); err == nil && statErr == nil {
-		d.placeholder = info.ID
+		d.stub = info.ID
 		g.gitEnv.setPassedOver(name, true)
 	}
 }
 
-func (g *Gate) removePlaceholder(cmd *gatedCommand, name string) {
+func (g *Gate) removeStub(cmd *gatedCommand, name string) {
 	d := cmd.drafts[name]
-	if d.placeholder == (files.ID{}) {
+	if d.stub == (files.ID{}) {
 		return
 	}
-	if info, err := g.files.lstat(name); err == nil && cmd.hasPlaceholder(name, info) {
+	if info, err := g.files.lstat(name); err == nil && cmd.hasStub(name, info) {
 		_ = g.files.remove(name) // An empty file does no harm.
 	}
-	d.placeholder = files.ID{}
+	d.stub = files.ID{}
 	g.gitEnv.setPassedOver(name, false)
 }
 

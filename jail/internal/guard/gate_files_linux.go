@@ -35,7 +35,7 @@ func (g *Gate) changeFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 	case change.Rename:
 		return answer(g.renameFile(cmd, c, toGuarded, fromGuarded))
 	case change.Link:
-		return answer(errOtherWay)
+		return answer(errMustCopy)
 	case change.Exchange:
 		return answer(unix.EINVAL) // This says that the file system cannot swap files.
 	case change.MakeNode:
@@ -158,7 +158,7 @@ func (g *Gate) openFile(cmd *gatedCommand, c *change.Change) change.Verdict {
 // have the file open, or have another name for it.
 func (g *Gate) renameFile(cmd *gatedCommand, c *change.Change, toGuarded, fromGuarded bool) error {
 	if !g.files.writable(c.From) || !g.files.writable(c.Path) {
-		return errOtherWay
+		return errMustCopy
 	}
 	moved, err := g.viewOf(cmd, c.From)
 	switch {
@@ -231,7 +231,7 @@ func (g *Gate) submit(cmd *gatedCommand, name string, v version) error {
 	case v == noFile && g.repos.stagedID(name) != "":
 		g.gitEnv.setPassedOver(name, true)
 	case g.isNewHook(name, d):
-		g.addPlaceholder(name, d)
+		g.addStub(name, d)
 	}
 	return nil
 }

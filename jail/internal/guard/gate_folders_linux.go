@@ -135,7 +135,7 @@ func (g *Gate) removeFolder(cmd *gatedCommand, c *change.Change) change.Verdict 
 	isRepository := g.repos.gitFolders[c.Path] != nil || cmd.removedWorkTrees[c.Path] || g.isUsersWorkTree(c.Path)
 	isRepository = isRepository && !g.isFixed(c.Path)
 	if isRepository {
-		if err := g.removeForGood(cmd, c.Path); err != nil {
+		if err := g.removeRealFiles(cmd, c.Path); err != nil {
 			return answer(err)
 		}
 	}
@@ -166,12 +166,12 @@ func (g *Gate) leaveNewDrafts(cmd *gatedCommand, dir string, isRepository bool) 
 
 // isUsersWorkTree reports whether a folder is the top of a work tree that no command has made one.
 func (g *Gate) isUsersWorkTree(top string) bool {
-	isCommands := g.ledger.has(workTreeEntry, top) || g.isOwn(top+"/.git")
-	return g.files.exists(top+"/.git") && g.isPlainFolder(top) && !isCommands
+	madeByCommand := g.ledger.has(workTreeEntry, top) || g.isOwn(top+"/.git")
+	return g.files.exists(top+"/.git") && g.isPlainFolder(top) && !madeByCommand
 }
 
-// removeForGood empties a folder in which a command has removed every file.
-func (g *Gate) removeForGood(cmd *gatedCommand, dir string) error {
+// removeRealFiles empties a folder in which a command has removed every file.
+func (g *Gate) removeRealFiles(cmd *gatedCommand, dir string) error {
 	g.keepFromLinks(dir)
 	return g.walk(dir, func(name string, e files.Entry) error {
 		if e.Type.IsDir() {

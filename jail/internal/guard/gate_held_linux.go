@@ -72,7 +72,7 @@ func (g *Gate) settle(command uint32, isGone bool) {
 	}
 	g.withGuard(func() {
 		for name, d := range cmd.drafts {
-			if isGone && d.file != nil && g.takeIn(cmd, name) {
+			if isGone && d.file != nil && g.readOpenDraft(cmd, name) {
 				g.detach(d)
 			}
 		}
@@ -104,7 +104,7 @@ func (g *Gate) save(cmd *gatedCommand) {
 	g.publishClosedDrafts()
 	for name, d := range cmd.drafts {
 		if d.file != nil {
-			g.takeIn(cmd, name)
+			g.readOpenDraft(cmd, name)
 		} else {
 			// Git may have switched branches since, or the rest of a copied repository may have come.
 			_ = g.publish(cmd, name) // After a failure, the draft is held.
@@ -117,7 +117,7 @@ func (g *Gate) save(cmd *gatedCommand) {
 	var changed []held.File
 	for _, name := range sortedKeys(cmd.drafts) {
 		if d := cmd.drafts[name]; d.wanted != d.base {
-			g.removePlaceholder(cmd, name)
+			g.removeStub(cmd, name)
 			d.saved = new(d.wanted)
 			changed = append(changed, held.File{
 				Path: name, Base: d.base.held(), Wanted: d.wanted.held(), Index: d.index, Tracked: d.tracked,

@@ -3,7 +3,6 @@ package guard
 import (
 	"io/fs"
 	"path"
-	"strings"
 	"sync"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/termjail/termjail/internal/base/classify"
 	"github.com/termjail/termjail/internal/base/files"
-	"github.com/termjail/termjail/internal/base/held"
 	"github.com/termjail/termjail/jail/internal/change"
 )
 
@@ -58,7 +56,7 @@ type gatedCommand struct {
 	drafted map[string]bool
 	// marked holds the paths that git was made to pass over, for drafts of this command.
 	marked map[string]bool
-	// copying is the last rename of a folder for which the command got [errOtherWay].
+	// copying is the last rename of a folder for which the command got [errMustCopy].
 	copying struct{ from, to string }
 	// madeFolders holds the paths of folders that the command has made, up to maxMadeFolders.
 	madeFolders map[string]bool
@@ -100,7 +98,7 @@ func (g *Gate) Leave() {
 
 // Judge decides a change. It is called between Enter and Leave.
 func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
-	if g.isUsersDraft(c.Path) || g.isUsersDraft(c.From) {
+	if g.isApprovalDraft(c.Path) || g.isApprovalDraft(c.From) {
 		return answer(unix.EACCES)
 	}
 	cmd := g.command(c.Command)
@@ -119,11 +117,6 @@ func (g *Gate) Judge(c *change.Change) (verdict change.Verdict) {
 		g.withGuard(func() { verdict = g.claim(c, verdict) })
 	}
 	return verdict
-}
-
-// isUsersDraft reports whether `termjail approve` is about to rename a file to a protected path.
-func (g *Gate) isUsersDraft(name string) bool {
-	return strings.HasPrefix(path.Base(name), files.DraftPrefix) && held.IsDraft(g.guard.session.state, name)
 }
 
 func (g *Gate) command(id uint32) *gatedCommand {
@@ -277,6 +270,6 @@ func (g *Gate) record(cmd *gatedCommand, kind change.Kind, name string, do func(
 	return err
 }
 
-// errOtherWay is for a change that cannot be made in one step. It is the error of a rename or a link
+// errMustCopy is for a change that cannot be made in one step. It is the error of a rename or a link
 // between two file systems, after which programs copy the files one by one.
-const errOtherWay = unix.EXDEV
+const errMustCopy = unix.EXDEV

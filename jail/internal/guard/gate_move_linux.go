@@ -127,7 +127,7 @@ func (g *Gate) moveFolder(cmd *gatedCommand, c *change.Change) change.Verdict {
 			err = unix.EINVAL // This says that the file system cannot swap folders.
 		}
 	}
-	if errors.Is(err, errOtherWay) {
+	if errors.Is(err, errMustCopy) {
 		cmd.copying.from, cmd.copying.to = c.From, c.Path
 	}
 	if err != nil {
@@ -150,24 +150,24 @@ func (g *Gate) checkMove(cmd *gatedCommand, from, to string, moved change.File) 
 		return m, nil
 	}
 	source, target := g.folderByName(from), g.folderByName(to)
-	isCommands := g.files.rootOf(from) == nil || g.madeFolder(cmd, from)
+	madeByCommand := g.files.rootOf(from) == nil || g.madeFolder(cmd, from)
 	switch {
 	case g.isFixed(from):
 		return m, unix.EBUSY
-	case source.role == classify.NoRole && target.role != classify.NoRole && !isCommands:
+	case source.role == classify.NoRole && target.role != classify.NoRole && !madeByCommand:
 		return m, unix.EPERM // A copy would be held, and the user's folder would then be deleted.
 	case source.role != classify.NoRole, target.role != classify.NoRole:
-		return m, errOtherWay
+		return m, errMustCopy
 	}
 	err := g.compareRoles(source, target, false, func(f comparedFile) error {
 		m.isGuarded = m.isGuarded || f.isGuarded() || f.inRepository
 		switch {
 		case f.gainsRole():
-			return errOtherWay
+			return errMustCopy
 		case !f.isGuarded():
 			return nil
 		case !f.inRepository && !g.isOwn(f.from), g.files.rootOf(to) == nil:
-			return errOtherWay
+			return errMustCopy
 		case !g.pointsAlike(f, from):
 			return unix.EBUSY
 		case f.toRole != f.fromRole && !g.isOwn(f.from):
@@ -176,7 +176,7 @@ func (g *Gate) checkMove(cmd *gatedCommand, from, to string, moved change.File) 
 		return nil
 	})
 	if os.IsPermission(err) {
-		err = errOtherWay // What cannot be listed may hold anything.
+		err = errMustCopy // What cannot be listed may hold anything.
 	}
 	return m, err
 }

@@ -25,7 +25,7 @@ func (g *Gate) hasClosedDraft() bool {
 func (g *Gate) publishClosedDrafts() {
 	for _, cmd := range g.commands {
 		for name, d := range cmd.drafts {
-			if d.file != nil && d.isClosed() && g.takeIn(cmd, name) {
+			if d.file != nil && d.isClosed() && g.readOpenDraft(cmd, name) {
 				g.detach(d)
 				_ = g.publish(cmd, name) // After a failure, the draft is held.
 			}
@@ -33,9 +33,9 @@ func (g *Gate) publishClosedDrafts() {
 	}
 }
 
-// takeIn reads a draft that is open, and reports whether it could. One that is too large to hold is put
+// readOpenDraft reads a draft that is open, and reports whether it could. One that is too large to hold is put
 // aside in the state folder once it is complete.
-func (g *Gate) takeIn(cmd *gatedCommand, name string) bool {
+func (g *Gate) readOpenDraft(cmd *gatedCommand, name string) bool {
 	d := cmd.drafts[name]
 	hasChanged, err := d.refresh(cmd.room(name))
 	if hasChanged {
@@ -107,7 +107,7 @@ func confined(script, trusted version) version {
 
 // write puts a version in the place of the real file, and makes that the draft's base.
 func (g *Gate) write(cmd *gatedCommand, name string, d *draft, v version) error {
-	g.removePlaceholder(cmd, name)
+	g.removeStub(cmd, name)
 	old, err := g.files.lstat(name)
 	isOwn := err != nil || g.isOwn(name)
 	if err := g.put(cmd, name, v); err != nil {
@@ -164,8 +164,8 @@ func (g *Gate) repointsWorkTree(name string, v version) bool {
 	return isPointer && !g.servesOutsideWorkTree(name) && g.inspector.leadsInside(path.Dir(name), target)
 }
 
-// isSubmodules reports whether a folder is the git folder of a submodule.
-func (g *Gate) isSubmodules(dir string) bool {
+// isSubmoduleFolder reports whether a folder is the git folder of a submodule.
+func (g *Gate) isSubmoduleFolder(dir string) bool {
 	d := g.folders[dir]
 	return d != nil && d.git != nil && strings.HasPrefix(d.gitPath, "modules/")
 }
@@ -175,7 +175,7 @@ func (g *Gate) publishGitfile(cmd *gatedCommand, name string, d *draft, actual v
 	target, isPointer := gitfs.Gitfile([]byte(d.wanted.data))
 	leadsOut := isPointer && !g.inspector.staysGuarded(path.Dir(name), target)
 	// Git rewrites the pointer of a submodule that it has moved.
-	isSubmodule := isPointer && g.isSubmodules(gitfs.Resolve(path.Dir(name), target)) && !g.isFixed(name)
+	isSubmodule := isPointer && g.isSubmoduleFolder(gitfs.Resolve(path.Dir(name), target)) && !g.isFixed(name)
 	mayReplace := isSubmodule || g.mayReplace(name, classify.Gitfile, actual)
 	if !d.wanted.isText() || leadsOut || !mayReplace {
 		return nil

@@ -21,7 +21,7 @@ const usualCommondir = "../..\n"
 func (g *Gate) prepareReaders(cmd *gatedCommand, name string, d *draft) {
 	switch role := g.roleAt(name, asFile); {
 	case g.isNewHook(name, d):
-		g.addPlaceholder(name, d)
+		g.addStub(name, d)
 	case role == classify.Commondir && d.base == noFile:
 		if usual := (version{mode: d.wanted.mode, data: usualCommondir}); g.isHarmless(name, role, usual) {
 			_ = g.write(cmd, name, d, usual) // After a failure, the draft is published as any other.

@@ -29,7 +29,7 @@ type gitEnv struct {
 	exceptions map[string]exception
 	// shared is the folder [Config.Shared].
 	shared *rootFiles
-	// passedOver holds a gate's placeholders, and the tracked files whose removal it is holding back.
+	// passedOver holds a gate's stubs for new hooks, and the tracked files whose removal it is holding back.
 	// Git must neither add these, nor refuse to check out another version over them.
 	passedOver map[string]bool
 }

@@ -33,11 +33,11 @@ func (in *inspector) isHarmless(f *protectedFile) bool {
 }
 
 // runsNothing reports whether a new file is harmless, if it is neither a git config nor a .git file.
-// isCommands tells a command's work tree by its top.
-func (in *inspector) runsNothing(name string, role classify.Role, v version, isCommands func(top string) bool) bool {
+// madeByCommand reports whether a command has made the work tree at top.
+func (in *inspector) runsNothing(name string, role classify.Role, v version, madeByCommand func(top string) bool) bool {
 	switch text := []byte(v.data); {
 	case role == classify.ProtectedFile, role == classify.IncludedConfig:
-		return in.isCopyOfUsers(name, v, isCommands)
+		return in.isCopyOfUsers(name, v, madeByCommand)
 	case !v.isText():
 		return false
 	case role == classify.Commondir:
@@ -88,7 +88,7 @@ func (in *inspector) leadsInside(dir, target string) bool {
 
 // isCopyOfUsers reports whether a file in a command's clone, copy or linked work tree is the same as the
 // protected file in that place of another work tree.
-func (in *inspector) isCopyOfUsers(name string, v version, isCommands func(top string) bool) bool {
+func (in *inspector) isCopyOfUsers(name string, v version, madeByCommand func(top string) bool) bool {
 	if v.isLink() || v.unread || in.branches.isObeyedByTermjail(name) {
 		return false
 	}
@@ -96,7 +96,7 @@ func (in *inspector) isCopyOfUsers(name string, v version, isCommands func(top s
 	for top != "/" && !in.repos.workTrees[top] {
 		top = path.Dir(top)
 	}
-	if !in.isPlainFolder(top) || !isCommands(top) {
+	if !in.isPlainFolder(top) || !madeByCommand(top) {
 		return false
 	}
 	for other := range in.repos.workTrees {

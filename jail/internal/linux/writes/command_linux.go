@@ -105,8 +105,8 @@ func (cmd *command) ensure(path string) *node {
 	return n
 }
 
-// cut takes the node of a path out of the tree, and returns it. It makes the node if there is none.
-func (cmd *command) cut(path string) *node {
+// removeNode takes the node of a path out of the tree, and returns it. It makes the node if there is none.
+func (cmd *command) removeNode(path string) *node {
 	n := cmd.ensure(path)
 	slash := strings.LastIndexByte(path, '/')
 	delete(cmd.ensure(path[:slash]).children, path[slash+1:])
@@ -256,7 +256,7 @@ func (cmd *command) remove(path string, old change.File, all map[logID]*command)
 	mayHoldMove := rec.isMade && rec.order < cmd.lastMove
 	isTemporary := !rec.Existed && !rec.IsContinued && rec.Path == path && !mayHoldMove
 	if isTemporary && len(n.children) == 0 && n.subtree == nil {
-		cmd.cut(path)
+		cmd.removeNode(path)
 		cmd.entries--
 	}
 }
@@ -312,11 +312,11 @@ func (cmd *command) moveFolder(c *change.Change, all map[logID]*command) {
 	if c.Old.Exists {
 		cmd.remove(c.Path, c.Old, all)
 	}
-	cmd.cut(c.Path).each(c.Path, func(rec *record) {
+	cmd.removeNode(c.Path).each(c.Path, func(rec *record) {
 		rec.Now = ""
 		cmd.detached = append(cmd.detached, rec)
 	})
-	moved := cmd.cut(c.From)
+	moved := cmd.removeNode(c.From)
 	*cmd.ensure(c.Path) = *moved
 	move := cmd.newRecord(c.From, c.Source)
 	move.IsMove = true
