@@ -35,7 +35,7 @@ func init() {
 type macBackend struct {
 	*inProcessBackend
 	tracker *track.Tracker
-	// foreignPorts are those that were listened on at the last start with no command running.
+	// foreignPorts are the ports that were listened on at the last start with no command running.
 	// They are guarded by mu.
 	foreignPorts []int
 	// omitted are the optional rules that this macOS does not know.

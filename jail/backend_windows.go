@@ -23,7 +23,7 @@ import (
 type confinement interface {
 	// apply gives a command its token or its security environment, which is good until release is called.
 	apply(c *win.Command) (release func(), err error)
-	// claims has those for writes, reads, secrets, network and sockets.
+	// claims returns the verdicts for writes, reads, secrets, network and sockets.
 	claims(Mode) map[Guarantee]Verdict
 	close() error
 }
@@ -129,7 +129,8 @@ const (
 	roamingAppData = `AppData\Roaming`
 )
 
-// makeProfileFolders ignores failure: a command that has put something else there spoils only its own home.
+// makeProfileFolders makes the AppData folders in home. It ignores failure: a command that has put something
+// else there spoils only its own home.
 func makeProfileFolders(home string) {
 	root, err := os.OpenRoot(home)
 	if err != nil {

@@ -35,7 +35,7 @@ type residentClient struct {
 	spec    *wire.Spec
 	process *os.Process
 	conn    *wire.Conn
-	// notices gets those that belong to no one command.
+	// notices gets the notices that belong to no one command.
 	notices   *noticeQueue
 	terminals tty.Pool
 	// overlaid has the sources of the caches that are mounted.
@@ -58,7 +58,7 @@ type residentClient struct {
 	crashed bool
 	// lastID numbers both requests and commands.
 	lastID uint64
-	// commands has those that are running. It is nil once the process has hung up.
+	// commands has the running commands. It is nil once the process has hung up.
 	commands map[tree.ID]*progress
 	// awaiting has a channel for each request that is yet to get its reply.
 	awaiting map[uint64]chan reply

@@ -24,7 +24,7 @@ type residentGroup struct {
 	ports     portHistory
 
 	mu sync.Mutex
-	// members has those whose jail is built, the oldest first.
+	// members has the resident processes whose jail is built, the oldest first.
 	members   []*residentClient
 	forwarder *portforward.Forwarder
 }
@@ -37,7 +37,7 @@ func (g *residentGroup) living() []*residentClient {
 	return slices.Clone(g.members)
 }
 
-// newest returns nil if no member lives.
+// newest returns the living member that started last, or nil if there is none.
 func (g *residentGroup) newest() *residentClient {
 	members := g.living()
 	if len(members) == 0 {

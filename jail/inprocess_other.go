@@ -26,7 +26,7 @@ import (
 // runDirs are the folders that last as long as a jail.
 var runDirs = tempdir.Kind{Prefix: "termjail-run-"}
 
-// readOnlyName is that of the folder in a run folder which commands can only read.
+// readOnlyName names the folder, within a run folder, that commands can only read.
 const readOnlyName = "ro"
 
 // An inProcessBackend is the part that the backends of macOS and Windows share, and embed. They

@@ -113,8 +113,8 @@ func firstLines(output string) string {
 	return strings.ToValidUTF8(strings.TrimSpace(output), "?")
 }
 
-// tryTerminal is a smoke test. No source shows a process that is given both a pseudo-console and a
-// process security environment.
+// tryTerminal is a smoke test of a command on a terminal. Windows does not document that a process can have
+// both a pseudo-console and a process security environment.
 func (s *scratchJail) tryTerminal(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, smokeTestTimeout)
 	defer cancel()

@@ -18,7 +18,7 @@ var ErrTooManyPolicies = fmt.Errorf("commands are still running under each of %d
 // right, so a generation lasts until its policy has been replaced and its last command is gone.
 type generation struct {
 	backend backend
-	// commands counts those that are starting or running.
+	// commands counts the commands that are starting or running.
 	commands int
 }
 
@@ -34,7 +34,7 @@ type generations struct {
 	mu sync.Mutex
 	// latest belongs to the jail's backend. It is nil until it is first needed.
 	latest *generation
-	// earlier has those that are not closed yet, the oldest first.
+	// earlier has the replaced generations that are not closed yet, the oldest first.
 	earlier []*generation
 	closed  bool
 }
@@ -93,7 +93,7 @@ func (j *Jail) addGeneration(ctx context.Context, p Policy) error {
 
 func (g *generation) isIdle() bool { return g.commands == 0 }
 
-// latestGeneration is called with generations.mu held.
+// latestGeneration returns the generation of the jail's backend. The caller holds generations.mu.
 func (j *Jail) latestGeneration() *generation {
 	if j.generations.latest == nil {
 		j.generations.latest = &generation{backend: j.backend}

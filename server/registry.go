@@ -1,6 +1,6 @@
 package server
 
-// Which tools a server offers.
+// This file decides which tools a server offers.
 
 import (
 	"context"

@@ -33,7 +33,7 @@ const (
 	useTempInstead   = "Temporary files can go in $TMPDIR instead."
 )
 
-// objections has the words for each harm that the rule on questions knows. For any other, only the user's
+// objections has the words for the harms that package access finds in a grant. For any other, only the user's
 // own ways are advised.
 var objections = map[access.Harm]string{
 	access.TooBroad: tooBroad, access.Credentials: holdsCredentials,

@@ -195,7 +195,7 @@ func (u *User) lookPath(name string) string {
 	return ""
 }
 
-// Output runs a command of [User.Command], whose context was ctx. Its error has the program's own last words.
+// Output runs a command of [User.Command], whose context was ctx. Its error has the end of the program's stderr.
 func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	var messages LastWords
 	cmd.Stderr = &messages

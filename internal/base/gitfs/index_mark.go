@@ -37,9 +37,7 @@ type Mark struct {
 	IsExecutable bool
 }
 
-// Mark and Recheck return the new content of the index file, or nil if there is nothing to write.
-
-// Mark applies marks, by path.
+// Mark applies marks, by path. It returns the new content of the index file, or nil if there is nothing to write.
 func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
 	edits := indexEdits{}
 	for path, mark := range marks {
@@ -67,6 +65,7 @@ func (r *Repository) Mark(x *Index, marks map[string]Mark) []byte {
 
 // Recheck makes git compare the content of each path with its entry again. It clears the flags and the
 // cached stat data by which git would pass over the file, and brings back a conflict that is parked.
+// It returns the new content of the index file, or nil if there is nothing to write.
 func (r *Repository) Recheck(x *Index, paths []string) []byte {
 	edits := indexEdits{}
 	for _, path := range paths {

@@ -69,7 +69,7 @@ type Request struct {
 	// Server is the folder for the grants of the server that asks, which no other server has.
 	Server string  `json:",omitempty"`
 	Grants []Grant `json:",omitempty"`
-	// Reason is the model's.
+	// Reason is why the model says that it needs the access.
 	Reason string `json:",omitempty"`
 
 	// ID is what the user types to answer it. Only a stored request has an ID and a State.

@@ -63,7 +63,8 @@ func (q *Queue) Close() error {
 	return q.endThisTime()
 }
 
-// beginThisTime needs q.mu.
+// beginThisTime prepares for the grants that last until the server stops, if that is not done yet. The caller
+// holds q.mu.
 func (q *Queue) beginThisTime() (err error) {
 	if q.ctx.Err() != nil {
 		return errors.New("termjail is stopping")
@@ -201,7 +202,8 @@ func (p *Pending) refresh() (waits bool) {
 	return waits
 }
 
-// takeNews needs the queue's mu. isOver means that there will be no more news.
+// takeNews returns a note on what the model has not been told of the question, or "". isOver means that there
+// will be no more news. The caller holds the queue's mu.
 func (p *Pending) takeNews() (note string, isOver bool) {
 	if p.isAwaited {
 		return "", false

@@ -124,13 +124,13 @@ func (a *authorship) trustWithParents(name string) {
 	}
 }
 
-// expireTrust is called after each batch of events.
+// expireTrust drops the trust that has run out. It is called after each batch of events.
 func (a *authorship) expireTrust() {
 	maps.DeleteFunc(a.trustedUntil, func(_ string, until time.Time) bool { return until.Before(a.pass.now) })
 	clear(a.trustedNow)
 }
 
-// noteOutcome is called after a path has been checked.
+// noteOutcome keeps suspects up to date, after a path has been checked.
 func (a *authorship) noteOutcome(name string) {
 	if a.failures[name] == nil {
 		delete(a.suspects, name)

@@ -1,6 +1,6 @@
 package guard
 
-// The functions in this file play a command's calls on protected files against its drafts.
+// The functions in this file apply a command's calls on protected files to its drafts.
 //
 // The command reads the real files, and may go by what it finds there. So a call that needs a file to
 // exist, or to be absent, succeeds if that is so of either the draft or the real file.

@@ -18,7 +18,7 @@ import (
 // saveInterval is how soon the drafts of a command that goes on running are saved.
 const saveInterval = time.Second
 
-// noteUnsaved is called when a command's drafts change.
+// noteUnsaved has a command's drafts saved soon. It is called when they change.
 func (g *Gate) noteUnsaved(cmd *gatedCommand) {
 	cmd.isSaved = false
 	g.saveSoon()

@@ -61,7 +61,8 @@ func (p *platformMasks) mask(name string, as Status) error {
 	return nil
 }
 
-// makeFirm is for a time when no command runs, since each keeps the masks that it started with.
+// makeFirm records that the mask of a protected path binds every command. No command may be running, since
+// each keeps the masks that it started with.
 func (p *platformMasks) makeFirm(name string) {
 	m := p.masks[name]
 	if !p.cfg.MasksBindPaths || m.as != Protected {

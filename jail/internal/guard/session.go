@@ -149,7 +149,7 @@ func (s *session) wasBusy() bool {
 	return saysBusy(content[:n])
 }
 
-// startHeartbeat leaves signs of life until the session ends.
+// startHeartbeat touches the heartbeat file regularly, until the session ends.
 func (s *session) startHeartbeat() {
 	heartbeat := s.path(heartbeatName)
 	if s.state.WriteFile(heartbeat, nil, 0o600) != nil {

@@ -130,7 +130,7 @@ type glob struct {
 	depth int
 }
 
-// parseGlob names the tool's argument in its error.
+// parseGlob checks a pattern. argument is the name of the tool's argument, for the error.
 func parseGlob(pattern, argument string) (glob, error) {
 	pattern = filepath.ToSlash(pattern)
 	if foldsCase {

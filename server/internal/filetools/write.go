@@ -104,7 +104,7 @@ func linkRemark(old workspace.OldFile) string {
 		tool.Count(old.OtherNames, "other name") + "."
 }
 
-// endsInSeparator takes a path that is not empty.
+// endsInSeparator reports whether a path, which must not be empty, ends in a separator.
 func endsInSeparator(path string) bool { return os.IsPathSeparator(path[len(path)-1]) }
 
 // encodeLike returns the new content in the encoding and with the line ends of the old file, and a

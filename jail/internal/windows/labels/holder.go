@@ -4,7 +4,7 @@
 //
 // Labels outlive every process, so each is written to a journal before it is set, and all of a user's
 // jails share that journal. Start with [Holder], which sets them. removal.go takes them off again. Only
-// the files named for Windows call it, so the rest is tested on any system.
+// the files named for Windows make system calls for labels, so the rest is tested on any system.
 package labels
 
 import (

@@ -150,7 +150,7 @@ func (c *Command) setAttributes(list *windows.ProcThreadAttributeListContainer, 
 	} else {
 		stdioErr = setAttribute(list, windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, &values.stdio)
 	}
-	// A process that is created inside the job object cannot be left behind, suspended, if we crash.
+	// A process that is created inside the job object cannot be left behind, suspended, if termjail crashes.
 	jobErr := setAttribute(list, attributeJobList, &values.job)
 	if err := errors.Join(stdioErr, jobErr); err != nil || c.Environment == 0 {
 		return err
