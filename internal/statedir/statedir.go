@@ -25,8 +25,9 @@ func For(stateRoot, workspace string) string {
 		}
 		return '_'
 	}, filepath.Base(workspace))
+	const hashBytes = 10
 	sum := sha256.Sum256([]byte(workspace))
-	return filepath.Join(stateRoot, fmt.Sprintf("%.24s-%x", readable, sum[:10]))
+	return filepath.Join(stateRoot, fmt.Sprintf("%.24s-%x", readable, sum[:hashBytes]))
 }
 
 // ShortName returns the start of a state folder's name: the readable part, and four digits of the hash.

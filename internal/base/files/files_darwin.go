@@ -70,7 +70,7 @@ func Spelling(dir *os.File, name string) string {
 		return name
 	}
 	defer listing.Close()
-	entries, _ := List(listing, make([]byte, 32<<10))
+	entries, _ := List(listing, make([]byte, listBufferSize))
 	for _, e := range entries {
 		if e.Inode == info.ID.Inode && strings.EqualFold(e.Name, name) {
 			return e.Name

@@ -49,8 +49,11 @@ func UnlockTree(path string) {
 		return
 	}
 	defer parent.Close()
-	unlockTree(parent, filepath.Base(path), make([]byte, 32<<10))
+	unlockTree(parent, filepath.Base(path), make([]byte, listBufferSize))
 }
+
+// listBufferSize is the size of the buffer that this package gives to [List].
+const listBufferSize = 32 << 10
 
 func unlockTree(parent *os.File, name string, buffer []byte) {
 	Unlock(parent, name)

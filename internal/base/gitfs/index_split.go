@@ -73,7 +73,8 @@ func readBitmap(raw []byte, count int) (bits []bool, rest []byte) {
 		for run := uint64(uint32(word>>1)) * longBits; run > 0 && at < count; run, at = run-1, at+1 {
 			bits[at] = word&1 != 0
 		}
-		literals = word >> 33
+		const literalsShift = 1 + 32
+		literals = word >> literalsShift
 	}
 	return bits, raw[3*wordSize+size:]
 }

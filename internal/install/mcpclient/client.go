@@ -75,7 +75,8 @@ func Start(cmd *exec.Cmd) (*Client, error) {
 
 // read delivers each line of the server's stdout, until that ends.
 func (c *Client) read(stdout io.Reader) {
-	lines := bufio.NewReaderSize(stdout, 64<<10)
+	const bufferSize = 64 << 10
+	lines := bufio.NewReaderSize(stdout, bufferSize)
 	for {
 		line, err := lines.ReadBytes('\n')
 		if len(line) > 0 {

@@ -24,11 +24,12 @@ import (
 // readRequest returns a request as the grant that the user would type.
 func readRequest(cfg *config.Config, cwd, setting, value string) (config.Grant, error) {
 	g := config.Grant{Setting: strings.ReplaceAll(strings.ToLower(strings.Trim(setting, "- \t\r\n")), "_", "-")}
+	const maxSettingBytes = 100
 	known := config.Grantable()
 	switch {
 	case !slices.Contains(known, g.Setting):
 		return g, fmt.Errorf("%s cannot be asked for; the setting is one of %s",
-			quote.Short(setting, 100), strings.Join(known, ", "))
+			quote.Short(setting, maxSettingBytes), strings.Join(known, ", "))
 	case strings.TrimSpace(value) == "":
 		return g, errEmpty
 	case len(value) > maxValueBytes:

@@ -83,6 +83,8 @@ func columns(r rune) int {
 	const (
 		endOfCyrillic = 0x0530
 		endOfSymbols  = 0x2E00 // the alphabets and the common symbols come before this
+		// widestCharacter is the width that is assumed for any later character.
+		widestCharacter = 12
 	)
 	kind := width.LookupRune(r).Kind()
 	switch {
@@ -93,6 +95,6 @@ func columns(r rune) int {
 	case r < endOfSymbols:
 		return 3
 	default:
-		return 12
+		return widestCharacter
 	}
 }

@@ -47,7 +47,8 @@ func Open(dir string, about ...Field) (*Log, error) {
 	if dir == "" {
 		return nil, nil
 	}
-	id := make([]byte, 4)
+	const idBytes = 4
+	id := make([]byte, idBytes)
 	_, _ = rand.Read(id) // it never fails
 	name := fmt.Sprintf("%x_%s", id, time.Now().UTC().Format("20060102T150405"))
 	l := &Log{prefix: filepath.Join(dir, name), previous: digest([]byte(name))}

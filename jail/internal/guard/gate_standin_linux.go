@@ -26,7 +26,8 @@ func (g *Gate) concernsStandIn(c *change.Change) bool {
 // standInStoredAt returns the secret file whose stand-in git would store as the object at a path, or "".
 func (g *Gate) standInStoredAt(object string) string {
 	// An object's folder has the first two digits of its name, which has 40 digits or 64.
-	if length := len(path.Base(object)); length != 38 && length != 62 {
+	const sha1Rest, sha256Rest = 40 - 2, 64 - 2
+	if length := len(path.Base(object)); length != sha1Rest && length != sha256Rest {
 		return ""
 	}
 	return g.standInBlobs[path.Base(path.Dir(object))+path.Base(object)]

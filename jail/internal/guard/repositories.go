@@ -182,8 +182,9 @@ func (c *checkout) inLastCommit(rel string) []byte {
 	if tip, isBranch := c.repo.Branches()[commit]; isBranch {
 		commit = tip
 	}
+	const regularModes = "100" // how 100644 and 100755 start
 	file, err := c.repo.FileAt(commit, rel)
-	if err != nil || !strings.HasPrefix(file.Mode, "100") {
+	if err != nil || !strings.HasPrefix(file.Mode, regularModes) {
 		return nil
 	}
 	content, _ := c.repo.Content(file)

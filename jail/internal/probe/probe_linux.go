@@ -19,7 +19,8 @@ func SocketAddresses(dir string) []string {
 
 // exceedProcesses starts threads, which count as processes on Linux.
 func exceedProcesses(string) error {
-	for range MaxProcesses + 8 {
+	const excess = 8
+	for range MaxProcesses + excess {
 		go func() {
 			runtime.LockOSThread()
 			_ = waitToBeKilled()

@@ -15,6 +15,8 @@ const (
 	proseWidth = 9
 	// minColumnLines is the least height of a column.
 	minColumnLines = 3
+	// gutterMargin is how far left of the start of a phrase a gutter is looked for, in points.
+	gutterMargin = 2
 )
 
 // splitColumns divides phrases into blocks in reading order: what is above a pair of columns, each of
@@ -54,7 +56,7 @@ func splitColumns(phrases []phrase, depth int) [][]phrase {
 func gutters(phrases []phrase) []float64 {
 	starts := map[float64]int{}
 	for _, p := range phrases {
-		starts[math.Floor(p.left)-2]++
+		starts[math.Floor(p.left)-gutterMargin]++
 	}
 	var places []float64
 	for x, count := range starts {
@@ -113,12 +115,15 @@ func newSplit(rows []row, start, end int, x float64) split {
 }
 
 func standApart(upper, lower row) bool {
+	const maxLineDistance = 2.5 // in ems
 	p, q := upper.widest(), lower.widest()
-	return p.baseline-q.baseline > 2.5*min(p.size, q.size)
+	return p.baseline-q.baseline > maxLineDistance*min(p.size, q.size)
 }
 
 // isColumns tells columns, which are read one after the other, from a table, which is read row by row.
 func (s split) isColumns() bool {
+	// These are shares of the rows of one side.
+	const mostlyProse, partlyProse, mostlyAligned = 0.75, 0.4, 0.8
 	left, right := rowsOf(s.left), rowsOf(s.right)
 	if min(len(left), len(right)) < minColumnLines {
 		return false
@@ -126,13 +131,13 @@ func (s split) isColumns() bool {
 	prose := min(proseShare(left), proseShare(right))
 	if !s.isDrawnApart() {
 		// A table is drawn row by row, but some programs draw columns so too. Only plain prose is split.
-		return prose > 0.75 && min(len(left), len(right)) > minColumnLines+1
+		return prose > mostlyProse && min(len(left), len(right)) > minColumnLines+1
 	}
-	if prose > 0.4 {
+	if prose > partlyProse {
 		return true
 	}
 	// The values of a form are also drawn apart from their labels, but on the same lines.
-	return areSideBySide(left, right) && max(alignedShare(left, right), alignedShare(right, left)) < 0.8
+	return areSideBySide(left, right) && max(alignedShare(left, right), alignedShare(right, left)) < mostlyAligned
 }
 
 // areSideBySide reports whether two sides have some height in common.
@@ -143,9 +148,10 @@ func areSideBySide(left, right []row) bool {
 
 // alignedShare returns the share of rows that have about the baseline of one of the others.
 func alignedShare(rows, others []row) float64 {
+	const tolerance = 0.3 // in ems
 	aligned := 0
 	for _, r := range rows {
-		isLevel := func(other row) bool { return math.Abs(r[0].baseline-other[0].baseline) < 0.3*r[0].size }
+		isLevel := func(other row) bool { return math.Abs(r[0].baseline-other[0].baseline) < tolerance*r[0].size }
 		if slices.ContainsFunc(others, isLevel) {
 			aligned++
 		}
@@ -170,7 +176,8 @@ func (s split) isDrawnApart() bool {
 			changes++
 		}
 	}
-	return changes <= min(1+(s.end-s.start)/10, 4)
+	const rowsPerChange, maxChanges = 10, 4
+	return changes <= min(1+(s.end-s.start)/rowsPerChange, maxChanges)
 }
 
 // proseShare returns the share of rows that start with a full line of prose: a wide cell, about as wide
@@ -184,9 +191,11 @@ func proseShare(rows []row) float64 {
 		}
 	}
 	slices.Sort(widths)
+	// A full line has this share of the upper quartile of the widths.
+	const fullShare = 0.8
 	full := 0
 	for _, width := range widths {
-		if width > 0.8*widths[len(widths)*3/4] {
+		if width > fullShare*widths[len(widths)*3/4] {
 			full++
 		}
 	}

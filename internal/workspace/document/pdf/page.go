@@ -47,13 +47,14 @@ func (p page) countLetters() (all, guessed int) {
 
 // text returns the lines of the page in reading order, and a note if text is missing.
 func (p page) text() string {
+	const mostOfPage = 0.5
 	all, guessed := p.countLetters()
 	switch {
 	case all == 0 && p.pictureShare > 0:
 		return notePicture
 	case all == 0:
 		return noteBlank
-	case p.pictureShare > 0.5:
+	case p.pictureShare > mostOfPage:
 		return layOut(p.phrases) + noteLittleText
 	case guessed > all/2:
 		return layOut(p.phrases) + noteUnmapped

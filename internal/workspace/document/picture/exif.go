@@ -56,13 +56,14 @@ func jpegEXIF(data []byte) []byte {
 
 // pngEXIF searches a PNG's chunks. A chunk is a length, a name, the content and a checksum.
 func pngEXIF(data []byte) []byte {
+	const nameAt, contentAt, checksumSize = 4, 8, 4
 	rest := after(data, len("\x89PNG\r\n\x1A\n"))
-	for len(rest) >= 8 {
-		end := 8 + int(binary.BigEndian.Uint32(rest))
-		if string(rest[4:8]) == "eXIf" {
-			return rest[8:min(end, len(rest))]
+	for len(rest) >= contentAt {
+		end := contentAt + int(binary.BigEndian.Uint32(rest))
+		if string(rest[nameAt:contentAt]) == "eXIf" {
+			return rest[contentAt:min(end, len(rest))]
 		}
-		rest = after(rest, end+4)
+		rest = after(rest, end+checksumSize)
 	}
 	return nil
 }
@@ -70,7 +71,7 @@ func pngEXIF(data []byte) []byte {
 // tagValue returns the 16-bit value of a tag in the first directory of EXIF data or of a TIFF file, or 0.
 // An entry of the directory is a tag, a type, a count and a value.
 func tagValue(exif []byte, tag uint16) uint16 {
-	const headerSize, entrySize = 8, 12
+	const headerSize, entrySize, valueAt = 8, 12, 8
 	if len(exif) < headerSize {
 		return 0
 	}
@@ -85,7 +86,7 @@ func tagValue(exif []byte, tag uint16) uint16 {
 	count, entries := int(order.Uint16(directory)), directory[2:]
 	for i := range min(count, len(entries)/entrySize) {
 		if entry := entries[i*entrySize:]; order.Uint16(entry) == tag {
-			return order.Uint16(entry[8:])
+			return order.Uint16(entry[valueAt:])
 		}
 	}
 	return 0

@@ -60,8 +60,10 @@ func (f Format) clock(days float64) string {
 
 // dateTime returns a number of days since the calendar's start as an ISO date, a time, or both.
 func (f Format) dateTime(days float64, calendar Calendar) string {
+	// The calendar from 1900 counts a 29 February that the year did not have.
+	const daysInYear, falseLeapDay = 366, 60
 	// A small number in a time's format is a sum of times, not a day of the first year.
-	if !f.hasDate && math.Abs(days) < 366 {
+	if !f.hasDate && math.Abs(days) < daysInYear {
 		return f.clock(days)
 	}
 	start := time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC)
@@ -70,7 +72,7 @@ func (f Format) dateTime(days float64, calendar Calendar) string {
 		start = time.Date(1904, time.January, 1, 0, 0, 0, 0, time.UTC)
 	case days >= 0 && days < 1:
 		return f.clock(days)
-	case calendar == From1900 && days >= 1 && days < 60:
+	case calendar == From1900 && days >= 1 && days < falseLeapDay:
 		start = start.Add(day)
 	}
 	elapsed := f.milliseconds(days)
