@@ -2,8 +2,8 @@
 // caller can tell a command's work from the user's. Start with [Recorder].
 //
 // Recording a change makes no system call. command_linux.go has what is remembered of one command,
-// look_linux.go picks the files that the caller sees before they change, and open_linux.go finds
-// out, apart from the gate, when a command has closed a file.
+// in the tree of nodes_linux.go. look_linux.go picks the files that the caller sees before they change,
+// and open_linux.go finds out, apart from the gate, when a command has closed a file.
 package writes
 
 import (
