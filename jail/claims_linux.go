@@ -141,10 +141,10 @@ func (f linuxFacts) claimSockets() Verdict {
 }
 
 func (f linuxFacts) claimTreeKill() Verdict {
-	v := Verdict{State: Watched, By: "process labels, subreaper"}
+	v := Verdict{State: Watched, By: "process tags, subreaper"}
 	switch p := f.plan; {
 	case p.Namespaces:
-		return Verdict{State: Enforced, By: "process labels, PID namespace"}
+		return Verdict{State: Enforced, By: "process tags, PID namespace"}
 	case p.ABI == 0:
 		return v.withGaps("a command can trace the user's other processes, and start programs through them")
 	case p.ABI < plan.ABIScopes && !p.Duties().Signals:

@@ -114,7 +114,7 @@ func (r *residentClient) inherit(spec *wire.Spec) (inheritance, error) {
 	if !spec.Plan.Namespaces {
 		return inheritance{}, nil
 	}
-	answer, err := r.call(&wire.Request{Op: wire.OpBequeath})
+	answer, err := r.call(&wire.Request{Op: wire.OpInheritance})
 	if err != nil {
 		return inheritance{}, err
 	}
@@ -122,11 +122,11 @@ func (r *residentClient) inherit(spec *wire.Spec) (inheritance, error) {
 	for _, fd := range answer.descriptors {
 		files = append(files, os.NewFile(uintptr(fd), "inherited"))
 	}
-	spec.Inherited = answer.Bequest
+	spec.Inherited = answer.Inheritance
 	// A command can move a folder on which only the other jail has a mount, and so change the paths by
 	// which that jail's guard judges.
 	spec.Inherited.UseTemp = slices.Equal(tempMountPoints(spec.Layout), tempMountPoints(r.spec.Layout))
-	return inheritance{namespaces: files[:answer.Bequest.Namespaces], mounts: files[answer.Bequest.Namespaces:]}, nil
+	return inheritance{namespaces: files[:answer.Inheritance.Namespaces], mounts: files[answer.Inheritance.Namespaces:]}, nil
 }
 
 // tempMountPoints returns the paths in the jail's own /tmp and /dev/shm that a layout needs, sorted.

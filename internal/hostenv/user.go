@@ -197,7 +197,7 @@ func (u *User) lookPath(name string) string {
 
 // Output runs a command of [User.Command], whose context was ctx. Its error has the end of the program's stderr.
 func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
-	var messages LastWords
+	var messages OutputTail
 	cmd.Stderr = &messages
 	output, err := cmd.Output()
 	switch name := filepath.Base(cmd.Path); {
@@ -210,16 +210,16 @@ func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	}
 }
 
-// LastWords keeps the end of what a program prints.
-type LastWords struct{ kept []byte }
+// An OutputTail keeps the end of what a program prints.
+type OutputTail struct{ kept []byte }
 
-func (w *LastWords) Write(p []byte) (int, error) {
+func (w *OutputTail) Write(p []byte) (int, error) {
 	const maxBytes = 600
 	w.kept = append(w.kept, p...)
 	w.kept = w.kept[max(0, len(w.kept)-maxBytes):]
 	return len(p), nil
 }
 
-func (w *LastWords) String() string {
+func (w *OutputTail) String() string {
 	return strings.TrimSpace(strings.ToValidUTF8(string(w.kept), ""))
 }

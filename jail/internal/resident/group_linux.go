@@ -12,9 +12,9 @@ import (
 	"github.com/termjail/termjail/jail/internal/wire"
 )
 
-// bequeath returns new handles on what the next resident process shares with this one. The caller
+// openInheritance returns new handles on what the next resident process shares with this one. The caller
 // closes them, even after an error.
-func (r *resident) bequeath() (bequest *wire.Bequest, handles []*os.File, _ error) {
+func (r *resident) openInheritance() (shared *wire.Inheritance, handles []*os.File, _ error) {
 	namespaces := []string{"user", "ipc"}
 	if r.spec.Plan.HasOwnNetwork() {
 		namespaces = append(namespaces, "net")
@@ -32,23 +32,23 @@ func (r *resident) bequeath() (bequest *wire.Bequest, handles []*os.File, _ erro
 	}
 	handles = append(handles, temp.File)
 
-	bequest = &wire.Bequest{Namespaces: len(namespaces)}
+	shared = &wire.Inheritance{Namespaces: len(namespaces)}
 	for _, o := range r.overlays.mounts {
 		const forLease = 1
 		if len(handles)+forLease == wire.MaxFiles {
 			break
 		}
 		if copied, err := o.bind("", noSuidOrDevices); err == nil {
-			bequest.Caches = append(bequest.Caches, o.Cache)
+			shared.Caches = append(shared.Caches, o.Cache)
 			handles = append(handles, copied.File)
 		}
 	}
-	return bequest, handles, nil
+	return shared, handles, nil
 }
 
-// answerBequeath is [resident.bequeath] for a request. The lease of the overlays comes last.
-func (r *resident) answerBequeath(req request) {
-	bequest, handles, err := r.bequeath()
+// answerInheritance is [resident.openInheritance] for a request. The lease of the overlays comes last.
+func (r *resident) answerInheritance(req request) {
+	shared, handles, err := r.openInheritance()
 	var fds []int
 	for _, handle := range handles {
 		defer handle.Close()
@@ -58,30 +58,30 @@ func (r *resident) answerBequeath(req request) {
 		r.send(&wire.Message{ReplyTo: req.ID, Failure: wire.NewFailure(err)})
 		return
 	}
-	if len(bequest.Caches) > 0 {
+	if len(shared.Caches) > 0 {
 		fds = append(fds, int(r.overlays.slotLease.Fd()))
 	}
-	r.send(&wire.Message{ReplyTo: req.ID, Bequest: bequest, Descriptors: len(fds)}, fds...)
+	r.send(&wire.Message{ReplyTo: req.ID, Inheritance: shared, Descriptors: len(fds)}, fds...)
 }
 
 // inherit takes the mounts that came with the spec, in place of those in base and of new overlays.
 // It reports whether there were overlays among them.
 func (r *resident) inherit(base *baseMounts) (hasOverlays bool) {
-	bequest := r.spec.Inherited
-	if bequest == nil {
+	shared := r.spec.Inherited
+	if shared == nil {
 		return false
 	}
 	take := func() *os.File { return os.NewFile(uintptr(r.conn.TakeDescriptors(1)[0]), "inherited mount") }
 	unused := mount{take()}
-	if bequest.UseTemp {
+	if shared.UseTemp {
 		base.temp, unused = unused, base.temp
 		base.isTempInherited = true
 	}
 	_ = unused.Close()
-	if len(bequest.Caches) == 0 {
+	if len(shared.Caches) == 0 {
 		return false
 	}
-	for _, cache := range bequest.Caches {
+	for _, cache := range shared.Caches {
 		m := mount{take()}
 		if slices.Contains(r.spec.Caches, cache) {
 			r.overlays.mounts = append(r.overlays.mounts, overlay{m, cache})

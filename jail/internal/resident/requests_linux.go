@@ -85,8 +85,8 @@ func (r *resident) answer(req request) {
 		reply.Failure = wire.NewFailure(err)
 	case wire.OpReachable:
 		r.reachable.Store(&req.Start.Reachable)
-	case wire.OpBequeath:
-		r.answerBequeath(req)
+	case wire.OpInheritance:
+		r.answerInheritance(req)
 		return
 	case wire.OpTemp:
 		reply.Descriptors = 1

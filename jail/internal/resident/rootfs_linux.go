@@ -50,9 +50,9 @@ type rootEntry struct {
 	// Exactly one of mount and linkTarget is set.
 	mount      mount
 	linkTarget string
-	// isPlaceholder marks a tmpfs that only holds other entries. It is made read-only once they
+	// isEmptyFolder marks a tmpfs that only holds other entries. It is made read-only once they
 	// are in place.
-	isPlaceholder bool
+	isEmptyFolder bool
 }
 
 func (e rootEntry) isLink() bool { return e.linkTarget != "" }
@@ -157,7 +157,7 @@ func (r *rootFS) addLayout(l *layout.Layout) error {
 		r.pending = append(r.pending, rootEntry{path: link.Path, linkTarget: link.Target})
 	}
 	r.addPostgresLinks(l)
-	return r.addTempPlaceholders()
+	return r.addTempParents()
 }
 
 // addPostgresLinks lets PostgreSQL start with its default settings, where a distribution has built it to keep
@@ -197,34 +197,34 @@ func (r *rootFS) addGrant(g layout.Grant) error {
 // lie beneath it. Any other path is left for maskDeniedFiles.
 func (r *rootFS) addDenial(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		return r.addPlaceholder(path, "mode=111")
+		return r.addEmptyFolder(path, "mode=111")
 	}
 	r.deniedFiles = append(r.deniedFiles, path)
 	return nil
 }
 
-// addTempPlaceholders makes the folders on the way to a granted path in /tmp read-only, as they
+// addTempParents makes the folders on the way to a granted path in /tmp read-only, as they
 // are elsewhere. Otherwise a write beside the workspace would seem to work.
-func (r *rootFS) addTempPlaceholders() error {
+func (r *rootFS) addTempParents() error {
 	for _, entry := range r.pending {
 		top, isBeneath := layout.TempEntry(entry.path)
 		containsTop := func(other rootEntry) bool { return paths.Within(top, other.path) }
 		if !isBeneath || slices.ContainsFunc(r.pending, containsTop) {
 			continue
 		}
-		if err := r.addPlaceholder(top, "mode=755"); err != nil {
+		if err := r.addEmptyFolder(top, "mode=755"); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *rootFS) addPlaceholder(path, modeOption string) error {
+func (r *rootFS) addEmptyFolder(path, modeOption string) error {
 	m, err := newFS("tmpfs", noSuidOrDevices, modeOption)
 	if err != nil {
 		return err
 	}
-	r.pending = append(r.pending, rootEntry{path: path, mount: m, isPlaceholder: true})
+	r.pending = append(r.pending, rootEntry{path: path, mount: m, isEmptyFolder: true})
 	return nil
 }
 
@@ -330,7 +330,7 @@ func (r *rootFS) placePending() error {
 	}
 	var err error
 	for _, entry := range r.pending {
-		if entry.isPlaceholder {
+		if entry.isEmptyFolder {
 			err = errors.Join(err, entry.mount.restrict(unix.MOUNT_ATTR_RDONLY))
 		}
 		if !entry.isLink() {

@@ -50,13 +50,13 @@ type Spec struct {
 	Reachable []portforward.Opening
 
 	// Inherited is set if mounts of another resident process come with the spec.
-	Inherited *Bequest
+	Inherited *Inheritance
 }
 
-// A Bequest describes the descriptors that a resident process gives for the one of the jail's next policy.
+// An Inheritance describes the descriptors that a resident process gives for the one of the jail's next policy.
 // They are the namespaces, the mount of the temporary folders, one overlay for each of the caches, and
 // then, if there are caches, the lease on their changes. The new process is sent all but the namespaces.
-type Bequest struct {
+type Inheritance struct {
 	Namespaces int
 	Caches     []Cache
 	// UseTemp is set by the caller, unless the new process is to make temporary folders of its own.
@@ -101,8 +101,8 @@ const (
 	OpPauseWrites
 	// OpLooked says that the caller has finished a [Look].
 	OpLooked
-	// OpBequeath asks for a [Bequest]. It needs namespaces.
-	OpBequeath
+	// OpInheritance asks for an [Inheritance]. It needs namespaces.
+	OpInheritance
 	// OpListens asks whether a command listens on a socket.
 	OpListens
 	// OpListenerFound answers a message with a [Listener].
@@ -173,10 +173,10 @@ type Message struct {
 	Status  guard.Status // for OpStatus
 	Gaps    []string     // for OpStatus
 	Listens bool         // for OpListens
-	Bequest *Bequest     // for OpBequeath
+	Inheritance *Inheritance     // for OpInheritance
 	// TCPListeners answers OpTCPListeners.
 	TCPListeners []sockdiag.Listener
-	// Descriptors counts those that come with a reply, for OpSocket, OpBequeath and OpTemp.
+	// Descriptors counts those that come with a reply, for OpSocket, OpInheritance and OpTemp.
 	Descriptors int
 	// Writes answers OpWrites. LastWrites, which has those of each log, comes with a command's last Ending.
 	Writes     []writes.Write

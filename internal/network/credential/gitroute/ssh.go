@@ -169,7 +169,7 @@ func (r *Route) runSSH(ctx context.Context, run sshRun) (status byte, _ error) {
 	}
 	silence := time.AfterFunc(sshTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer silence.Stop()
-	var messages hostenv.LastWords
+	var messages hostenv.OutputTail
 	cmd.Stderr = &messages
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

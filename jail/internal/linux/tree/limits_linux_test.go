@@ -12,7 +12,7 @@ func TestOnlyLivingCommandsCountAgainstACap(t *testing.T) {
 	endings := make(chan Ending, 8)
 	s, err := Supervise(NewFamily(), Limits{Tasks: 3}, func(e Ending) { endings <- e })
 	if err != nil {
-		t.Skip("this machine lacks process labels:", err)
+		t.Skip("this machine lacks process tags:", err)
 	}
 	s.polling = true // the test takes the place of the polls
 	defer s.Shutdown()

@@ -68,7 +68,7 @@ func Supervise(family Family, limits Limits, ended func(Ending)) (*Supervisor, e
 		return nil, fmt.Errorf("reading RLIMIT_LOCKS: %w", err)
 	}
 	if s.untagged.Max != unix.RLIM_INFINITY {
-		return nil, errors.New("processes cannot be labelled, " +
+		return nil, errors.New("processes cannot be tagged, " +
 			"because the hard limit on file locks (ulimit -Hx) is not unlimited")
 	}
 	go s.reapForever()
@@ -81,7 +81,7 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := unix.Setrlimit(TagLimit, &unix.Rlimit{Cur: s.family.tag(id), Max: s.untagged.Max}); err != nil {
-		return fmt.Errorf("labelling the command, which cannot be done from inside another jail: %w", err)
+		return fmt.Errorf("tagging the command, which cannot be done from inside another jail: %w", err)
 	}
 	if !s.polling {
 		s.polling = true
