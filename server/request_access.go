@@ -47,7 +47,7 @@ func (s *Server) requestAccessTool() tool.Tool {
 					"use-secret, reveal, unprotect, allow-domain, allow-port, publish (a job's port, for a browser), "+
 					"git-remote (a URL to fetch) or git-push (URL#branch).",
 				).Require(),
-				schema.ID(&value, "value", "The folder, file, host or port.").Require(),
+				schema.ID(&value, "value", "The folder, file, host, port or URL.").Require(),
 				schema.Text(&reason, "reason", "One sentence for the user."),
 			}
 			return params, func(ctx context.Context, call *tool.Call) (*mcp.CallToolResult, error) {

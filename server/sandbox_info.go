@@ -194,7 +194,7 @@ func (s *Server) sandboxInfoWithWork(ctx context.Context) (*infoResult, error) {
 	info.Shell, info.Cwd = private.Hide(info.Shell), "<current folder>"
 	info.AllowRead, info.AllowWrite = private.HideInAll(info.AllowRead), private.HideInAll(info.AllowWrite)
 	info.Notes = private.HideInAll(info.Notes)
-	info.AllowDomain, info.Grants = nil, nil
+	info.AllowDomain, info.Grants, info.Credentials = nil, nil, nil
 	return info, nil
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const cleanBaseHelp = `Remove the state of workspaces that no longer exist: their undo history, held
-changes, stored scripts, caches, allowed domains and the commands' home folder.
+changes, stored scripts, caches, grants and the commands' home folder.
 State that is in use stays, and so do the files in your workspaces.
 
   --all    remove the state of existing workspaces too

@@ -66,7 +66,7 @@ func commands() []command {
 		summary: "Grant more, with no restart", about: allowHelp, main: allow,
 	}, {
 		name: "approve", args: "[ID] [--decline]",
-		summary: "Answer a waiting call or a held change", about: approveHelp, main: approve,
+		summary: "Answer a question or a held change", about: approveHelp, main: approve,
 	}, {
 		name: "audit", args: "verify DIR",
 		summary: "Check that an audit log is unchanged", main: verifyAudit,

@@ -241,8 +241,13 @@ func TestSandboxInfoTriesWork(t *testing.T) {
 	w := harness.New(t)
 	w.Env = append(w.Env, withoutSlowTools(w, filepath.Join(w.Home, "tools"))[1])
 	want := expectedWork(t, w)
-	s := w.Serve(append(plantProgram(w, w.Path("bin"), "git"), "--allow-loopback", "--allow-write", w.Out)...)
+	const repository = "https://code.test/private-team/app.git"
+	s := w.Serve(append(plantProgram(w, w.Path("bin"), "git"),
+		"--allow-loopback", "--allow-write", w.Out, "--git-remote", repository)...)
 	r := s.Call("sandbox_info", json.RawMessage(`{"work": true}`))
+	if strings.Contains(r.Text+string(r.Structured), "private-team") {
+		t.Errorf("the bug report names the user's repository: %v", r)
+	}
 	var report harness.Report
 	must(t, json.Unmarshal(r.Structured, &report))
 	for _, check := range []string{"shell", "git", "proxy", "terminal"} {
@@ -261,6 +266,9 @@ func TestSandboxInfoTriesWork(t *testing.T) {
 	plain := s.Call("sandbox_info", json.RawMessage(`{}`))
 	if strings.Contains(plain.Text, `"work"`) || strings.Contains(plain.Text, "allow_domain") {
 		t.Errorf("afterwards: %v", plain)
+	}
+	if !strings.Contains(plain.Text, repository) {
+		t.Errorf("the control: the plain report lacks the repository too: %v", plain)
 	}
 
 	listed := w.Serve("--whitelist", "echo").Call("sandbox_info", json.RawMessage(`{"work": true}`))

@@ -73,10 +73,10 @@ func Install(ctx context.Context) (changed bool, err error) {
 		return false, err
 	}
 	rollback.add(func() error {
-		if !wasLoaded {
-			return runParser(context.WithoutCancel(ctx), "--remove", profile)
+		if wasLoaded {
+			return runParser(context.WithoutCancel(ctx), "--replace", string(oldProfile))
 		}
-		return nil
+		return runParser(context.WithoutCancel(ctx), "--remove", profile)
 	})
 
 	// The program comes last, since the old one could not be put back.

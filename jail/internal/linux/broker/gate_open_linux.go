@@ -193,8 +193,9 @@ func (w *walk) within(start handle, name string, links linkMode, resolve uint64)
 	}
 	parent, last := path.Split(name)
 	fd, err := unix.Openat2(int(start), name, &wholeHow)
+	namesFolder := last == "" || isDots(last)
 	switch {
-	case err == nil && (last == "" || isDots(last)):
+	case err == nil && namesFolder:
 		return placeOf(handle(fd))
 	case err == nil:
 		handle(fd).close()

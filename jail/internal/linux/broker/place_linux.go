@@ -131,7 +131,8 @@ func (w *walk) from(start handle, name string, links linkMode) (place, error) {
 		return place{}, err
 	}
 	slashFollows := hasSlash && links == linkItself
-	if follows := links == followLink || slashFollows; follows && isLink(file) {
+	follows := links == followLink || slashFollows
+	if follows && isLink(file) {
 		p, err := w.follow(folder, last)
 		p.hasSlash = p.hasSlash || hasSlash
 		return p, err
