@@ -15,9 +15,11 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
@@ -38,6 +40,9 @@ import (
 	"github.com/termjail/termjail/server/internal/tool"
 )
 
+// idleTime is how long after its last answer the server gives its unused memory back. Go would keep that for minutes.
+const idleTime = 2 * time.Second
+
 // A Server serves one client, once.
 type Server struct {
 	cfg       *config.Config
@@ -47,6 +52,8 @@ type Server struct {
 	session   *session.Session
 	audit     *audit.Log
 	telemetry *telemetry.Telemetry
+	// idle frees memory once no message has been answered for [idleTime].
+	idle *time.Timer
 
 	// These make the tools that stand in other packages.
 	files   *filetools.Set
@@ -149,6 +156,8 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := question.RememberLogDir(s.cfg); err != nil {
 		s.log.Warn("answers that are given in a terminal may miss the audit log", "cause", err)
 	}
+	s.idle = time.AfterFunc(idleTime, debug.FreeOSMemory)
+	defer s.idle.Stop()
 	stopWatching := s.watchHeldChanges()
 	serveErr := stdio.Serve(ctx, s.mcp, s.handleMessage, in, out, s.log)
 	s.suspensions.Close()
@@ -162,5 +171,6 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 func (s *Server) handleMessage(ctx context.Context, method string, message []byte) mcp.JSONRPCMessage {
 	ctx, end := s.telemetry.Request(s.telemetry.JoinTrace(ctx, message), method)
 	defer end()
+	defer s.idle.Reset(idleTime)
 	return s.mcp.HandleMessage(ctx, message)
 }

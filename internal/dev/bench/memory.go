@@ -18,7 +18,10 @@ import (
 )
 
 // settleTime is how long a server is left alone before its memory is read.
-const settleTime = time.Second
+const settleTime = 3 * time.Second
+
+// commandsBeforeIdle is enough for a server's heap to reach its usual size.
+const commandsBeforeIdle = 100
 
 // memory measures what an idle server holds, together with all its processes.
 //
@@ -35,7 +38,7 @@ func (b *bench) memory(ctx context.Context) (*table, error) {
 		b.withoutNamespaces(b.emptyWorkspace()),
 	}
 	t := &table{
-		title:   "Memory when idle, after one command",
+		title:   fmt.Sprintf("Memory when idle, after %d commands", commandsBeforeIdle),
 		columns: []string{"RSS", "PSS", "inotify watches", "Watches per folder"},
 	}
 	for _, s := range slices.Concat(ours, b.peers) {
@@ -57,7 +60,7 @@ func (b *bench) memory(ctx context.Context) (*table, error) {
 	return t, nil
 }
 
-// idleUsage starts a server and runs one command. It returns the usage of the server's own process,
+// idleUsage starts a server and runs some commands. It returns the usage of the server's own process,
 // and the sum over its descendants.
 func (b *bench) idleUsage(ctx context.Context, s server) (own, children usage, err error) {
 	session, err := b.open(ctx, s)
@@ -65,8 +68,10 @@ func (b *bench) idleUsage(ctx context.Context, s server) (own, children usage, e
 		return own, children, err
 	}
 	defer session.close()
-	if _, err := session.run(ctx, "echo hi", "hi"); err != nil {
-		return own, children, err
+	for range commandsBeforeIdle {
+		if _, err := session.run(ctx, "echo hi", "hi"); err != nil {
+			return own, children, err
+		}
 	}
 	time.Sleep(settleTime)
 	own, ownErr := usageOf(session.client.PID())

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/termjail/termjail/jail/internal/guard"
@@ -87,9 +86,6 @@ func run() int {
 	} else {
 		r.send(&wire.Message{Ready: &ready})
 	}
-	// An idle process would keep the garbage of its start. No command is being forked yet, during which a
-	// collection could hang.
-	debug.FreeOSMemory()
 
 	hungUp := make(chan struct{})
 	go func() {

@@ -168,12 +168,12 @@ type Message struct {
 	// Failure says why a request failed, or what was wrong when a command ended.
 	Failure *Failure
 
-	PID     int          // for OpStart
-	Usage   tree.Usage   // for OpUsage
-	Status  guard.Status // for OpStatus
-	Gaps    []string     // for OpStatus
-	Listens bool         // for OpListens
-	Inheritance *Inheritance     // for OpInheritance
+	PID         int          // for OpStart
+	Usage       tree.Usage   // for OpUsage
+	Status      guard.Status // for OpStatus
+	Gaps        []string     // for OpStatus
+	Listens     bool         // for OpListens
+	Inheritance *Inheritance // for OpInheritance
 	// TCPListeners answers OpTCPListeners.
 	TCPListeners []sockdiag.Listener
 	// Descriptors counts those that come with a reply, for OpSocket, OpInheritance and OpTemp.

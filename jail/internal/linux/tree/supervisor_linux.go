@@ -45,6 +45,8 @@ type Supervisor struct {
 	untagged unix.Rlimit
 	// starting is the ID of the command that is being forked, or zero.
 	starting atomic.Uint32
+	// idle frees memory once no command has been started for [idleTime].
+	idle *time.Timer
 
 	// mu is held while children are started and reaped. So whoever holds it finds every process tree in
 	// /proc, at least as a zombie.
@@ -71,6 +73,7 @@ func Supervise(family Family, limits Limits, ended func(Ending)) (*Supervisor, e
 		return nil, errors.New("processes cannot be tagged, " +
 			"because the hard limit on file locks (ulimit -Hx) is not unlimited")
 	}
+	s.idle = time.AfterFunc(idleTime, s.freeMemory)
 	go s.reapForever()
 	return s, nil
 }
@@ -87,6 +90,7 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 		s.polling = true
 		time.AfterFunc(pollInterval, s.poll)
 	}
+	s.idle.Reset(idleTime)
 	s.starting.Store(uint32(id))
 	pid, err := withoutGarbageCollection(fork)
 	s.starting.Store(0)
@@ -108,6 +112,17 @@ func withoutGarbageCollection(fork func() (pid int, err error)) (pid int, err er
 	usual := debug.SetGCPercent(off)
 	defer debug.SetGCPercent(usual)
 	return fork()
+}
+
+// idleTime is how long after the start of the last command this process gives its unused memory back.
+const idleTime = 2 * time.Second
+
+// freeMemory collects garbage, which an idle process would otherwise keep for minutes. It holds mu so that no
+// command is forked meanwhile; see [withoutGarbageCollection].
+func (s *Supervisor) freeMemory() {
+	s.lockDespiteStuckStart()
+	defer s.mu.Unlock()
+	debug.FreeOSMemory()
 }
 
 // lockDespiteStuckStart takes mu. Start holds mu until its child has called exec, and any command could
