@@ -9,19 +9,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
+	"golang.org/x/sys/unix"
 )
 
 // settleTime is how long a server is left alone before its memory is read.
 const settleTime = 3 * time.Second
 
-// commandsBeforeIdle is enough for a server's heap to reach its usual size.
-const commandsBeforeIdle = 100
+// manyCommands is enough for a server's heap to reach its usual size.
+const manyCommands = 100
 
 // memory measures what an idle server holds, together with all its processes.
 //
@@ -32,17 +32,29 @@ func (b *bench) memory(ctx context.Context) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours := []server{
-		b.termjail("termjail", b.emptyWorkspace()),
-		b.termjail(b.largeName(), large),
-		b.withoutNamespaces(b.emptyWorkspace()),
+	if err := dropFromPageCache(b.binary); err != nil {
+		return nil, err
+	}
+	type idleServer struct {
+		server
+		// commands is how many it runs first.
+		commands int
+	}
+	servers := []idleServer{
+		{b.termjail("termjail", b.emptyWorkspace()), 1},
+		{b.termjail(fmt.Sprintf("termjail after %d commands", manyCommands), b.emptyWorkspace()), manyCommands},
+		{b.termjail(b.largeName(), large), 1},
+		{b.withoutNamespaces(b.emptyWorkspace()), 1},
+	}
+	for _, peer := range b.peers {
+		servers = append(servers, idleServer{peer, 1})
 	}
 	t := &table{
-		title:   fmt.Sprintf("Memory when idle, after %d commands", commandsBeforeIdle),
+		title:   "Memory when idle, after one command",
 		columns: []string{"RSS", "PSS", "inotify watches", "Watches per folder"},
 	}
-	for _, s := range slices.Concat(ours, b.peers) {
-		own, children, err := b.idleUsage(ctx, s)
+	for _, s := range servers {
+		own, children, err := b.idleUsage(ctx, s.server, s.commands)
 		switch {
 		case err != nil && s.isTermjail:
 			return nil, fmt.Errorf("%s: %w", s.name, err)
@@ -60,15 +72,29 @@ func (b *bench) memory(ctx context.Context) (*table, error) {
 	return t, nil
 }
 
+// dropFromPageCache makes Linux read a program from the disk again. It caches a file that has just been written
+// in large pieces, and maps each piece whole. A program that has just been linked would count up to 3 MB more.
+func dropFromPageCache(program string) error {
+	file, err := os.Open(program)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
+}
+
 // idleUsage starts a server and runs some commands. It returns the usage of the server's own process,
 // and the sum over its descendants.
-func (b *bench) idleUsage(ctx context.Context, s server) (own, children usage, err error) {
+func (b *bench) idleUsage(ctx context.Context, s server, commands int) (own, children usage, err error) {
 	session, err := b.open(ctx, s)
 	if err != nil {
 		return own, children, err
 	}
 	defer session.close()
-	for range commandsBeforeIdle {
+	for range commands {
 		if _, err := session.run(ctx, "echo hi", "hi"); err != nil {
 			return own, children, err
 		}
