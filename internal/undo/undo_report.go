@@ -26,6 +26,9 @@ func (u *undoRun) conflictError() error {
 		causes = append(causes, fmt.Sprintf("these have changed since %s: %s", steps, changed))
 	}
 	if len(u.plan.gitConflicts) > 0 {
+		if len(u.steps) > 1 {
+			steps = "one of " + steps // The list can hold what the later ones have done.
+		}
 		causes = append(causes, fmt.Sprintf("git has moved on since %s: %s", steps, u.describeGitConflicts()))
 		e.Effect = "puts the files back, stores those that it replaces, " +
 			"and leaves git's commits, branches and index as they are"
