@@ -4,26 +4,28 @@ package search
 // each situation that occurs, and keeps the outcome in a table. The method is known as a lazy DFA.
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
 )
 
-// maxTableBytes roughly bounds the memory of an automaton. Beyond it, the automaton starts again with none.
+// maxTableBytes roughly bounds the memory of an automaton. A full table learns no more steps.
 const maxTableBytes = 8 << 20
 
 // A stateID is the offset of a state's row in [automaton.table].
 type stateID int32
 
 const (
-	// unknown marks a step that has not been worked out yet.
-	unknown stateID = -1
-	// matched marks a step before which a match has ended.
-	matched stateID = -2
-	// lineStart is the first state.
-	lineStart stateID = 0
+	// unknownStep marks a step that has not been worked out yet.
+	unknownStep stateID = -1
+	// matchEnded marks a step before which a match has ended.
+	matchEnded stateID = -2
+	// firstState is that at the start of a line.
+	firstState stateID = 0
 )
 
 // A step is the reading of one character in a state.
@@ -35,6 +37,8 @@ type step struct {
 // An automaton tells whether lines match a program. It is for one goroutine at a time.
 type automaton struct {
 	program *syntax.Prog
+	// re is the same expression, for lines that need a step which a full table lacks.
+	re *regexp.Regexp
 	// columnOf gives the ASCII characters that the program cannot tell apart one column of the table. No line has
 	// a line feed, so that column is for the end of the line.
 	columnOf [utf8.RuneSelf]uint8
@@ -48,8 +52,8 @@ type automaton struct {
 	usedBytes  int
 }
 
-func newAutomaton(program *syntax.Prog) *automaton {
-	a := &automaton{program: program}
+func newAutomaton(program *syntax.Prog, re *regexp.Regexp) *automaton {
+	a := &automaton{program: program, re: re, otherSteps: map[step]stateID{}, idOf: map[string]stateID{}}
 	columnFor := map[string]uint8{}
 	for c := range rune(utf8.RuneSelf) {
 		traits := fmt.Appendln(nil, c == '\n', syntax.IsWordChar(c))
@@ -64,21 +68,14 @@ func newAutomaton(program *syntax.Prog) *automaton {
 		a.columnOf[c] = columnFor[string(traits)]
 	}
 	a.columns = len(columnFor)
-	a.forget()
+	a.idFor(state{previous: noCharacter})
 	return a
 }
 
-// forget drops every state but the first.
-func (a *automaton) forget() {
-	a.table, a.states, a.usedBytes = nil, nil, 0
-	a.otherSteps, a.idOf = map[step]stateID{}, map[string]stateID{}
-	a.idFor(state{previous: noCharacter})
-}
-
-// firstEnd returns the first offset in a line at which a match ends. It returns -1 if there is none, or if ctx has
-// ended. The line must be UTF-8 without a line feed.
+// firstEnd returns an offset in a line at which its first match can end, or -1 if there is none. The result means
+// nothing once ctx has ended. The line must be UTF-8 without a line feed.
 func (a *automaton) firstEnd(ctx context.Context, line []byte) int {
-	at := lineStart
+	at := firstState
 	for i := 0; ; {
 		at, i = a.readKnown(at, line, i)
 		c, size := noCharacter, 0
@@ -86,20 +83,41 @@ func (a *automaton) firstEnd(ctx context.Context, line []byte) int {
 			c, size = utf8.DecodeRune(line[i:])
 		}
 		next := a.lookUp(step{at, c})
-		if next == unknown {
-			if ctx.Err() != nil {
-				return -1
+		if next == unknownStep {
+			if a.usedBytes > maxTableBytes || ctx.Err() != nil {
+				return a.endByRegexp(ctx, line)
 			}
 			next = a.learn(step{at, c})
 		}
 		switch {
-		case next == matched:
+		case next == matchEnded:
 			return i
 		case c == noCharacter:
 			return -1
 		}
 		at, i = next, i+size
 	}
+}
+
+// endByRegexp is [automaton.firstEnd] without the table.
+func (a *automaton) endByRegexp(ctx context.Context, line []byte) int {
+	if match := a.re.FindReaderIndex(cancellableReader{ctx, bytes.NewReader(line)}); match != nil {
+		return match[1]
+	}
+	return -1
+}
+
+// A cancellableReader ends with its context.
+type cancellableReader struct {
+	ctx  context.Context
+	line *bytes.Reader
+}
+
+func (r cancellableReader) ReadRune() (rune, int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, 0, err
+	}
+	return r.line.ReadRune()
 }
 
 // readKnown reads on from offset i while the table leads to a state. Nearly all of a search's time is spent here.
@@ -133,18 +151,14 @@ func (a *automaton) lookUp(s step) stateID {
 	if next, isKnown := a.otherSteps[s]; isKnown {
 		return next
 	}
-	return unknown
+	return unknownStep
 }
 
-// learn works out a step, and keeps its outcome. Afterwards, other states may have other ids.
+// learn works out a step, and keeps its outcome.
 func (a *automaton) learn(s step) stateID {
 	const bytesPerOtherStep = 32
 	from := a.states[int(s.from)/a.columns]
-	if a.usedBytes > maxTableBytes {
-		a.forget()
-		s.from = a.idFor(from)
-	}
-	next := matched
+	next := matchEnded
 	if to, hasMatched := advance(a.program, from, s.character); !hasMatched {
 		next = a.idFor(to)
 	}
@@ -166,7 +180,7 @@ func (a *automaton) idFor(s state) stateID {
 		id = stateID(len(a.table))
 		a.idOf[key] = id
 		a.states = append(a.states, s)
-		a.table = append(a.table, slices.Repeat([]stateID{unknown}, a.columns)...)
+		a.table = append(a.table, slices.Repeat([]stateID{unknownStep}, a.columns)...)
 		a.usedBytes += bytesPerState + bytesPerCell*a.columns + bytesPerInstruction*len(s.waiting)
 	}
 	return id

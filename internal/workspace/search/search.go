@@ -25,10 +25,12 @@ const (
 	chunkSize = 128 << 10
 	// maxLine is the length beyond which a line is searched in pieces.
 	maxLine = 16 << 20
-	// ShownBytes is how much of a long line a hit keeps, around the end of its first match.
+	// ShownBytes is how much of a long line a hit keeps, from just before the match.
 	ShownBytes = 400
-	// shownBefore is how much of that lies before the end of a match which is far into its line.
-	shownBefore = ShownBytes / 2
+	// shownBefore is how much of that lies before a match which is far into its line.
+	shownBefore = ShownBytes / 4
+	// maxShownMatch is the length of the longest match whose start a hit is sure to show.
+	maxShownMatch = 16 << 10
 )
 
 // ErrBinary is returned for a file that holds no text.
@@ -36,6 +38,7 @@ var ErrBinary = errors.New("a binary file")
 
 // A Pattern is a compiled expression. It may be used from several goroutines at once.
 type Pattern struct {
+	re *regexp.Regexp
 	// automata has one *automaton for each search that has run at the same time.
 	automata sync.Pool
 	needles  []needle
@@ -60,16 +63,17 @@ func Compile(expression string, literal, ignoreCase bool) (*Pattern, error) {
 	if ignoreCase {
 		expression = "(?i)" + expression
 	}
-	parsed, err := syntax.Parse(expression, syntax.Perl)
+	re, err := regexp.Compile(expression)
 	if err != nil {
 		return nil, err
 	}
+	parsed, _ := syntax.Parse(expression, syntax.Perl) // it has just compiled
 	program, err := syntax.Compile(parsed.Simplify())
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{needles: requiredNeedles(parsed)}
-	p.automata.New = func() any { return newAutomaton(program) }
+	p := &Pattern{re: re, needles: requiredNeedles(parsed)}
+	p.automata.New = func() any { return newAutomaton(program, re) }
 	p.hasNonASCII = slices.ContainsFunc(p.needles, func(n needle) bool { return slices.Max(n.text) >= utf8.RuneSelf })
 	return p, nil
 }
@@ -202,7 +206,7 @@ func (s *scan) search(ctx context.Context, chunk []byte) (uncounted []byte) {
 		s.lastMatch = s.line
 		s.count++
 		if s.keepsHits {
-			s.hits = append(s.hits, Hit{s.line, excerpt(line, end)})
+			s.hits = append(s.hits, Hit{s.line, s.excerpt(line, end)})
 		}
 	}
 	return chunk[counted:]
@@ -230,15 +234,20 @@ func (s *scan) nextCandidate(chunk []byte, from int) int {
 }
 
 // excerpt returns at most ShownBytes of a matching line, in which a match ends at the offset end.
-func excerpt(line []byte, end int) string {
+func (p *Pattern) excerpt(line []byte, end int) string {
 	const ellipsis = "…"
 	if len(line) <= ShownBytes {
 		return string(line)
 	}
+	start := end
+	from := max(0, end-maxShownMatch)
+	if match := p.re.FindIndex(line[from:min(len(line), end+ShownBytes)]); match != nil {
+		start, end = from+match[0], from+match[1]
+	}
 	prefix := ""
-	if end > ShownBytes-len(ellipsis) {
+	if end > ShownBytes-len(ellipsis) && start > shownBefore {
 		prefix = ellipsis
-		line = line[end-shownBefore:]
+		line = line[start-shownBefore:]
 	}
 	// More than enough is converted, so that Clip marks the cut.
 	shown := strings.ToValidUTF8(string(line[:min(len(line), 2*ShownBytes)]), "")

@@ -51,7 +51,7 @@ func TestAnAutomatonThatOutgrowsItsTable(t *testing.T) {
 			t.Errorf("after %s, the match ends at %d, want %d", end, got, want)
 		}
 	}
-	if len(a.states) > len(line)/2 {
+	if a.usedBytes < maxTableBytes || len(a.states) > len(line)/2 {
 		t.Errorf("%d states are kept", len(a.states))
 	}
 }
@@ -67,6 +67,21 @@ func TestACancelledSearchStopsWithinALine(t *testing.T) {
 	}
 }
 
+func TestALongLineShowsTheStartOfItsMatch(t *testing.T) {
+	filler := func(n int) string { return strings.Repeat("-", n) }
+	for _, c := range []struct{ expression, line, want string }{
+		{`"key":"[^"]*"`, filler(1000) + `"key":"` + filler(250) + `"` + filler(1000), `"key":"` + filler(250) + `"`},
+		{`BEGIN.*END`, filler(1000) + "BEGIN" + filler(600) + "END", "BEGIN"},
+		{`tok=\w+`, filler(390) + "tok=abcdefghijklmnop" + filler(100), "tok=abcdefghijklmnop"},
+		{`BEGIN.*END`, "BEGIN" + filler(2*maxShownMatch) + "END", "END"},
+	} {
+		p, _ := Compile(c.expression, false, false)
+		if hits := searchText(t, p, c.line); len(hits) != 1 || !strings.Contains(hits[0].Text, c.want) {
+			t.Errorf("%s: got %v, want %s in it", c.expression, hits, c.want)
+		}
+	}
+}
+
 func TestAgreesWithPackageRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	pick := func(n int, from ...string) (s string) {
@@ -77,7 +92,8 @@ func TestAgreesWithPackageRegexp(t *testing.T) {
 	}
 	found := 0
 	for round := range 3000 {
-		expression := pick(1+random.IntN(5), "a", "b", "Z", "ab", "aZb", "é", "П", "@", ".", "*", "+", "?", "|", "^", "$",
+		expression := pick(1+random.IntN(5),
+			"a", "b", "Z", "ab", "aZb", "é", "П", "@", ".", "*", "+", "?", "|", "^", "$",
 			"[ab]", "[^a]", `\d`, `\b`, `\B`, `\w`, `\s`, `\pL`, `\z`, "(?m:^)", "(?s:.)", "(a|Zb)", "b{0,2}", "(?i:z)")
 		p, err := Compile(expression, false, round%3 == 0)
 		if err != nil {
