@@ -182,10 +182,10 @@ func splitWords(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
-// addNames adds the names in text to list. Each must be a known one, but may have a dash for an underscore.
+// addNames adds the names in text to list. Each must be a known one.
 func addNames[T ~string](list *[]T, text string, known []T) error {
 	for _, word := range splitWords(text) {
-		name, err := oneOf(strings.ReplaceAll(word, "-", "_"), known)
+		name, err := oneOf(word, known)
 		if err != nil {
 			return err
 		}
@@ -194,11 +194,14 @@ func addNames[T ~string](list *[]T, text string, known []T) error {
 	return nil
 }
 
-// oneOf returns the known name that text is, in any letter case, or else an error that lists them.
+// oneOf returns the known name that text is, or else an error that lists them. text may have any letter case, and a
+// dash for an underscore.
 func oneOf[T ~string](text string, known []T) (T, error) {
 	name := T(strings.ToLower(strings.TrimSpace(text)))
-	if slices.Contains(known, name) {
-		return name, nil
+	for _, spelling := range []T{name, T(strings.ReplaceAll(string(name), "-", "_"))} {
+		if slices.Contains(known, spelling) {
+			return spelling, nil
+		}
 	}
 	choices := withoutBackquotes(codeList(known))
 	if near := Nearest(name, known); near != "" {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,6 +52,13 @@ func (s *schema) facts(name string, mark map[bool]string) (facts []string) {
 func offers(t *testing.T, w *harness.World) []string {
 	t.Helper()
 	lines := regexp.MustCompile(`(?m)^  (--[a-z-]+|termjail [a-z]+)`).FindAllString(w.CLI("--help").Stdout, -1)
+	// Completion also knows the flags of the other commands, and the names of the hosts.
+	completion := w.CLI("completion", "fish").Stdout
+	lines = append(lines, regexp.MustCompile(`--[a-z-]+`).FindAllString(completion, -1)...)
+	hosts := regexp.MustCompile(`install uninstall' -a '(.*)'`).FindStringSubmatch(completion)[1]
+	for host := range strings.FieldsSeq(hosts) {
+		lines = append(lines, "host "+host)
+	}
 	for _, profile := range []string{"default", "classic", "smart-terminal", "whitelist", "terminal-execute"} {
 		s := w.Serve("--profile", profile, "--allow-python", "--open-with", "true", "--whitelist", "echo")
 		var list struct {
@@ -94,6 +102,29 @@ func TestOffers(t *testing.T) {
 		owner := line[:max(0, strings.LastIndex(line, "."))] + " object"
 		if strings.HasSuffix(line, " required") && slices.Contains(old, owner) && !slices.Contains(old, line) {
 			t.Error("newly required:", line)
+		}
+	}
+}
+
+// TestValues gives each setting that has choices all those of the first release, as a flag and as a variable.
+func TestValues(t *testing.T) {
+	const guarantees = "writes reads secrets protected network sockets tree_kill memory processes"
+	w := harness.New(t)
+	for setting, choices := range map[string]string{
+		"network": "off packages on", "require": guarantees, "accept-open": guarantees,
+		"without": "namespaces landlock cgroups psec labels ui-limits broker", "log-level": "debug info warn error",
+		"transport": "stdio", "mode": "stdio", "tools": "terminal files scripts undo run_command",
+	} {
+		variable := "TERMJAIL_" + strings.ToUpper(strings.ReplaceAll(setting, "-", "_"))
+		for choice := range strings.FieldsSeq(choices + " unknown") {
+			byFlag, byVariable := w.Command(w.Binary, "--"+setting, choice), w.Command(w.Binary)
+			byVariable.Env = append(byVariable.Env, variable+"="+choice)
+			for _, cmd := range []*exec.Cmd{byFlag, byVariable} {
+				isValid := choice != "unknown"
+				if output, err := cmd.CombinedOutput(); (err == nil) != isValid {
+					t.Errorf("%s %s, given by %q: %v: %s", setting, choice, cmd.Args[1:], err, output)
+				}
+			}
 		}
 	}
 }

@@ -2,11 +2,13 @@ package firstrelease
 
 import (
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
@@ -19,12 +21,14 @@ const (
 	storedFile = "testdata/stored.json"
 
 	hostFile = root + "/home/.cursor/mcp.json"
-	hostText = "{\n  // mine\n  \"mcpServers\": {\"mine\": {\"command\": \"x\"}}\n}\n"
-	config   = "hide = ['*.sqlite']\nenv = ['NODE_ENV=development']\nmax_timeout = 3600\nundo-size = '0'\n"
+	// hostText has no table of servers, so only its backup tells that uninstall must remove that too.
+	hostText = "{\n  // mine\n  \"theme\": \"dark\"\n}\n"
+	config   = "hide = ['*.sqlite']\nenv = ['NODE_ENV=development']\nmax_timeout = 3456\nundo-size = '0'\n"
 
 	script = `{"name":"greet","description":"Greets","script":"echo hello $WHO",` +
 		`"parameters":[{"name":"WHO","required":true}]}`
-	asked = "touch approved"
+	asked   = "touch approved"
+	planted = "planted\n"
 )
 
 var askFirst = []string{"--whitelist", "?touch"}
@@ -54,7 +58,18 @@ func writeStored(t *testing.T) {
 	s.Call("store_script", json.RawMessage(script))
 	s.Call("delete_path", json.RawMessage(`{"path":"old"}`))
 	s.Run("mkdir .vscode; echo task >.vscode/tasks.json")
-	s.Kill()
+	s.Stop()
+
+	// Without namespaces, a command can change a protected file. Here the guard dies before it can put that back.
+	s = w.Serve("--without", "namespaces")
+	s.Call("run_command", json.RawMessage(`{"command":"sleep 600","background":true}`))
+	below := harness.Descendants(t, s.PID())
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, pid := range append([]int{s.PID()}, below...) {
+			_ = syscall.Kill(pid, signal)
+		}
+	}
+	w.Write(".mcp.json", planted)
 
 	// Each start writes these anew, from the machine's own settings.
 	isRewritten := regexp.MustCompile(`/defaults/|/login\.json$|/termjail$`).MatchString
@@ -82,11 +97,24 @@ func only(t *testing.T, pattern string) string {
 	return matches[0]
 }
 
-func TestStored(t *testing.T) {
-	if err := os.Mkdir(root, 0o755); err != nil {
-		t.Skip("the files are for a folder that cannot be made: ", err)
+// takeRoot waits until no other run of the test uses root, and makes that folder.
+func takeRoot(t *testing.T) {
+	t.Helper()
+	parent, err := os.Open(filepath.Dir(root))
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = os.RemoveAll(root) })
+	t.Cleanup(func() {
+		_ = os.RemoveAll(root)
+		_ = parent.Close()
+	})
+	if err := errors.Join(syscall.Flock(int(parent.Fd()), syscall.LOCK_EX), os.MkdirAll(root, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStored(t *testing.T) {
+	takeRoot(t)
 	if oldBinary != "" {
 		writeStored(t)
 	}
@@ -97,6 +125,11 @@ func TestStored(t *testing.T) {
 	}
 	for name, content := range files {
 		w.Write(filepath.Join(root, name), content)
+	}
+	// The guard takes the time of its files for the time up to which its commands ran.
+	w.MustOutside("touch " + w.State + "/state/*/guard/sessions-v1/*/*")
+	if w.Read(".mcp.json") != planted {
+		t.Fatal("the protected file is not the one that a command has left")
 	}
 	expect := func(what, got, want string) {
 		t.Helper()
@@ -111,6 +144,7 @@ func TestStored(t *testing.T) {
 	expect("the script", s.Call("run_script", json.RawMessage(`{"name":"greet","parameters":["WHO=you"]}`)).Stdout,
 		"hello you")
 	info := s.Call("sandbox_info", struct{}{}).Text
+	expect("the config's limit", info, "3456")
 	expect("a domain", info, "example.com")
 	expect("a domain with a port", info, "*.example.org:8080")
 	s.Call("move_path", json.RawMessage(`{"source":"`+only(t, w.Path(".trash/*/old"))+`","destination":"old"}`))
