@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shirou/gopsutil/v3/process"
+
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
 	"github.com/termjail/termjail/internal/dev/e2e/sites"
 )
@@ -22,8 +24,8 @@ type busyWorld struct {
 	*harness.World
 	t     *testing.T
 	flags []string
-	// commands counts those that [busyWorld.begin] has sent.
-	commands int
+	// commands counts those that [busyWorld.begin] has sent, and finished those that [busyWorld.work] has seen succeed.
+	commands, finished int
 }
 
 func newBusyWorld(t *testing.T, w *harness.World) *busyWorld {
@@ -65,15 +67,21 @@ func (b *busyWorld) work(pending []*harness.Pending) {
 		if r := p.Result(); !r.OK() || r.Stdout != "granted\n" || !r.Noted("is held") {
 			b.t.Fatal(r)
 		}
+		b.finished++
 	}
 }
 
-// changeGrants gives and takes back a folder, as the user may at any time.
-func (b *busyWorld) changeGrants() {
+// changeGrants gives and takes back a folder, as the user may at any time. A command must follow each change.
+func (b *busyWorld) changeGrants(s *harness.Server) {
 	b.t.Helper()
+	b.Write("../out/more/file", "")
 	for _, flags := range [][]string{nil, {"--remove"}} {
-		if got := b.CLI(append([]string{"allow", "--allow-read", b.Mkdir("../out/more")}, flags...)...); got.Code != 0 {
+		if got := b.CLI(append([]string{"allow", "--allow-read", b.Path("../out/more")}, flags...)...); got.Code != 0 {
 			b.t.Fatal(got)
+		}
+		isGranted := flags == nil
+		if r := s.Run("cat ../out/more/file"); r.OK() != isGranted {
+			b.t.Fatalf("with the grant: %t; %v", isGranted, r)
 		}
 	}
 }
@@ -104,7 +112,7 @@ func TestLoadWithCredentialsHeldChangesAndGrants(t *testing.T) {
 		before := countDescriptors()
 		for range rounds {
 			pending := b.begin(s, atOnce)
-			b.changeGrants()
+			b.changeGrants(s)
 			b.work(pending)
 		}
 		// The server keeps a connection to each of the two hosts for every command that ran at once.
@@ -119,20 +127,33 @@ func TestLoadWithCredentialsHeldChangesAndGrants(t *testing.T) {
 	})
 }
 
+// killResidents kills the server's children, which are its resident processes.
+func killResidents(t *testing.T, s *harness.Server) {
+	t.Helper()
+	for _, pid := range harness.Descendants(t, s.PID()) {
+		if parent, _ := (&process.Process{Pid: int32(pid)}).Ppid(); int(parent) == s.PID() {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // that of an earlier policy may have ended
+		}
+	}
+}
+
 func TestKillsWithCredentialsHeldChangesAndGrants(t *testing.T) {
 	eachMode(t, func(t *testing.T, w *harness.World) {
 		b, random := newBusyWorld(t, w), rand.New(rand.NewPCG(5, 6))
 		for round := range 8 {
 			s := serve(t, w, b.flags...)
-			s.MustRun("true")
-			resident := harness.Descendants(t, s.PID())[0]
-			pending := b.begin(s, 3)
-			b.changeGrants()
+			b.work(b.begin(s, 1))
+			b.changeGrants(s)
+			// The sleep is sure to be running when the kill comes.
+			pending := append(b.begin(s, 3), s.Begin("run_command", harness.Args{Command: "touch up; sleep 600"}))
+			harness.Eventually(t, "the commands run", func() bool { return os.Remove(w.Path("up")) == nil })
 			time.Sleep(time.Duration(random.IntN(1<<random.IntN(9))) * time.Millisecond)
 			if round%2 == 0 {
-				_ = syscall.Kill(resident, syscall.SIGKILL) // the next commands show that there is a new one
+				killResidents(t, s)
 				for _, p := range pending {
-					p.Result()
+					if r := p.Result(); r.Status == "running" {
+						t.Fatal("a command has outlived the resident process:", r)
+					}
 				}
 				b.work(b.begin(s, 1))
 				b.begin(s, 1)
@@ -146,8 +167,8 @@ func TestKillsWithCredentialsHeldChangesAndGrants(t *testing.T) {
 		s := serve(t, w, b.flags...)
 		b.work(b.begin(s, 1))
 		s.Stop()
-		if approved := b.approveAll(); approved < 5 {
-			t.Errorf("only %d changes are held", approved)
+		if approved := b.approveAll(); approved < b.finished {
+			t.Errorf("%d commands have reported a held change, and only %d are held", b.finished, approved)
 		}
 		w.MustOutside("git fsck && git -C " + repositories(w) + "/app.git fsck")
 		for name := range filesIn(w.State) {
