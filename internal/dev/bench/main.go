@@ -69,6 +69,7 @@ type bench struct {
 	withPeers     bool
 	buildPackage  string
 	taskNames     string
+	idleTime      time.Duration
 
 	// timeout bounds each call of a tool.
 	timeout time.Duration
@@ -92,6 +93,7 @@ func main() {
 		"measure the npm servers too, installing them into the user's cache folder")
 	flag.StringVar(&b.buildPackage, "build", "./cmd/termjail", "the package to compile")
 	flag.StringVar(&b.taskNames, "tasks", allTasks, "what the row gate measures")
+	flag.DurationVar(&b.idleTime, "idle", 30*time.Second, "how long a server is left alone before its memory is read")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

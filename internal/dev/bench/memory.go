@@ -17,9 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// settleTime is how long a server is left alone before its memory is read.
-const settleTime = 3 * time.Second
-
 // manyCommands is enough for a server's heap to reach its usual size.
 const manyCommands = 100
 
@@ -50,7 +47,7 @@ func (b *bench) memory(ctx context.Context) (*table, error) {
 		servers = append(servers, idleServer{peer, 1})
 	}
 	t := &table{
-		title:   "Memory when idle, after one command",
+		title:   "Memory when idle",
 		columns: []string{"RSS", "PSS", "inotify watches", "Watches per folder"},
 	}
 	for _, s := range servers {
@@ -99,7 +96,7 @@ func (b *bench) idleUsage(ctx context.Context, s server, commands int) (own, chi
 			return own, children, err
 		}
 	}
-	time.Sleep(settleTime)
+	time.Sleep(b.idleTime)
 	own, ownErr := usageOf(session.client.PID())
 	children, childrenErr := usageOfDescendants(session.client.PID())
 	return own, children, errors.Join(ownErr, childrenErr)

@@ -33,28 +33,34 @@ func (b *bench) unpack(ctx context.Context) (*table, error) {
 		took, err := tar.runOnce()
 		return took, errors.Join(err, os.RemoveAll(filepath.Join(b.emptyWorkspace(), "out")))
 	}}}
-	var open sessions
-	defer open.close()
-	for _, mode := range []struct {
-		name  string
-		flags []string
-	}{
-		{"termjail", nil},
-		{"termjail without namespaces", []string{"--without", "namespaces"}},
-		{"termjail without undo", []string{"--undo-size", "0"}},
-		{"termjail without the gate", []string{"--without", "gate"}},
+	workspace := filepath.Join(b.dir, "unpacked")
+	if err := os.Mkdir(workspace, 0o755); err != nil {
+		return nil, err
+	}
+	for _, s := range []server{
+		b.termjail("termjail", workspace, "--allow-read", archive),
+		b.withoutNamespaces(workspace, "--allow-read", archive),
+		b.termjail("termjail without undo", workspace, "--allow-read", archive, "--undo-size", "0"),
+		b.termjail("termjail without the gate", workspace, "--allow-read", archive, "--without", "gate"),
 	} {
-		workspace, err := os.MkdirTemp(b.dir, "unpack")
-		if err != nil {
-			return nil, err
-		}
-		session, err := b.open(ctx, b.termjail(mode.name, workspace, append(mode.flags, "--allow-read", archive)...))
-		if err != nil {
-			return nil, err
-		}
-		open = append(open, session)
-		runOnce := func() (time.Duration, error) { return session.runAndRemove(ctx, command) }
-		subjects = append(subjects, &subject{name: mode.name, mustSucceed: true, runOnce: runOnce})
+		runOnce := func() (time.Duration, error) { return b.runInNewServer(ctx, s, command) }
+		subjects = append(subjects, &subject{name: s.name, mustSucceed: true, runOnce: runOnce})
 	}
 	return b.compare(ctx, fmt.Sprintf("`tar x` of %d files, until the result", count), rounds, subjects)
+}
+
+// runInNewServer times a command that writes the folder "out", in a server whose undo store is empty.
+func (b *bench) runInNewServer(ctx context.Context, s server, command string) (_ time.Duration, err error) {
+	session, err := b.open(ctx, s)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		session.close()
+		err = errors.Join(err, os.RemoveAll(session.home))
+	}()
+	if _, err := session.run(ctx, "echo hi", "hi"); err != nil {
+		return 0, err
+	}
+	return session.runAndRemove(ctx, command)
 }
