@@ -126,7 +126,8 @@ func (r *residentClient) inherit(spec *wire.Spec) (inheritance, error) {
 	// A command can move a folder on which only the other jail has a mount, and so change the paths by
 	// which that jail's guard judges.
 	spec.Inherited.UseTemp = slices.Equal(tempMountPoints(spec.Layout), tempMountPoints(r.spec.Layout))
-	return inheritance{namespaces: files[:answer.Inheritance.Namespaces], mounts: files[answer.Inheritance.Namespaces:]}, nil
+	count := answer.Inheritance.Namespaces
+	return inheritance{namespaces: files[:count], mounts: files[count:]}, nil
 }
 
 // tempMountPoints returns the paths in the jail's own /tmp and /dev/shm that a layout needs, sorted.

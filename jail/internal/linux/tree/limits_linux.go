@@ -74,6 +74,7 @@ func (s *Supervisor) poll() {
 	if s.polling {
 		time.AfterFunc(pollInterval, s.poll)
 	}
+	s.idle.Reset(idleTime)
 }
 
 // A measurement is what each command used at one poll, and how much they may use together.

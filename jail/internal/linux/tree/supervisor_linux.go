@@ -45,7 +45,7 @@ type Supervisor struct {
 	untagged unix.Rlimit
 	// starting is the ID of the command that is being forked, or zero.
 	starting atomic.Uint32
-	// idle frees memory once no command has been started for [idleTime].
+	// idle frees memory once no command has run for [idleTime].
 	idle *time.Timer
 
 	// mu is held while children are started and reaped. So whoever holds it finds every process tree in
@@ -90,7 +90,6 @@ func (s *Supervisor) Start(id ID, fork func() (pid int, err error)) error {
 		s.polling = true
 		time.AfterFunc(pollInterval, s.poll)
 	}
-	s.idle.Reset(idleTime)
 	s.starting.Store(uint32(id))
 	pid, err := withoutGarbageCollection(fork)
 	s.starting.Store(0)
@@ -114,7 +113,7 @@ func withoutGarbageCollection(fork func() (pid int, err error)) (pid int, err er
 	return fork()
 }
 
-// idleTime is how long after the start of the last command this process gives its unused memory back.
+// idleTime is how long after the end of the last command this process gives its unused memory back.
 const idleTime = 2 * time.Second
 
 // freeMemory collects garbage, which an idle process would otherwise keep for minutes. It holds mu so that no
