@@ -95,7 +95,8 @@ func (r Repository) Addresses() (addresses []string) {
 			addresses = append(addresses, entry.Value)
 		}
 	}
-	return addresses
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
 // AddressOf returns the address that the user's git would use for an operand, which is a remote's name, an

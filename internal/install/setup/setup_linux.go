@@ -38,7 +38,8 @@ profile ` + profileName + " " + rootcopy.Path + ` flags=(unconfined) {
 )
 
 // Install makes the running program the copy, and loads the profile. It reports whether that changed
-// anything. After an error, all is as it was.
+// anything. After an error, the files are as they were.
+// If a profile was loaded before, the new one stays in its place.
 func Install(ctx context.Context) (changed bool, err error) {
 	if err := checkMachine(); err != nil {
 		return false, err
@@ -73,10 +74,10 @@ func Install(ctx context.Context) (changed bool, err error) {
 		return false, err
 	}
 	rollback.add(func() error {
-		if wasLoaded {
-			return runParser(context.WithoutCancel(ctx), "--replace", string(oldProfile))
+		if !wasLoaded {
+			return runParser(context.WithoutCancel(ctx), "--remove", profile)
 		}
-		return runParser(context.WithoutCancel(ctx), "--remove", profile)
+		return nil
 	})
 
 	// The program comes last, since the old one could not be put back.
