@@ -110,7 +110,7 @@ func (d *diagnosis) explainStash(l line) string {
 		return ""
 	}
 	return "git stash could not remove the untracked files that are protected, so they are still there. " +
-		"Unless git reports more, everything else is back. If their removal is held, ask the user to decline it."
+		"Unless git reports more, everything else is back."
 }
 
 // examineCommandPaths looks in the command line for the file that no error named.

@@ -31,6 +31,7 @@ func (e *Explainer) Held(notices []jail.Notice) []held.Summary {
 	var changes []held.Summary
 	for _, id := range ids {
 		if change, err := held.Describe(state, id); err == nil {
+			change.IsStash = held.IsStash(state, id)
 			changes = append(changes, change)
 		}
 	}
@@ -69,9 +70,10 @@ func passedOver(changes []held.Summary) (paths []string) {
 	return paths
 }
 
-// NeedsNoAnswer reports whether a change is only to the steps of a rebase, which go on in the jail whatever
-// the user says.
-func NeedsNoAnswer(c held.Summary) bool {
+// NeedsNoAnswer reports whether work goes on in the jail whatever the user says to a change.
+func NeedsNoAnswer(c held.Summary) bool { return c.IsStash || isRebaseScript(c) }
+
+func isRebaseScript(c held.Summary) bool {
 	return len(c.Paths) == 1 && filepath.Base(c.Paths[0]) == "git-rebase-todo"
 }
 
@@ -81,7 +83,11 @@ func (e *Explainer) heldNote(changes []held.Summary, notices []jail.Notice) stri
 		return ""
 	}
 	paths := pathsOf(changes)
-	if len(changes) == 1 && NeedsNoAnswer(changes[0]) {
+	if len(changes) == 1 && changes[0].IsStash {
+		return "Git has stashed the user's version of " + e.namePaths(paths) + ", but the jail leaves protected files " +
+			"as they are. That needs no answer. Until the stash is popped, git may not show those edits."
+	}
+	if len(changes) == 1 && isRebaseScript(changes[0]) {
 		return "The exec steps of this rebase now run only in the jail, where `git rebase --continue` works. " +
 			"A user who wants them to run outside it can run " + approveCommands(changes) + " first."
 	}

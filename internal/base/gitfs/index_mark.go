@@ -119,6 +119,12 @@ func (x *Index) IsMarked(path string) bool { return x.first(path).flags&assumeVa
 // another version.
 func (x *Index) IsSkipped(path string) bool { return x.first(path).moreFlags&skipWorktreeFlag != 0 }
 
+// HasStat reports whether a path has cached stat data, which [Repository.Recheck] clears.
+func (x *Index) HasStat(path string) bool {
+	stat := x.first(path).stat
+	return [modeAt]byte(stat[:modeAt]) != [modeAt]byte{}
+}
+
 // IsUnmerged reports whether a path has a conflict that is yet to be resolved.
 func (x *Index) IsUnmerged(path string) bool { return x.first(path).flags&stageBits != 0 }
 

@@ -66,6 +66,8 @@ type Summary struct {
 	InDoubt bool
 	// Paths has the path of each file.
 	Paths []string
+	// IsStash is the answer of [IsStash], if the holder of the summary has asked.
+	IsStash bool
 
 	// marks has the entry of an index that was marked for a file, by the file's path.
 	marks map[string]mark

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -42,7 +43,8 @@ func Unmark(state *os.Root, c Change) (unmarked []File, err error) {
 }
 
 // ClearOutdatedMarks makes git look again at the marked files of which it has since checked out another
-// version. Git then clears only one of the two flags of a mark. An index that is locked stays as it is.
+// version. Git then clears only one of the two flags of a mark. It does the same for edits whose stash is gone.
+// An index that is locked stays as it is.
 func ClearOutdatedMarks(state *os.Root) (err error) {
 	budget := gitfs.NewBudget(gitfs.BudgetSize)
 	byIndex := map[string][]string{}
@@ -51,6 +53,9 @@ func ClearOutdatedMarks(state *os.Root) (err error) {
 		if err == nil && entries.IsSkipped(m.tracked) && !entries.IsMarked(m.tracked) {
 			byIndex[m.index] = append(byIndex[m.index], m.tracked)
 		}
+	}
+	for _, m := range unstashedEdits(state, budget) {
+		byIndex[m.index] = append(byIndex[m.index], m.tracked)
 	}
 	for index, tracked := range byIndex {
 		if _, lockErr := os.Lstat(index + lockSuffix); lockErr != nil {
@@ -94,17 +99,22 @@ func marksSince(state *os.Root, since time.Time) map[mark]bool {
 	return marks
 }
 
-// marksOf returns the marks of a change, however old that is.
-func marksOf(state *os.Root, id string) (marks []mark) {
+// marksOf returns the marks of a change, however old that is, by the paths of their files.
+func marksOf(state *os.Root, id string) map[string]mark {
 	file, err := state.Open(path.Join(folder, id))
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = file.Close() }()
 	h, _ := readHeader(bufio.NewReader(io.LimitReader(file, MaxSize))) // A damaged change has no marks.
+	return h.marks()
+}
+
+func (h header) marks() map[string]mark {
+	marks := map[string]mark{}
 	for _, f := range h.Files {
 		if len(f.Index) > 0 {
-			marks = append(marks, mark{string(f.Index), string(f.Tracked)})
+			marks[string(f.Path)] = mark{string(f.Index), string(f.Tracked)}
 		}
 	}
 	return marks
@@ -113,7 +123,7 @@ func marksOf(state *os.Root, id string) (marks []mark) {
 // hidesFiles reports whether git still passes over a file that was marked for a change.
 func hidesFiles(state *os.Root, id string) bool {
 	budget := gitfs.NewBudget(gitfs.BudgetSize)
-	return slices.ContainsFunc(marksOf(state, id), func(m mark) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(marksOf(state, id))), func(m mark) bool {
 		entries, err := budget.Index(repositoryOf(m.index))
 		return err == nil && m.hidesFileIn(entries)
 	})

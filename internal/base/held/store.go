@@ -147,12 +147,9 @@ func read(state *os.Root, id string, readContent func(header, io.Reader) ([]File
 		return Change{}, err
 	}
 	c := Change{Summary: Summary{ID: id, Time: info.ModTime(), InDoubt: h.InDoubt}}
-	c.marks = map[string]mark{}
+	c.marks = h.marks()
 	for _, f := range h.Files {
 		c.Paths = append(c.Paths, string(f.Path))
-		if len(f.Index) > 0 {
-			c.marks[string(f.Path)] = mark{string(f.Index), string(f.Tracked)}
-		}
 	}
 	c.Files, err = readContent(h, r)
 	return c, err

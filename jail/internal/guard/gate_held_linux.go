@@ -81,6 +81,8 @@ func (g *Gate) settle(command uint32, isGone bool) {
 			g.removeEmptyFolders(cmd)
 			g.dropOutdatedCheckouts(cmd)
 			g.unmarkDropped(cmd)
+			// The command may have made a stash and dropped it. The next command tries again.
+			_ = held.ClearOutdatedMarks(g.guard.session.state)
 		}
 	})
 }

@@ -133,8 +133,8 @@ func (g *Gate) markFor(cmd *gatedCommand, name string, actual version, old index
 		}
 	case isCheckedOut:
 		return gitfs.Mark{PassOver: true, File: g.replaceableFile(c, name, actual)}, true
-	case isWritten && c.stages(rel, d.wanted.data):
-		// Git has discarded an edit of the user's. If it has stashed that, it will want to put it back.
+	case isWritten && c.stages(rel, d.wanted.data) && c.repo.HasStashed(rel, []byte(actual.data)):
+		// Git has stashed an edit of the user's, and will want to put it back.
 		info := g.replaceableFile(c, name, actual)
 		return gitfs.Mark{File: info}, info != nil
 	}
