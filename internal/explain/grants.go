@@ -39,6 +39,9 @@ func (e *Explainer) howToWrite(files ...string) string {
 		if !paths.Exists(files[0]) && e.objection(allowWrite, files[0]) == "" {
 			return e.advise("it, after creating it,", allowWrite, files[:min(len(files), maxAdvised)]...)
 		}
+		if folder := filepath.Dir(files[0]); !paths.Exists(folder) && e.objection(allowWrite, folder) == "" {
+			return e.advise("its folder, after creating that,", allowWrite, folder)
+		}
 	}
 	return e.advise("it", allowWrite, grants...)
 }

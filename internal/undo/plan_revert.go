@@ -266,7 +266,9 @@ func (r *reverter) revertFile(v versions) entry {
 		return r.restoreIfAllowed(v)
 	}
 	if merged, ok := r.merge(v); ok && r.isStored(v.before) {
-		r.merged = append(r.merged, v.path)
+		if !shallowEqual(merged, v.now) {
+			r.merged = append(r.merged, v.path)
+		}
 		return merged
 	}
 	r.conflicts = append(r.conflicts, v.currentPath)

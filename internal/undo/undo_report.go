@@ -102,7 +102,7 @@ func (j *Journal) describeUndo(spans []span) []string {
 	changes.NotUndoable = nil
 	lines := changes.Lines()
 	if slices.ContainsFunc(changes.Git, func(line string) bool { return strings.Contains(line, remoteKind) }) {
-		lines = append(lines, "Only git's record of a remote branch has changed, and git fetch renews it. "+
+		lines = append(lines, "A remote branch has changed only in git's record of it, which git fetch renews. "+
 			"Nothing is undone on the server: a push stays pushed.")
 	}
 	if changes.ID == "" {
