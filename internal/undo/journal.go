@@ -60,7 +60,7 @@ type Journal struct {
 	waiting map[uint64]int64
 	// storeFull is set when a scan leaves a file out because the store has no room for it.
 	storeFull bool
-	// root is the latest snapshot, and trusted is the latest one at which no command was running.
+	// root is the latest snapshot, and trusted is the latest one at which no command was running without the gate.
 	root, trusted hash
 	// polled is when the watcher was last asked for changes, and storedUntil is a time before which
 	// root has every change.

@@ -126,8 +126,12 @@ func (j *Journal) snapshotLocked(ctx context.Context, calls []callStatus, mode s
 	}
 	isRunning := slices.ContainsFunc(calls, func(c callStatus) bool { return !c.hasEnded })
 	if !isRunning && !othersRunning {
-		j.trusted = now
 		j.growing = nil
+	}
+	// The gate judges each change before it is made, so no command leaves one that is yet to be taken back.
+	isJudged := j.isGated || !isRunning
+	if isJudged && !othersRunning {
+		j.trusted = now
 	}
 	j.markSucceededJobs(calls)
 	j.settleLooks(calls)

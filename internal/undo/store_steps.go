@@ -35,7 +35,7 @@ type Step struct {
 	// Before and After are the roots of the two snapshots.
 	Before hash `json:"before"`
 	After  hash `json:"after"`
-	// Trusted is the last root, up to Before, at which no command was running. Only there
+	// Trusted is the last root, up to Before, at which no command was running without the write gate. Only there
 	// are protected files sure to be the user's.
 	Trusted hash `json:"trusted"`
 

@@ -332,9 +332,9 @@ func TestGuardUndoArmsNothing(t *testing.T) {
 	s.MustRun("mkdir r/objects r/refs; echo 'ref: refs/heads/main' >r/HEAD")
 	expectCalls(t, s, expectedCall{"undo", `{"id":"` + removal + `"}`, "Blocked: .*repository.*"})
 
-	// A server that allows it stands in for the moment before the guard moves a file aside.
+	// A server that allows it stands in for the moment before the guard, without the gate, moves a file aside.
 	s.Stop()
-	lax := w.Serve("--unprotect", ".vscode", ".vscode/")
+	lax := w.Serve("--without", "gate", "--unprotect", ".vscode", ".vscode/")
 	lax.Call("run_command", jobArgs{Command: "mkdir .vscode; echo planted >.vscode/tasks.json; touch done; " +
 		untilFile("never"), Background: true})
 	harness.Eventually(t, "it is planted", func() bool { return w.Exists("done") })

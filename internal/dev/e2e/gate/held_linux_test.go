@@ -243,13 +243,17 @@ func TestHeldFileThatIsRemovedAndWrittenAgain(t *testing.T) {
 	})
 }
 
-func TestStashOfAnUntrackedProtectedFile(t *testing.T) {
+// TestUndoOfASwitchBesideAJob has a job run all the while, as a dev server does.
+func TestUndoOfASwitchBesideAJob(t *testing.T) {
 	t.Parallel()
 	eachGatedMode(t, func(t *testing.T, world *harness.World) {
-		p := newProject(t, world, "mkdir .idea; echo mine | tee .idea/workspace.xml a new")
-		if r := p.server.Run("git stash -qu; git stash pop -q"); !r.Noted("everything else is back") {
-			t.Error(r)
+		p := newProject(t, world, "git switch -qc other; "+commitOurs+"; git switch -q main")
+		p.server.Call("run_command", json.RawMessage(`{"command":"sleep 600","background":true}`))
+		p.MustOutside("git switch -q other")
+		p.run("git switch -q main")
+		if r := p.server.Call("undo", struct{}{}); !strings.Contains(r.Text, "Undid") {
+			t.Fatal(r)
 		}
-		p.expect("cat .idea/workspace.xml a new", "mine mine mine")
+		p.expect("git branch --show-current; cat .mcp.json; git status --porcelain", "other ours")
 	})
 }
