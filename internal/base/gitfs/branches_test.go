@@ -55,6 +55,8 @@ func FuzzDamagedRepository(f *testing.F) {
 	commit := repo.Branches()[repo.Branch()]
 	write(f, dir+"/dir/sub/é.pem", strings.Repeat("a line that makes a delta\n", 21))
 	git(f, dir, "commit", "-am", "three")
+	write(f, dir+"/untracked", "stashed")
+	git(f, dir, "stash", "-u")
 	git(f, dir, "gc")
 	write(f, dir+"/.git/objects/info/alternates", "# none\n../objects\n")
 	read := func() (string, error) {
@@ -67,10 +69,10 @@ func FuzzDamagedRepository(f *testing.F) {
 	}
 	want, err := read()
 	files, _ := filepath.Glob(dir + "/.git/objects/pack/*.[ip][da]*")
-	if err != nil || len(want) != 520 || len(files) != 2 {
+	if err != nil || len(want) != 520 || len(files) != 2 || !repo.HasStashed("untracked", []byte("stashed")) {
 		f.Fatal(want, err, files)
 	}
-	files = append(files, dir+"/.git/packed-refs", dir+"/.git/objects/info/alternates")
+	files = append(files, dir+"/.git/packed-refs", dir+"/.git/objects/info/alternates", dir+"/.git/logs/refs/stash")
 	random := newRandom()
 	for i := range 400 {
 		f.Add(uint8(i%len(files)), uint16(random.Uint32()), []byte{byte(random.Uint32())}, i%10 == 0)
@@ -92,6 +94,9 @@ func FuzzDamagedRepository(f *testing.F) {
 		}
 		if err == nil && strings.HasSuffix(name, ".pack") && len(damaged) < 12 {
 			t.Fatal("read a pack that holds nothing")
+		}
+		if repo.HasStashed("untracked", []byte("never stashed")) {
+			t.Fatal("a stash has what was never stashed")
 		}
 		for name, commit := range repo.Branches() {
 			_, _ = repo.FileAt(commit, "a") // It must not panic.
