@@ -14,7 +14,8 @@ import (
 
 // A git config or a link that an undo restores can name files as hooks or settings, such as the
 // folder of core.hooksPath. While the config or link was gone, the jail did not protect those
-// files. This file checks that no command has changed them meanwhile.
+// files. This file checks that no command has changed them meanwhile. It also checks that an old version of
+// a hook was a hook in its time, since it was not protected otherwise.
 
 // checkHooks refuses a plan after which a program outside the jail would run, or take settings
 // from, a file that a command may have written.
@@ -31,9 +32,10 @@ func (p *plan) checkHooks(trees *treeReader, steps []Step, now hash, r request) 
 		return h
 	}
 	unknown, present := hooksIn(p.want), hooksIn(now)
-	// A file that is restored at a path which is named already has been checked like any protected
-	// file.
-	maps.DeleteFunc(unknown.files, func(path string, _ entry) bool { return paths.WithinAny(path, present.named) })
+	// The user has let commands change these.
+	maps.DeleteFunc(unknown.files, func(path string, _ entry) bool {
+		return paths.WithinAny(path, present.named) && !r.rules.isProtected(path)
+	})
 	// The jail protects the present hooks, wherever a rename takes them.
 	unknown.removeFiles(present, func(a, b entry) bool { return shallowEqual(a, b) && a.inode == b.inode })
 	for _, step := range steps {
@@ -50,8 +52,8 @@ func (p *plan) checkHooks(trees *treeReader, steps []Step, now hash, r request) 
 			refused = append(refused, path)
 		}
 	}
-	const reason = "may be a command's work, and a git config or a link that comes back would make it a hook " +
-		"or a setting; the user can look at it, and run "
+	const reason = "may be a command's work, and a git config or a link would make it a hook or a setting; " +
+		"the user can look at it, and run "
 	for _, path := range sortedSet(refused) {
 		p.refusals = append(p.refusals, refusal{path: path, reason: reason + r.Command})
 	}

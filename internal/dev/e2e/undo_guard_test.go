@@ -60,6 +60,24 @@ func TestGuardUndoActivatesNoPlantedHook(t *testing.T) {
 	}
 }
 
+// The user reads a script, and makes it a hook. They have never seen its earlier version.
+func TestGuardUndoRestoresNoEarlierScriptAsAHook(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Need("git")
+	w.MustOutside("git init -q")
+	s := w.Serve()
+	s.MustRun("mkdir scripts; echo planted >scripts/pre-commit")
+	id := runAsStep(t, s, "echo harmless >scripts/pre-commit")
+	s.Stop()
+	w.MustOutside("git config core.hooksPath scripts")
+	undoClient{w: w, server: w.Serve()}.expectRefused(t, selection{ID: id}, "scripts/pre-commit", "termjail undo")
+	expectContent(t, w, "scripts/pre-commit", "harmless\n")
+
+	undoClient{w: w}.expectUndone(t, selection{ID: id}) // the control
+	expectContent(t, w, "scripts/pre-commit", "planted\n")
+}
+
 // No snapshot shows hooks outside the workspace, so they count as planted if commands can write there.
 func TestGuardUndoActivatesNoHookInAnAllowedFolder(t *testing.T) {
 	t.Parallel()
