@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +17,11 @@ const watchInterval = 2 * time.Second
 func (s *Server) watchHeldChanges() (stop func()) {
 	logged := map[string]bool{}
 	logNew := func() (changes []held.Summary) {
-		for _, change := range held.Waiting(s.cfg.StateDir) {
+		waiting := held.Waiting(s.cfg.StateDir)
+		if slices.ContainsFunc(waiting, func(c held.Summary) bool { return c.IsStash }) {
+			held.ClearOutdatedMarksIn(s.cfg.StateDir) // The user may have popped or dropped the stash.
+		}
+		for _, change := range waiting {
 			if !logged[change.ID] {
 				logged[change.ID] = true
 				s.logHeld(change)

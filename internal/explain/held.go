@@ -31,7 +31,6 @@ func (e *Explainer) Held(notices []jail.Notice) []held.Summary {
 	var changes []held.Summary
 	for _, id := range ids {
 		if change, err := held.Describe(state, id); err == nil {
-			change.IsStash = held.IsStash(state, id)
 			changes = append(changes, change)
 		}
 	}

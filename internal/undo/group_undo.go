@@ -26,8 +26,6 @@ func (g Group) Undo(ctx context.Context, o Options) (lines []string, _ error) {
 	if len(g.all()) == 1 && isNamed {
 		return g.Active[0].Undo(ctx, o)
 	}
-	// The first workspace's state folder has the held changes of all projects.
-	defer g.Active[0].clearOutdatedMarks()
 	parts, err := g.split(o)
 	if err == nil && !isNamed {
 		parts, err = g.partsOfLastCall(ctx, parts)

@@ -37,7 +37,8 @@ func (j *Journal) Undo(ctx context.Context, o Options) (lines []string, err erro
 	if err := j.resolveOptions(&o); err != nil {
 		return nil, err
 	}
-	defer j.clearOutdatedMarks()
+	// An undo can remove the stash that has the user's edit to a protected file.
+	defer held.ClearOutdatedMarksIn(j.settings.StateDir)
 	err = j.workspace.Restore(ctx, func(restorer workspace.Restorer) error {
 		return j.withLock(ctx, func() error {
 			// Under the store's lock, no other journal collects what is being read.
@@ -49,14 +50,6 @@ func (j *Journal) Undo(ctx context.Context, o Options) (lines []string, err erro
 		})
 	})
 	return lines, err
-}
-
-// clearOutdatedMarks makes git see the user's edit to a protected file again, if an undo has removed its stash.
-func (j *Journal) clearOutdatedMarks() {
-	if state, err := held.Open(j.settings.StateDir); err == nil {
-		_ = held.ClearOutdatedMarks(state) // The next command tries again.
-		_ = state.Close()
-	}
 }
 
 // An undoRun is one undo in progress.

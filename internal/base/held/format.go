@@ -29,6 +29,7 @@ type fileHeader struct {
 	Path           []byte
 	Base, Wanted   *versionHeader
 	Index, Tracked []byte
+	IsStashed      bool `json:",omitempty"`
 }
 
 type versionHeader struct {
@@ -52,7 +53,7 @@ func encode(files []File, inDoubt bool) ([][]byte, error) {
 	for _, f := range files {
 		h.Files = append(h.Files, fileHeader{
 			Path: []byte(f.Path), Base: describe(f.Base), Wanted: describe(f.Wanted),
-			Index: []byte(f.Index), Tracked: []byte(f.Tracked),
+			Index: []byte(f.Index), Tracked: []byte(f.Tracked), IsStashed: f.IsStashed,
 		})
 	}
 	if err := h.check(); err != nil {
@@ -125,7 +126,7 @@ func readFiles(h header, r io.Reader) ([]File, error) {
 	for _, f := range h.Files {
 		files = append(files, File{
 			Path: string(f.Path), Base: next(f.Base), Wanted: next(f.Wanted),
-			Index: string(f.Index), Tracked: string(f.Tracked),
+			Index: string(f.Index), Tracked: string(f.Tracked), IsStashed: f.IsStashed,
 		})
 	}
 	if isDamaged || len(rest) > 0 {

@@ -54,6 +54,8 @@ type File struct {
 	// Index and Tracked, if set, name a git index, and the path in it whose entry is marked, so that git
 	// passes over the file for as long as the change waits.
 	Index, Tracked string
+	// IsStashed means that git has stashed Base, and that Wanted is what git leaves in its place.
+	IsStashed bool
 }
 
 // A Summary describes a change without its content.
@@ -66,7 +68,7 @@ type Summary struct {
 	InDoubt bool
 	// Paths has the path of each file.
 	Paths []string
-	// IsStash is the answer of [IsStash], if the holder of the summary has asked.
+	// IsStash means that every file is [File.IsStashed].
 	IsStash bool
 
 	// marks has the entry of an index that was marked for a file, by the file's path.

@@ -23,6 +23,8 @@ const lockTimeout = 2 * time.Second
 
 const lockSuffix = ".lock"
 
+var errLocked = errors.New("git has locked it")
+
 // Unmark makes git look at the marked files of a change again, and returns those files. It leaves
 // the mark of an entry for which a later change waits, since the index has that later version.
 func Unmark(state *os.Root, c Change) (unmarked []File, err error) {
@@ -43,8 +45,8 @@ func Unmark(state *os.Root, c Change) (unmarked []File, err error) {
 }
 
 // ClearOutdatedMarks makes git look again at the marked files of which it has since checked out another
-// version. Git then clears only one of the two flags of a mark. It does the same for edits whose stash is gone.
-// An index that is locked stays as it is.
+// version. Git then clears only one of the two flags of a mark. It does the same for edits whose stash is gone,
+// and drops their change. An index that is locked stays as it is.
 func ClearOutdatedMarks(state *os.Root) (err error) {
 	budget := gitfs.NewBudget(gitfs.BudgetSize)
 	byIndex := map[string][]string{}
@@ -58,11 +60,24 @@ func ClearOutdatedMarks(state *os.Root) (err error) {
 		byIndex[m.index] = append(byIndex[m.index], m.tracked)
 	}
 	for index, tracked := range byIndex {
-		if _, lockErr := os.Lstat(index + lockSuffix); lockErr != nil {
+		if _, lockErr := os.Lstat(index + lockSuffix); lockErr == nil {
+			err = errors.Join(err, errLocked)
+		} else {
 			err = errors.Join(err, unmarkEntries(index, tracked))
 		}
 	}
-	return err
+	if err != nil {
+		return err // The changes stay, since only they tell which entries are marked.
+	}
+	return dropEndedStashes(state)
+}
+
+// ClearOutdatedMarksIn is [ClearOutdatedMarks] for the state folder of a workspace, which may be missing.
+func ClearOutdatedMarksIn(stateDir string) {
+	if state, err := Open(stateDir); err == nil {
+		_ = ClearOutdatedMarks(state) // The next command tries again.
+		_ = state.Close()
+	}
 }
 
 // UnmarkUnheld makes git look at an entry of an index again, unless a change waits for which it was marked.
@@ -135,9 +150,12 @@ func (f File) IsMarked() bool {
 	return err == nil && entries.IsMarked(f.Tracked)
 }
 
-// isOutdated reports whether git had checked out the wanted version, and now has another or none. later has
-// the marks of the changes that were held since.
+// isOutdated reports whether git had checked out the wanted version, and now has another or none, or has lost the
+// stash that it made. later has the marks of the changes that were held since.
 func (f File) isOutdated(later map[mark]bool) bool {
+	if f.IsStashed && !f.isInStash() {
+		return true
+	}
 	if f.Index == "" || f.Wanted == nil {
 		return false
 	}
@@ -216,7 +234,7 @@ func takeLock(dir *os.File, name string) (*os.File, error) {
 			return lock, err
 		}
 	}
-	return nil, errors.New("git has locked it; wait for git to end, or remove " + name + " if none runs")
+	return nil, fmt.Errorf("%w; wait for git to end, or remove %s if none runs", errLocked, name)
 }
 
 // unmarkedIndex returns the new content of an index, or nil if it is gone or has none of the entries.

@@ -6,6 +6,7 @@ package held
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,19 +14,23 @@ import (
 	"github.com/termjail/termjail/internal/base/gitfs"
 )
 
-// IsStash reports whether a change only takes out of the user's files what git has stashed.
-func IsStash(state *os.Root, id string) bool {
-	c, err := Load(state, id)
-	return err == nil && !slices.ContainsFunc(c.Files, func(f File) bool { return !f.isStashed() })
+// dropEndedStashes removes the changes of `git stash` whose stash is gone. Approving one would remove the only
+// copy of the user's edit.
+func dropEndedStashes(state *os.Root) (err error) {
+	for _, s := range List(state) {
+		if !s.IsStash {
+			continue
+		}
+		if c, loadErr := Load(state, s.ID); loadErr == nil && !slices.ContainsFunc(c.Files, File.isInStash) {
+			err = errors.Join(err, Remove(state, s.ID))
+		}
+	}
+	return err
 }
 
-func (f File) isStashed() bool {
-	switch {
-	case f.Base == nil:
-		return false
-	case f.Index != "":
-		return !f.IsMarked() && repositoryOf(f.Index).HasStashed(f.Tracked, f.Base.Data)
-	case f.Wanted != nil:
+// isInStash reports whether a stash has the version that the real file had.
+func (f File) isInStash() bool {
+	if f.Base == nil {
 		return false
 	}
 	for top := filepath.Dir(f.Path); top != filepath.Dir(top); top = filepath.Dir(top) {

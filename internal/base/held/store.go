@@ -148,6 +148,7 @@ func read(state *os.Root, id string, readContent func(header, io.Reader) ([]File
 	}
 	c := Change{Summary: Summary{ID: id, Time: info.ModTime(), InDoubt: h.InDoubt}}
 	c.marks = h.marks()
+	c.IsStash = !slices.ContainsFunc(h.Files, func(f fileHeader) bool { return !f.IsStashed })
 	for _, f := range h.Files {
 		c.Paths = append(c.Paths, string(f.Path))
 	}

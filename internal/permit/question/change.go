@@ -42,7 +42,7 @@ func NewChange(state *os.Root, c held.Change) Change {
 func (c Change) Diff(paint Painter) string {
 	diff := showChange(c.shown, paint)
 	for _, path := range c.outdated {
-		diff += "  leave " + quote.VisibleName(path) + " (git has since checked out another version)\n"
+		diff += "  leave " + quote.VisibleName(path) + " (git has since checked out another version, or its stash is gone)\n"
 	}
 	return diff
 }

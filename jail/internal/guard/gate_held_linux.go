@@ -123,6 +123,7 @@ func (g *Gate) save(cmd *gatedCommand) {
 			d.saved = new(d.wanted)
 			changed = append(changed, held.File{
 				Path: name, Base: d.base.held(), Wanted: d.wanted.held(), Index: d.index, Tracked: d.tracked,
+				IsStashed: g.isStashed(name, d),
 			})
 		}
 	}

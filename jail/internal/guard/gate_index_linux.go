@@ -141,6 +141,20 @@ func (g *Gate) markFor(cmd *gatedCommand, name string, actual version, old index
 	return gitfs.Mark{}, false
 }
 
+// isStashed reports whether a draft is what `git stash` leaves of an edited or untracked file.
+func (g *Gate) isStashed(name string, d *draft) bool {
+	c, rel := g.repos.trackableIn(name)
+	if c == nil || d.base == noFile {
+		return false
+	}
+	isRemoved := d.wanted == noFile && !c.tracks(rel)
+	isReset := d.index != "" && c.stages(rel, d.wanted.data) && !c.index().IsMarked(rel)
+	if !isRemoved && !isReset {
+		return false
+	}
+	return c.repo.HasStashed(rel, []byte(d.base.data))
+}
+
 // storeBlob returns the name of a blob, or nil if it cannot be stored. A merge has stored its conflict
 // markers already, but `git apply --3way` has not.
 func (g *Gate) storeBlob(cmd *gatedCommand, repo *gitfs.Repository, content []byte) []byte {

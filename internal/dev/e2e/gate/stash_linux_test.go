@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/termjail/termjail/internal/dev/e2e/harness"
@@ -13,7 +14,10 @@ func TestStashOfAProtectedFileNeedsNoAnswer(t *testing.T) {
 	t.Parallel()
 	eachGatedMode(t, func(t *testing.T, world *harness.World) {
 		p := newProject(t, world, editOfTheUser+"; mkdir .idea; echo mine > .idea/workspace.xml")
-		for command, isStash := range map[string]bool{"git stash -q": true, "git stash -qu": true, "git reset --hard": false} {
+		for command, isStash := range map[string]bool{
+			"git stash -q": true, "git stash -qu": true,
+			"git reset --hard": false, "git stash -q; echo more >> .mcp.json": false,
+		} {
 			if r := p.server.Run(command); r.Noted("needs no answer") != isStash {
 				t.Errorf("%s: %v", command, r)
 			}
@@ -32,6 +36,10 @@ func TestEditIsSeenOnceItsStashIsGone(t *testing.T) {
 			"drop at once":  func(p project) { p.run("git stash pop -q; git stash -q; git stash drop -q", ".mcp.json") },
 			"undo":          func(p project) { p.server.Call("undo", struct{}{}) },
 			"termjail undo": func(p project) { p.CLI("undo") },
+			"the user's drop": func(p project) {
+				p.MustOutside("git stash drop -q")
+				harness.Eventually(p.t, "the change is gone", func() bool { return !strings.Contains(p.answer(), ".mcp.json") })
+			},
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -42,6 +50,20 @@ func TestEditIsSeenOnceItsStashIsGone(t *testing.T) {
 				p.expect("git stash list; git status --porcelain; git merge -q mate >/dev/null 2>&1 || cat .mcp.json",
 					"M .mcp.json mine")
 			})
+		}
+	})
+}
+
+func TestApprovingAStashThatIsGoneKeepsTheEdit(t *testing.T) {
+	t.Parallel()
+	eachGatedMode(t, func(t *testing.T, world *harness.World) {
+		for script, want := range map[string]string{"git stash pop -q": "mine", "true": "one"} {
+			p := newProject(t, world, editOfTheUser)
+			id := p.run("git stash -q", ".mcp.json")
+			p.server.Stop()
+			p.MustOutside(script)
+			p.answer(id)
+			p.expect("cat .mcp.json", want)
 		}
 	})
 }
