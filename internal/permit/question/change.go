@@ -26,8 +26,8 @@ type Change struct {
 	held.Change
 	// state is the guard's state folder.
 	state *os.Root
-	// shown leaves out the files of which git has since checked out another version, and outdated has their
-	// paths.
+	// shown leaves out the files of which git has since checked out another version or lost the stash, and
+	// outdated has their paths.
 	shown    held.Change
 	outdated []string
 }
@@ -42,7 +42,8 @@ func NewChange(state *os.Root, c held.Change) Change {
 func (c Change) Diff(paint Painter) string {
 	diff := showChange(c.shown, paint)
 	for _, path := range c.outdated {
-		diff += "  leave " + quote.VisibleName(path) + " (git has since checked out another version, or its stash is gone)\n"
+		diff += "  leave " + quote.VisibleName(path) +
+			" (git has since checked out another version, or its stash is gone)\n"
 	}
 	return diff
 }

@@ -38,7 +38,8 @@ func TestEditIsSeenOnceItsStashIsGone(t *testing.T) {
 			"termjail undo": func(p project) { p.CLI("undo") },
 			"the user's drop": func(p project) {
 				p.MustOutside("git stash drop -q")
-				harness.Eventually(p.t, "the change is gone", func() bool { return !strings.Contains(p.answer(), ".mcp.json") })
+				isGone := func() bool { return !strings.Contains(p.answer(), ".mcp.json") }
+				harness.Eventually(p.t, "the change is gone", isGone)
 			},
 		} {
 			t.Run(name, func(t *testing.T) {
