@@ -31,6 +31,9 @@ func beginPaused(t *testing.T, w *harness.World, s *harness.Server, name, first,
 	t.Helper()
 	call := s.Begin("run_command", harness.Args{Command: pauseScript(name, first, rest), WaitSecs: 50})
 	harness.Eventually(t, "the command has paused", func() bool { return w.Exists(name + ".begun") })
+	// A file's change time can lag one tick behind the clock. A save within that tick counts as the command's.
+	const longestTick = 10 * time.Millisecond
+	time.Sleep(2 * longestTick)
 	return pausedCommand{w, name, call}
 }
 

@@ -93,6 +93,12 @@ func TestFollowingLinksAgreesWithTheKernel(t *testing.T) {
 	}
 	top := makeFolders(t, "a/b/c", "d", "a/up -> ..", "a/b/side -> ../../d",
 		"d/deep -> ../a/b/c", "loop -> loop", "d/broken -> nowhere")
+	// No path of four names leads from there to the files of other programs.
+	deep := filepath.Join(makeFolders(t, "1/2/3"), "1/2/3/top")
+	if err := os.Rename(top, deep); err != nil {
+		t.Fatal(err)
+	}
+	top = deep
 	if err := os.Symlink(filepath.Join(top, "a/b"), filepath.Join(top, "abs")); err != nil {
 		t.Fatal(err)
 	}
