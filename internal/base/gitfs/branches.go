@@ -71,11 +71,7 @@ type File struct {
 // name, so the answer depends on the commit's name alone.
 func (r *Repository) FileAt(commit, path string) (File, error) {
 	size := r.newHash().Size()
-	id, err := hex.DecodeString(commit)
-	if err != nil || len(id) != size {
-		return File{}, errObject
-	}
-	content, err := r.object("commit", id)
+	content, err := r.readCommit(commit)
 	if err != nil {
 		return File{}, err
 	}
@@ -98,6 +94,15 @@ func (r *Repository) FileAt(commit, path string) (File, error) {
 		file = entryIn(string(tree), name, size)
 	}
 	return file, nil
+}
+
+// readCommit returns the content of a commit, which is named in hexadecimal.
+func (r *Repository) readCommit(commit string) ([]byte, error) {
+	id, err := hex.DecodeString(commit)
+	if err != nil || len(id) != r.newHash().Size() {
+		return nil, errObject
+	}
+	return r.object("commit", id)
 }
 
 // entryIn looks a name up in a tree object, each of whose entries is "MODE NAME", a NUL and a raw ID.

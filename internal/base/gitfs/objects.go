@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +28,11 @@ func (r *Repository) BlobIDs(content []byte) [][]byte {
 		ids = append(ids, r.objectID("blob", bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))))
 	}
 	return ids
+}
+
+// IsBlob reports whether id is one of the [Repository.BlobIDs] of a content.
+func (r *Repository) IsBlob(id string, content []byte) bool {
+	return slices.ContainsFunc(r.BlobIDs(content), func(own []byte) bool { return string(own) == id })
 }
 
 // HasBlob reports whether the object store names a blob with this content. It does not read the

@@ -1,7 +1,6 @@
 package gitfs
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 )
@@ -14,10 +13,9 @@ var autostashFiles = []string{"rebase-merge/autostash", "rebase-apply/autostash"
 
 // HasStashed reports whether a stash has this content for a path, as an edit or as an untracked file.
 func (r *Repository) HasStashed(path string, content []byte) bool {
-	ids := r.BlobIDs(content)
 	hasIt := func(commit string) bool {
 		file, _ := r.FileAt(commit, path) // What cannot be read has no file.
-		return slices.ContainsFunc(ids, func(id []byte) bool { return string(id) == file.ID })
+		return r.IsBlob(file.ID, content)
 	}
 	// A stash is a commit of the work tree. Its parents are HEAD, the index, and any untracked files; see
 	// "Discussion" in git-stash(1).
@@ -50,11 +48,7 @@ func (r *Repository) stashes() (commits []string) {
 
 // parents returns those of a commit, in hexadecimal. A commit that cannot be read has none.
 func (r *Repository) parents(commit string) (parents []string) {
-	id, err := hex.DecodeString(commit)
-	if err != nil || len(id) != r.newHash().Size() {
-		return nil
-	}
-	content, _ := r.object("commit", id)
+	content, _ := r.readCommit(commit)
 	headers, _, _ := strings.Cut(string(content), "\n\n")
 	for line := range strings.SplitSeq(headers, "\n") {
 		if parent, isParent := strings.CutPrefix(line, "parent "); isParent {

@@ -2,7 +2,6 @@ package held
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -167,9 +166,9 @@ func (f File) isOutdated(later map[mark]bool) bool {
 	if entries.IsMarked(f.Tracked) && !later[mark{f.Index, f.Tracked}] {
 		return false // The mark is this change's own.
 	}
-	isStaged := func(id []byte) bool { return bytes.Equal(id, entries.ID(f.Tracked)) }
+	isStaged := repo.IsBlob(string(entries.ID(f.Tracked)), f.Wanted.Data)
 	// A version that git lacks is a command's own edit to a marked file.
-	return !slices.ContainsFunc(repo.BlobIDs(f.Wanted.Data), isStaged) && repo.HasBlob(f.Wanted.Data)
+	return !isStaged && repo.HasBlob(f.Wanted.Data)
 }
 
 // PassedOver returns the paths of the change that git passes over until the user answers.

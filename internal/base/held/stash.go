@@ -5,7 +5,6 @@ package held
 // the file for unchanged, and would overwrite it. That is safe only for as long as a stash has the edit.
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -56,8 +55,8 @@ func unstashedEdits(state *os.Root, budget *gitfs.Budget) (marks []mark) {
 			if actual == nil {
 				continue
 			}
-			isStaged := func(id []byte) bool { return bytes.Equal(id, entries.ID(m.tracked)) }
-			if !slices.ContainsFunc(repo.BlobIDs(actual.Data), isStaged) && !repo.HasStashed(m.tracked, actual.Data) {
+			isStaged := repo.IsBlob(string(entries.ID(m.tracked)), actual.Data)
+			if !isStaged && !repo.HasStashed(m.tracked, actual.Data) {
 				marks = append(marks, m)
 			}
 		}

@@ -190,7 +190,7 @@ func (b *userBranches) isFollowed(name string, from, to version) bool {
 	}
 	lacksExecutableBits := runtime.GOOS == "windows" && gitMode(to) == plainMode
 	hasMode := staged.Mode == gitMode(to) || lacksExecutableBits
-	return isUsers && hasMode && c.isBlob(staged.ID, []byte(to.data))
+	return isUsers && hasMode && c.repo.IsBlob(staged.ID, []byte(to.data))
 }
 
 // isFollowedFromRecord is [userBranches.isFollowed] for a change that has been made already.

@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/termjail/termjail/internal/base/files"
@@ -55,12 +54,7 @@ func (c *checkout) tracks(rel string) bool { return c.index().ID(rel) != nil }
 
 // stages reports whether the index has this content for rel.
 func (c *checkout) stages(rel, content string) bool {
-	return c.isBlob(string(c.index().ID(rel)), []byte(content))
-}
-
-// isBlob reports whether id is a name that git may have given to this content.
-func (c *checkout) isBlob(id string, content []byte) bool {
-	return slices.ContainsFunc(c.repo.BlobIDs(content), func(own []byte) bool { return string(own) == id })
+	return c.repo.IsBlob(string(c.index().ID(rel)), []byte(content))
 }
 
 // forgetCheckouts has the work trees and their indexes read anew when they are next needed.
@@ -161,7 +155,7 @@ func (r *repositories) holdsBlob(name, id string) bool {
 	}
 	c, _ := r.checkoutOf(name)
 	v, err := r.files.currentVersion(name)
-	return c != nil && err == nil && c.isBlob(id, []byte(v.data))
+	return c != nil && err == nil && c.repo.IsBlob(id, []byte(v.data))
 }
 
 // isCommitted reports whether git has staged a file as it is. It is not enough that git has the content
